@@ -1,0 +1,108 @@
+//! Ids. Those of requests and sessions are version 7 UUIDs, so they sort by time.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use uuid::{Builder, Uuid};
+
+use crate::{Name, Time};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(Uuid);
+
+        impl $name {
+            pub const fn from_bytes(bytes: [u8; 16]) -> Self {
+                Self(Uuid::from_bytes(bytes))
+            }
+
+            pub const fn as_bytes(&self) -> &[u8; 16] {
+                self.0.as_bytes()
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = uuid::Error;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                text.parse().map(Self)
+            }
+        }
+    };
+}
+
+id! {
+    /// Given when a request is captured, and also the id of its request log.
+    RequestId
+}
+id! { SessionId }
+id! {
+    /// A user or a service account.
+    OwnerId
+}
+id! {
+    /// An owner, an agent, and the session id that the agent sent, if any.
+    ConversationId
+}
+
+impl RequestId {
+    /// `sequence` orders the requests of one millisecond. Each process starts its own at a random value.
+    pub fn new(at: Time, sequence: u64) -> Self {
+        let mut tail = [0; 10];
+        tail[2..].copy_from_slice(&sequence.to_be_bytes());
+        Self(timed(at, &tail))
+    }
+
+    /// Sorts before every request that starts at `at` or later, and after every earlier one.
+    pub fn before_all_at(at: Time) -> Self {
+        Self(Uuid::from_u128(u128::from(at.millis_since(Time::default())) << 80))
+    }
+}
+
+impl SessionId {
+    pub fn opened_by(request: RequestId, at: Time) -> Self {
+        Self(timed(at, &digest(&[b"session", request.as_bytes()])))
+    }
+}
+
+impl OwnerId {
+    /// Derived rather than assigned, so that a gateway knows its callers without asking the database.
+    pub fn of_user(email: &str) -> Self {
+        Self(derived(&[b"user", email.to_lowercase().as_bytes()]))
+    }
+}
+
+impl ConversationId {
+    pub fn of(owner: OwnerId, agent: Option<&Name>, external_id: Option<&Name>) -> Self {
+        let [agent, external_id] =
+            [agent, external_id].map(|name| name.map_or(&b""[..], |name| name.as_bytes()));
+        Self(derived(&[owner.as_bytes(), agent, external_id]))
+    }
+}
+
+fn timed(at: Time, tail: &[u8; 10]) -> Uuid {
+    Builder::from_unix_timestamp_millis(at.millis_since(Time::default()), tail).into_uuid()
+}
+
+fn derived(parts: &[&[u8]]) -> Uuid {
+    Builder::from_custom_bytes(digest(parts)).into_uuid()
+}
+
+fn digest<const N: usize>(parts: &[&[u8]]) -> [u8; N] {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&(part.len() as u32).to_le_bytes()).update(part);
+    }
+    let hash = hasher.finalize();
+    std::array::from_fn(|index| hash.as_bytes()[index])
+}

@@ -1,0 +1,32 @@
+//! Wakeline's vocabulary. No type here has a field that could hold what an agent or a model said.
+//!
+//! Facts are stored as MessagePack arrays, so the order of their fields is part of the format: add a field at
+//! the end, with `#[serde(default)]`.
+
+mod bill;
+mod block;
+mod id;
+mod limit;
+mod money;
+mod name;
+mod record;
+mod request;
+mod secret;
+mod section;
+mod tags;
+mod time;
+mod usage;
+
+pub use bill::{Bill, Billing, Part, Refusal, Terms};
+pub use block::{Block, BlockKind, Tips};
+pub use id::{ConversationId, OwnerId, RequestId, SessionId};
+pub use limit::{Limit, Limits};
+pub use money::{Money, Rate};
+pub use name::Name;
+pub use record::Record;
+pub use request::{Attempt, Finish, Operation, Origin, Outcome, Purpose, Request, RequestLog, Source};
+pub use secret::{Credential, DeploymentSecret, Fingerprint, OwnerKey, TokenHash};
+pub use section::Section;
+pub use tags::{Tags, TagsError};
+pub use time::{Clock, Time};
+pub use usage::{Lifetime, Lifetimes, Usage, add_known};

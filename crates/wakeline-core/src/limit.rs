@@ -1,0 +1,63 @@
+//! Data limits: why a figure is missing, or less certain than it looks.
+
+use enumset::{EnumSet, EnumSetType};
+use serde::{Deserialize, Serialize};
+
+/// Stored as bits, in this order: add new ones at the end.
+#[derive(Debug, EnumSetType, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr)]
+#[enumset(serialize_repr = "u64")]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Limit {
+    RequestUnreadable,
+    ResponseUnreadable,
+    ResponseIncomplete,
+    ClientDisconnected,
+    ResponsePending,
+    UsageMissing,
+    UsageInconsistent,
+    CacheNotReported,
+    CacheLifetimeUnknown,
+    MediaTokens,
+    SessionIdMissing,
+    SessionIdConflict,
+    HistoryHeldByProvider,
+    BlockLimitReached,
+    ModelNotPriced,
+    TierNotPriced,
+    RateMissing,
+    RateAssumed,
+}
+
+pub type Limits = EnumSet<Limit>;
+
+impl Limit {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::RequestUnreadable => "The request was relayed, but its body could not be read.",
+            Self::ResponseUnreadable => "The response was relayed, but some of it could not be read.",
+            Self::ResponseIncomplete => "The response stopped before its last event.",
+            Self::ClientDisconnected => "The client hung up before the response ended.",
+            Self::ResponsePending => {
+                "The response runs in the background, and its result has not been fetched."
+            }
+            Self::UsageMissing => "The provider gave no final token counts.",
+            Self::UsageInconsistent => "The provider's token counts contradict each other.",
+            Self::CacheNotReported => "The provider did not report cache use, so all input counts as fresh.",
+            Self::CacheLifetimeUnknown => {
+                "The provider did not say how long cache writes live. They are priced as the request asked."
+            }
+            Self::MediaTokens => {
+                "Audio or generated images were used, and their higher rates are not applied."
+            }
+            Self::SessionIdMissing => "The agent sent no session id, so requests are grouped by time.",
+            Self::SessionIdConflict => "The request carried session ids that disagree, so none was used.",
+            Self::HistoryHeldByProvider => "The provider holds part of the history, so it was not seen.",
+            Self::BlockLimitReached => "The prompt has more blocks than are recorded for one request.",
+            Self::ModelNotPriced => "No price is known for the model.",
+            Self::TierNotPriced => "No price is known for the service tier, speed or region that was used.",
+            Self::RateMissing => "The model's price has no rate for something that was used.",
+            Self::RateAssumed => "The model's price lacks a cache rate, so the nearest listed rate was used.",
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The facts of one request to a provider.
+
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+use crate::{Bill, ConversationId, Fingerprint, Limits, Name, OwnerId, RequestId, Tags, Time, Tips};
+
+/// What spend, sessions and deduplication need. It outlives the [`RequestLog`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub id: RequestId,
+    pub source: Source,
+    pub origin: Origin,
+    pub operation: Operation,
+    /// The configured provider that answered.
+    pub provider: Name,
+    /// The model that answered, else the one asked for.
+    pub model: Option<Name>,
+    pub started_at: Time,
+    pub ended_at: Time,
+    /// `None` when the client left before there was one.
+    pub status: Option<u16>,
+    pub outcome: Outcome,
+    pub finish: Option<Finish>,
+    pub response_id: Option<Name>,
+    pub provider_request_id: Option<Name>,
+    /// Equal for requests with the same tools, system prompt and history.
+    pub prompt: Option<Fingerprint>,
+    /// The size of the prompt, which is less than the billed input when the provider ran the model twice.
+    pub context_tokens: Option<u64>,
+    pub bill: Bill,
+    pub limits: Limits,
+}
+
+/// Who sent a request, and as part of what.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub owner: OwnerId,
+    /// The owner's team at the time.
+    pub team: Option<Name>,
+    pub agent: Option<Name>,
+    pub agent_version: Option<Name>,
+    /// The root session id that the agent sent.
+    pub external_session: Option<Name>,
+    /// A sub-agent's id; `None` on the main thread.
+    pub thread: Option<Name>,
+    pub purpose: Purpose,
+    pub tags: Tags,
+}
+
+impl Origin {
+    pub fn conversation(&self) -> ConversationId {
+        ConversationId::of(self.owner, self.agent.as_ref(), self.external_session.as_ref())
+    }
+}
+
+/// Details for looking into one request.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RequestLog {
+    pub requested_model: Option<Name>,
+    pub streamed: bool,
+    pub first_byte_ms: Option<u64>,
+    pub request_bytes: u64,
+    pub response_bytes: u64,
+    /// The finish reason or the error code, in the provider's own spelling.
+    pub provider_reason: Option<Name>,
+    /// `None` when the body was not read.
+    pub tips: Option<Tips>,
+    /// Every route that was tried, in order.
+    pub attempts: Vec<Attempt>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub provider: Name,
+    pub model: Option<Name>,
+    /// `None` when the provider gave no answer.
+    pub status: Option<u16>,
+    /// Until the status arrived, or the attempt failed.
+    pub latency_ms: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    #[default]
+    Gateway,
+}
+
+/// The kind of endpoint.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Operation {
+    #[default]
+    Messages,
+    Chat,
+    Responses,
+    Compact,
+    CountTokens,
+    Models,
+    /// Fetches or cancels an earlier response.
+    Retrieve,
+    Other,
+}
+
+impl Operation {
+    /// Whether it runs a model. Only such requests are billed, and belong to a session.
+    pub fn is_inference(self) -> bool {
+        !matches!(self, Self::CountTokens | Self::Models | Self::Retrieve | Self::Other)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Purpose {
+    /// A step of the work itself.
+    #[default]
+    Turn,
+    /// Summarises the history to make room.
+    Compaction,
+    /// Housekeeping, such as a title.
+    Side,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    /// The protocol's last event arrived, also after a refusal or a length stop.
+    Succeeded,
+    /// An error was reported, also after HTTP 200.
+    Failed,
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Finish {
+    Stop,
+    ToolUse,
+    Length,
+    Filtered,
+    Paused,
+    Compaction,
+    Error,
+}
