@@ -1,0 +1,192 @@
+//! Reads JSON in place. A prompt is large and mostly seen before, so no tree is ever built of it.
+//!
+//! A value of the wrong type reads as absent: one odd field must not cost a response its token counts.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde::de::IgnoredAny;
+
+/// No real request comes near this, and sums of counts below it cannot overflow.
+const MAX_COUNT: u64 = 1 << 32;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Malformed;
+
+/// The bytes of one JSON value, or of none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Json<'a>(&'a [u8]);
+
+impl<'a> Json<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes.trim_ascii())
+    }
+
+    pub fn raw(self) -> &'a [u8] {
+        self.0
+    }
+
+    /// Neither absent nor null.
+    pub fn is_set(self) -> bool {
+        !matches!(self.0, b"" | b"null")
+    }
+
+    pub fn is_true(self) -> bool {
+        self.0 == b"true"
+    }
+
+    pub fn is_object(self) -> bool {
+        self.0.starts_with(b"{")
+    }
+
+    /// Whether this is the string `text`, which needs no escapes.
+    pub fn is(self, text: &str) -> bool {
+        self.between_quotes() == Some(text.as_bytes())
+    }
+
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        let inner = self.between_quotes()?;
+        if inner.contains(&b'\\') {
+            serde_json::from_slice(self.0).ok().map(Cow::Owned)
+        } else {
+            str::from_utf8(inner).ok().map(Cow::Borrowed)
+        }
+    }
+
+    /// A number of tokens or calls. Some servers write `12.0`.
+    pub fn count(self) -> Option<u64> {
+        let digits = self.0.strip_suffix(b".0").unwrap_or(self.0);
+        str::from_utf8(digits).ok()?.parse().ok().filter(|count| *count <= MAX_COUNT)
+    }
+
+    /// The first member of this name. It reads no further than it must.
+    pub fn get(self, name: &str) -> Self {
+        let mut cursor = Cursor::new(self.0);
+        if cursor.enter(b'{') {
+            while let Ok(Some(key)) = cursor.next_key() {
+                match cursor.value() {
+                    Ok(value) if key == name => return value,
+                    Ok(_) => {}
+                    Err(Malformed) => break,
+                }
+            }
+        }
+        Self::default()
+    }
+
+    /// Several members in one pass, all absent unless this is a whole object.
+    pub fn fields<const N: usize>(self, names: [&str; N]) -> [Self; N] {
+        self.try_fields(names).unwrap_or([Self::default(); N])
+    }
+
+    pub fn try_fields<const N: usize>(self, names: [&str; N]) -> Result<[Self; N], Malformed> {
+        let mut found = [Self::default(); N];
+        let mut cursor = Cursor::new(self.0);
+        if !cursor.enter(b'{') {
+            return Err(Malformed);
+        }
+        while let Some(key) = cursor.next_key()? {
+            let value = cursor.value()?;
+            if let Some(index) = names.iter().position(|name| *name == key) {
+                found[index] = value;
+            }
+        }
+        Ok(found)
+    }
+
+    /// The elements of an array; none for anything else.
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        let mut cursor = Cursor::new(self.0);
+        let is_array = cursor.enter(b'[');
+        std::iter::from_fn(move || if is_array && cursor.next_item() { cursor.value().ok() } else { None })
+    }
+
+    /// Where this value lies in the `document` that it was read from.
+    pub fn span_in(self, document: &[u8]) -> Range<usize> {
+        let start = self.0.as_ptr().addr() - document.as_ptr().addr();
+        start..start + self.0.len()
+    }
+
+    fn between_quotes(self) -> Option<&'a [u8]> {
+        self.0.strip_prefix(b"\"")?.strip_suffix(b"\"")
+    }
+}
+
+/// Steps through the brackets and commas of a document, and leaves the values between them to `serde_json`.
+pub struct Cursor<'a>(&'a [u8]);
+
+impl<'a> Cursor<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
+    /// What is left, from the next token on.
+    pub fn rest(&mut self) -> &'a [u8] {
+        self.0 = self.0.trim_ascii_start();
+        self.0
+    }
+
+    /// Steps over `bracket` if it is next.
+    pub fn enter(&mut self, bracket: u8) -> bool {
+        let found = self.rest().first() == Some(&bracket);
+        self.skip(found.into());
+        found
+    }
+
+    /// Steps over bytes that the caller has already recognised.
+    pub fn skip(&mut self, bytes: usize) {
+        self.0 = self.0.get(bytes..).unwrap_or_default();
+    }
+
+    pub fn value(&mut self) -> Result<Json<'a>, Malformed> {
+        let rest = self.rest();
+        let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
+        values.next().and_then(Result::ok).ok_or(Malformed)?;
+        let (value, rest) = rest.split_at(values.byte_offset());
+        self.0 = rest;
+        Ok(Json(value))
+    }
+
+    /// Inside an object: the next member's name, or `None` after the closing brace.
+    pub fn next_key(&mut self) -> Result<Option<Cow<'a, str>>, Malformed> {
+        if self.enter(b'}') {
+            return Ok(None);
+        }
+        self.enter(b',');
+        let key = self.value()?.text().ok_or(Malformed)?;
+        if self.enter(b':') { Ok(Some(key)) } else { Err(Malformed) }
+    }
+
+    /// Inside an array: false after the closing bracket. The caller must read the element.
+    pub fn next_item(&mut self) -> bool {
+        let closed = self.enter(b']');
+        if !closed {
+            self.enter(b',');
+        }
+        !closed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn members_are_found_at_their_own_level_only() {
+        let json = Json::new(br#" { "a" : {"b": 1}, "note": "\"b\": 2", "\u0062": [3, 4.0, -5, "6"] } "#);
+        let counts: Vec<_> = json.get("b").items().map(Json::count).collect();
+        assert_eq!(counts, [Some(3), Some(4), None, None]);
+        assert_eq!(json.fields(["note", "absent"])[0].text().unwrap(), "\"b\": 2");
+    }
+
+    #[test]
+    fn a_cut_object_has_no_fields() {
+        assert!(Json::new(br#"{"a": 1, "b": [1, "#).try_fields(["a"]).is_err());
+    }
+
+    #[test]
+    fn deep_nesting_needs_no_stack() {
+        let deep = format!(r#"{{"a": {}{}, "b": 1}}"#, "[".repeat(1_000_000), "]".repeat(1_000_000));
+        assert_eq!(Json::new(deep.as_bytes()).get("b").count(), Some(1));
+    }
+}

@@ -1,0 +1,113 @@
+//! Hashes a block the way a prompt cache sees it.
+//!
+//! Agents move their cache markers each turn, and Claude Code rewrites `"content": "x"` as
+//! `"content": [{"type": "text", "text": "x"}]` to have somewhere to put one. Neither changes the prompt.
+
+use wakeline_core::{BlockKind, Lifetime};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::json::{Cursor, Json, Malformed};
+
+/// A message holds tool results, which hold text. Anything deeper is hashed as it is written.
+const MAX_DEPTH: u8 = 3;
+const OPAQUE_TYPES: [&str; 8] = [
+    "image",
+    "image_url",
+    "input_image",
+    "input_audio",
+    "document",
+    "file",
+    "input_file",
+    "redacted_thinking",
+];
+
+#[derive(Default)]
+pub struct Canonical {
+    hasher: Xxh3Default,
+    pub bytes: u64,
+    /// Who speaks, where the block says so.
+    pub kind: Option<BlockKind>,
+    pub opaque: bool,
+    /// The shortest lifetime among the block's cache markers.
+    pub lifetime: Option<Lifetime>,
+}
+
+impl Canonical {
+    pub fn read(cursor: &mut Cursor<'_>) -> Result<Self, Malformed> {
+        let mut block = Self::default();
+        block.part(cursor, 0)?;
+        Ok(block)
+    }
+
+    pub fn digest(&self) -> [u8; 16] {
+        self.hasher.digest128().to_le_bytes()
+    }
+
+    fn part(&mut self, cursor: &mut Cursor<'_>, depth: u8) -> Result<(), Malformed> {
+        self.hasher.update(b"{");
+        if cursor.enter(b'{') {
+            while let Some(key) = cursor.next_key()? {
+                if key == "content" && depth < MAX_DEPTH {
+                    self.content(cursor, depth + 1)?;
+                } else {
+                    self.member(&key, cursor.value()?);
+                }
+            }
+        } else {
+            self.member("text", cursor.value()?);
+        }
+        self.hasher.update(b"}");
+        Ok(())
+    }
+
+    fn content(&mut self, cursor: &mut Cursor<'_>, depth: u8) -> Result<(), Malformed> {
+        if !cursor.enter(b'[') {
+            return self.part(cursor, depth);
+        }
+        while cursor.next_item() {
+            self.part(cursor, depth)?;
+        }
+        Ok(())
+    }
+
+    fn member(&mut self, key: &str, value: Json<'_>) {
+        match key {
+            "cache_control" => {
+                self.lifetime = self.lifetime.into_iter().chain(marker_lifetime(value)).min();
+                return;
+            }
+            "prompt_cache_breakpoint" => return,
+            "type" if value.is("text") => return,
+            "type" | "role" => self.classify(&value.text().unwrap_or_default()),
+            "encrypted_content" => self.opaque |= value.is_set(),
+            _ => {}
+        }
+        self.hasher.update(key.as_bytes());
+        self.hasher.update(value.raw());
+        self.bytes += value.raw().len() as u64;
+    }
+
+    fn classify(&mut self, label: &str) {
+        self.opaque |= OPAQUE_TYPES.contains(&label);
+        let kind = match label {
+            "additional_tools" => BlockKind::Tool,
+            "tool" | "function" | "tool_result" => BlockKind::ToolResult,
+            "system" | "developer" => BlockKind::System,
+            "user" => BlockKind::User,
+            "assistant" | "reasoning" => BlockKind::Assistant,
+            _ if label.ends_with("_call_output") || label == "tool_search_output" => BlockKind::ToolResult,
+            _ if label.ends_with("_call") => BlockKind::Assistant,
+            _ => return,
+        };
+        // Tool results travel in user messages, and tool lists in developer messages.
+        if !matches!(self.kind, Some(BlockKind::Tool | BlockKind::ToolResult)) {
+            self.kind = Some(kind);
+        }
+    }
+}
+
+/// The lifetime that an Anthropic `cache_control` marker asks for.
+pub fn marker_lifetime(marker: Json<'_>) -> Option<Lifetime> {
+    let asked = marker.get("ttl").text().and_then(|ttl| ttl.parse().ok());
+    asked.or(marker.is_object().then_some(Lifetime::FiveMinutes))
+}

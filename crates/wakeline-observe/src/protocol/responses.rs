@@ -1,0 +1,158 @@
+//! OpenAI Responses. Usage comes only with the last event, which repeats the whole response.
+
+use wakeline_core::{Finish, Limit, Outcome};
+
+use super::{Answer, Reader, openai_usage, overwrite, token};
+use crate::json::{Json, Malformed};
+
+const SPELLING: openai_usage::Spelling =
+    ["input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details"];
+/// Output items that the client must run. Other calls run at the provider, within the turn.
+const CLIENT_CALLS: [&str; 7] = [
+    "function_call",
+    "custom_tool_call",
+    "local_shell_call",
+    "shell_call",
+    "apply_patch_call",
+    "computer_call",
+    "mcp_approval_request",
+];
+
+#[derive(Default)]
+pub struct Responses {
+    answer: Answer,
+    output: Output,
+}
+
+/// What the output items were. ChatGPT's backend sends them only as events, and not again at the end.
+#[derive(Default)]
+struct Output {
+    calls_a_tool: bool,
+    speaks: bool,
+    compacts: bool,
+    web_searches: u64,
+}
+
+impl Reader for Responses {
+    fn event(&mut self, data: Json<'_>) -> Result<(), Malformed> {
+        let kind = data.get("type");
+        if kind.raw().ends_with(b".delta\"") || data.raw() == b"[DONE]" {
+            return Ok(());
+        }
+        let [response, item, error] = data.try_fields(["response", "item", "error"])?;
+        match kind.text().as_deref().map(|kind| kind.strip_prefix("response.").unwrap_or(kind)) {
+            Some("output_item.done") => self.output.take(item),
+            Some("created" | "queued") => self.take(response, Some("in_progress"))?,
+            Some(status @ ("completed" | "incomplete" | "failed" | "cancelled")) => {
+                self.take(response, Some(status))?
+            }
+            _ if error.is_set() => self.answer.fail(error),
+            Some("error") => self.answer.fail(data),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn whole(&mut self, body: Json<'_>) -> Result<(), Malformed> {
+        self.take(body, None)
+    }
+
+    fn finish(&mut self) -> Answer {
+        let mut answer = std::mem::take(&mut self.answer);
+        if answer.background && answer.outcome == Outcome::Unknown && answer.parts.is_empty() {
+            answer.limits |= Limit::ResponsePending;
+        }
+        answer
+    }
+}
+
+impl Responses {
+    /// `announced` is the status that an event's name gives. It holds unless the response states another.
+    fn take(&mut self, response: Json<'_>, announced: Option<&str>) -> Result<(), Malformed> {
+        let [id, model, object, status, output, usage, tools, tier, background, incomplete, error] = response
+            .try_fields([
+                "id",
+                "model",
+                "object",
+                "status",
+                "output",
+                "usage",
+                "tool_usage",
+                "service_tier",
+                "background",
+                "incomplete_details",
+                "error",
+            ])?;
+        self.answer.identify(id, model);
+        self.answer.background |= background.is_true();
+        overwrite(&mut self.answer.terms.service_tier, token(tier));
+        if output.items().next().is_some() {
+            self.output = Output::default();
+            output.items().for_each(|item| self.output.take(item));
+        }
+
+        let stated = status.text();
+        let status =
+            stated.as_deref().or(announced).or(object.is("response.compaction").then_some("completed"));
+        match status {
+            _ if error.is_set() => self.answer.fail(error),
+            Some("failed") => self.answer.fail(error),
+            Some("completed") => {
+                self.answer.finish.get_or_insert(self.output.finish());
+                self.answer.end();
+            }
+            Some("incomplete") => {
+                self.answer.stop(incomplete.get("reason"), finish_of);
+                self.answer.end();
+            }
+            Some("cancelled") => {}
+            Some(_) => return Ok(()),
+            None => return Err(Malformed),
+        }
+
+        openai_usage::take(&mut self.answer, usage, SPELLING);
+        self.answer.web_searches =
+            tools.get("web_search").get("num_requests").count().unwrap_or(self.output.web_searches);
+        if self.answer.web_searches > 0 {
+            // The model ran again after each search, so the input is a sum and not a prompt's size.
+            self.answer.context_tokens = None;
+        }
+        if tools.get("image_gen").get("total_tokens").count().is_some_and(|tokens| tokens > 0) {
+            self.answer.limits |= Limit::MediaTokens;
+        }
+        Ok(())
+    }
+}
+
+impl Output {
+    fn take(&mut self, item: Json<'_>) {
+        match item.get("type").text().as_deref().unwrap_or_default() {
+            "message" => self.speaks = true,
+            "compaction" => self.compacts = true,
+            // Opening a page that a search found is not billed as another search.
+            "web_search_call" => {
+                let action = item.get("action").get("type");
+                self.web_searches += u64::from(!action.is_set() || action.is("search"));
+            }
+            "tool_search_call" => self.calls_a_tool |= item.get("execution").is("client"),
+            kind => self.calls_a_tool |= CLIENT_CALLS.contains(&kind),
+        }
+    }
+
+    fn finish(&self) -> Finish {
+        match self {
+            Self { calls_a_tool: true, .. } => Finish::ToolUse,
+            Self { compacts: true, speaks: false, .. } => Finish::Compaction,
+            _ => Finish::Stop,
+        }
+    }
+}
+
+fn finish_of(reason: &str) -> Option<Finish> {
+    Some(match reason {
+        "max_output_tokens" | "max_messages" | "reasoning_deadline_exceeded" => Finish::Length,
+        "content_filter" => Finish::Filtered,
+        "steered" => Finish::Paused,
+        _ => return None,
+    })
+}
