@@ -1,0 +1,5 @@
+//! Facts to meaning: prices, sessions and reports. Nothing here does I/O, and the time is passed in.
+
+pub mod price;
+pub mod report;
+pub mod session;

@@ -1,0 +1,12 @@
+//! Prices. A request is quoted once, at its own date, tier and size, and keeps the rates of that quote.
+
+mod book;
+mod catalog;
+mod cost;
+mod overlay;
+mod terms;
+
+pub use book::PriceBook;
+pub use catalog::{Catalog, CatalogError};
+pub use cost::{Cost, PricedRequest, Pricing, Quote, Rates};
+pub use terms::{Discount, Dollars, Override, Percent, PriceTerms};

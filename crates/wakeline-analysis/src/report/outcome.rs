@@ -1,0 +1,72 @@
+//! How a session's requests ended. It says nothing of whether the answers were good.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use wakeline_core::Outcome;
+
+use super::ratio;
+use crate::price::PricedRequest;
+
+/// The factor of a session with no known result: neither rewarded nor punished.
+const UNKNOWN_PRIOR: f64 = 0.5;
+
+/// The four counts add up to the session's requests.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OutcomeReport {
+    pub state: OutcomeState,
+    /// Succeeded ÷ (succeeded + failed).
+    pub factor: f64,
+    pub succeeded: u64,
+    pub failed: u64,
+    pub unknown: u64,
+    pub wasted_attempts: u64,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum OutcomeState {
+    Succeeded,
+    Partial,
+    Failed,
+    Unknown,
+}
+
+impl OutcomeReport {
+    pub fn of(requests: &[PricedRequest]) -> Self {
+        let wasted = wasted_attempts(requests);
+        let count = |outcome| {
+            let last_results = requests.iter().zip(&wasted).filter(|(_, wasted)| !**wasted);
+            last_results.filter(|(priced, _)| priced.request.outcome == outcome).count() as u64
+        };
+        let [succeeded, failed, unknown] = [Outcome::Succeeded, Outcome::Failed, Outcome::Unknown].map(count);
+        let state = match (succeeded, failed) {
+            (0, 0) => OutcomeState::Unknown,
+            (_, 0) => OutcomeState::Succeeded,
+            (0, _) => OutcomeState::Failed,
+            _ => OutcomeState::Partial,
+        };
+        let factor = ratio(succeeded, succeeded + failed).unwrap_or(UNKNOWN_PRIOR);
+        let wasted_attempts = requests.len() as u64 - succeeded - failed - unknown;
+        Self { state, factor, succeeded, failed, unknown, wasted_attempts }
+    }
+}
+
+/// For each request, whether it failed and its client then sent the same prompt again.
+pub fn wasted_attempts(requests: &[PricedRequest]) -> Vec<bool> {
+    let mut sent_later = HashSet::new();
+    let mut wasted: Vec<bool> = requests
+        .iter()
+        .rev()
+        .map(|PricedRequest { request, .. }| {
+            let repeated =
+                request.prompt.is_some() && !sent_later.insert((&request.origin.thread, request.prompt));
+            repeated && request.outcome == Outcome::Failed
+        })
+        .collect();
+    wasted.reverse();
+    wasted
+}

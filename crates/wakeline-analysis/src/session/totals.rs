@@ -1,0 +1,156 @@
+//! A session's running totals. They come out the same in whatever order requests are added.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use wakeline_core::{Billing, Money, Name, Purpose, Time, Usage, add_known};
+
+use super::Activity;
+use crate::price::{PricedRequest, Pricing};
+
+/// Model names come from clients, so the list must be bounded.
+const MAX_MODELS: usize = 64;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Totals {
+    pub started_at: Time,
+    pub ended_at: Time,
+    /// Every request sent, failed attempts too.
+    pub requests: u64,
+    pub side_requests: u64,
+    pub usage: Usage,
+    pub spend: Spend,
+    pub activity: Activity,
+    /// How many main-thread turns, and how many requests in all, each model served.
+    models: BTreeMap<Name, (u64, u64)>,
+    /// The owner's team and the agent's version at the first request.
+    first: (Time, Option<Name>, Option<Name>),
+}
+
+/// What is known of a cost. Subscriptions are kept apart, since nobody is charged their amount.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spend {
+    pub metered: Option<Money>,
+    pub api_equivalent: Option<Money>,
+    pub billing_unknown: Option<Money>,
+    /// Requests whose whole cost is known.
+    pub priced_requests: u64,
+}
+
+impl Totals {
+    pub fn of(priced: &PricedRequest) -> Self {
+        let request = &priced.request;
+        let (origin, at) = (&request.origin, request.started_at);
+        let is_main = origin.thread.is_none() && origin.purpose != Purpose::Side;
+        let mut activity = Activity::default();
+        activity.add(at, request.ended_at);
+        Self {
+            started_at: at,
+            ended_at: request.ended_at,
+            requests: 1,
+            side_requests: (origin.purpose == Purpose::Side).into(),
+            usage: request.bill.usage(),
+            spend: Spend::of(priced),
+            activity,
+            models: request.model.iter().map(|model| (model.clone(), (is_main.into(), 1))).collect(),
+            first: (at, origin.team.clone(), origin.agent_version.clone()),
+        }
+    }
+
+    /// `None` for no requests.
+    pub fn over<'a>(requests: impl IntoIterator<Item = &'a PricedRequest>) -> Option<Self> {
+        let mut requests = requests.into_iter();
+        let mut totals = Self::of(requests.next()?);
+        requests.for_each(|priced| totals.add(priced));
+        Some(totals)
+    }
+
+    pub fn add(&mut self, priced: &PricedRequest) {
+        self.merge(Self::of(priced));
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.started_at = self.started_at.min(other.started_at);
+        self.ended_at = self.ended_at.max(other.ended_at);
+        self.requests += other.requests;
+        self.side_requests += other.side_requests;
+        self.usage += other.usage;
+        self.spend.add(other.spend);
+        other.activity.periods().iter().for_each(|(start, end)| self.activity.add(*start, *end));
+        for (model, (main, all)) in other.models {
+            let counts = self.models.entry(model).or_default();
+            *counts = (counts.0 + main, counts.1 + all);
+        }
+        // Dropping by name, not by count, keeps the result free of the order of arrival.
+        while self.models.len() > MAX_MODELS {
+            self.models.pop_last();
+        }
+        if other.first < self.first {
+            self.first = other.first;
+        }
+    }
+
+    /// The model of most of the main thread's requests.
+    pub fn model(&self) -> Option<&Name> {
+        self.models.iter().max_by_key(|(_, counts)| **counts).map(|(model, _)| model)
+    }
+
+    pub fn models(&self) -> impl Iterator<Item = &Name> {
+        self.models.keys()
+    }
+
+    pub fn team(&self) -> Option<&Name> {
+        self.first.1.as_ref()
+    }
+
+    pub fn agent_version(&self) -> Option<&Name> {
+        self.first.2.as_ref()
+    }
+}
+
+impl Spend {
+    pub fn of(priced: &PricedRequest) -> Self {
+        let cost = priced.total();
+        let when = |billing| cost.filter(|_| priced.request.bill.billing == billing);
+        Self {
+            metered: when(Billing::Metered),
+            api_equivalent: when(Billing::Subscription),
+            billing_unknown: when(Billing::Unknown),
+            priced_requests: (priced.pricing() == Pricing::Priced).into(),
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.metered = add_known(self.metered, other.metered);
+        self.api_equivalent = add_known(self.api_equivalent, other.api_equivalent);
+        self.billing_unknown = add_known(self.billing_unknown, other.billing_unknown);
+        self.priced_requests += other.priced_requests;
+    }
+
+    pub fn total(&self) -> Option<Money> {
+        add_known(self.payable(), self.api_equivalent)
+    }
+
+    /// All that is not known to fall under a subscription.
+    pub fn payable(&self) -> Option<Money> {
+        add_known(self.metered, self.billing_unknown)
+    }
+
+    /// The cost of `requests` requests in words, such as "at least $1.20, 198 of 200 requests priced".
+    pub fn describe(&self, requests: u64) -> String {
+        let amount = match (self.payable(), self.api_equivalent) {
+            (None, None) => return "Unknown".into(),
+            (Some(paid), None) => paid.rounded(),
+            (None, Some(covered)) => format!("{} API-equivalent", covered.rounded()),
+            (Some(paid), Some(covered)) => {
+                format!("{} and {} API-equivalent", paid.rounded(), covered.rounded())
+            }
+        };
+        match self.priced_requests {
+            priced if priced < requests => {
+                format!("at least {amount}, {priced} of {requests} requests priced")
+            }
+            _ => amount,
+        }
+    }
+}
