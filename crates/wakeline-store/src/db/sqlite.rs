@@ -1,0 +1,77 @@
+use std::fs::{self, File};
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::Connection;
+
+use super::{Access, Param, Row};
+use crate::{Error, Result};
+
+/// Writers hold the lock for one batch, so a wait this long means that something else has it.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Sqlite(Connection);
+
+impl Sqlite {
+    pub const FIND_TABLE: &str = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?1";
+
+    pub fn connect(path: &Path) -> Result<Self> {
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder).map_err(Error::at(folder))?;
+        }
+        let connection = Connection::open(path)?;
+        connection.busy_timeout(LOCK_TIMEOUT)?;
+        connection.set_prepared_statement_cache_capacity(128);
+        if connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? != "wal" {
+            // Two processes that switch a new file to WAL at once would fail, and not wait for each other.
+            let mut lock_path = path.as_os_str().to_owned();
+            lock_path.push("-setup");
+            let _turn = File::create(&lock_path)
+                .and_then(|file| file.lock().map(|()| file))
+                .map_err(Error::at(&lock_path))?;
+            connection.pragma_update(None, "journal_mode", "wal")?;
+        }
+        // A commit must be on disk before the spool lets go of its records.
+        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -8192")?;
+        Ok(Self(connection))
+    }
+
+    pub(super) fn begin(access: Access) -> &'static str {
+        match access {
+            Access::Read => "BEGIN",
+            Access::Write => "BEGIN IMMEDIATE",
+        }
+    }
+
+    pub fn spell(schema: &str) -> String {
+        schema.replace("BYTEA", "BLOB").replace("/*narrow*/", "WITHOUT ROWID")
+    }
+
+    pub fn script(&mut self, sql: &str) -> Result<()> {
+        Ok(self.0.execute_batch(sql)?)
+    }
+
+    pub fn run<'a>(
+        &mut self,
+        sql: &str,
+        sets: impl Iterator<Item: AsRef<[Param<'a>]>>,
+        on_row: &mut dyn FnMut(&Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.0.prepare_cached(sql)?;
+        for set in sets {
+            for (index, param) in (1_usize..).zip(set.as_ref()) {
+                match param {
+                    Param::Int(value) => statement.raw_bind_parameter(index, value),
+                    Param::Text(value) => statement.raw_bind_parameter(index, value),
+                    Param::Id(value) => statement.raw_bind_parameter(index, value),
+                    Param::Bytes(value) => statement.raw_bind_parameter(index, value),
+                }?;
+            }
+            let mut rows = statement.raw_query();
+            while let Some(row) = rows.next()? {
+                on_row(&Row::Sqlite(row))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! The spool, the schema and every query. Each query is written once, for SQLite and PostgreSQL alike.
+//!
+//! All calls block. Async code makes them on a blocking thread.
+
+mod db;
+mod error;
+mod ingest;
+mod listing;
+mod migrate;
+mod owners;
+mod prices;
+mod reports;
+mod request_logs;
+mod requests;
+mod sessions;
+mod settings;
+mod sign_ins;
+mod spool;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use wakeline_analysis::price::{PriceBook, PriceTerms};
+
+pub use crate::db::Location;
+use crate::db::Pool;
+pub use crate::error::{Error, Result};
+pub use crate::listing::{Page, Paging};
+pub use crate::reports::SessionDetail;
+pub use crate::request_logs::{LoggedRequest, RequestFilter};
+pub use crate::sessions::{SessionFilter, SessionState, StoredSession};
+pub use crate::sign_ins::SignIn;
+pub use crate::spool::Spool;
+
+pub struct Store {
+    pool: Pool,
+    terms: PriceTerms,
+    /// The price book, and the stamp of the stored catalog that it was built with.
+    book: Mutex<Option<(Option<String>, Arc<PriceBook>)>>,
+}
+
+impl Store {
+    /// Connects, and brings the schema up to date.
+    pub fn open(location: Location, terms: PriceTerms) -> Result<Self> {
+        let pool = Pool::new(location);
+        migrate::run(&pool)?;
+        Ok(Self { pool, terms, book: Mutex::default() })
+    }
+
+    pub fn ping(&self) -> Result<()> {
+        self.pool.read(|_| Ok(()))
+    }
+}

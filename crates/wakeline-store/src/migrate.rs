@@ -1,0 +1,24 @@
+//! Brings a database's schema up to date. Processes that race take turns, and all but one find nothing to do.
+
+use crate::db::{Pool, Tx};
+use crate::{Error, Result, settings};
+
+/// A database's format is the number of these that it has had.
+const MIGRATIONS: [&str; 1] = [include_str!("../migrations/0001_first.sql")];
+const FORMAT: &str = "format";
+
+pub fn run(pool: &Pool) -> Result<()> {
+    if pool.read(pending)?.is_empty() {
+        return Ok(());
+    }
+    pool.write(|tx| {
+        pending(tx)?.iter().try_for_each(|migration| tx.define(migration))?;
+        settings::set(tx, FORMAT, &MIGRATIONS.len().to_string())
+    })
+}
+
+fn pending(tx: &mut Tx) -> Result<&'static [&'static str]> {
+    let stored = if tx.has_table("settings")? { settings::get(tx, FORMAT)? } else { None };
+    let found: usize = stored.map_or(Ok(0), |format| format.parse()).map_err(Error::encoding)?;
+    MIGRATIONS.get(found..).ok_or(Error::Newer { found, known: MIGRATIONS.len() })
+}

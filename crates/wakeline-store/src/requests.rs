@@ -1,0 +1,63 @@
+//! Rows of the `requests` table.
+
+use wakeline_analysis::price::PricedRequest;
+use wakeline_core::{Limit, Money, SessionId};
+
+use crate::Result;
+use crate::db::{Param, Tx, packed, params};
+
+/// A request, and the session that it belongs to.
+pub type Placed<'a> = (&'a PricedRequest, Option<SessionId>);
+
+const INSERT: &str = "
+    INSERT INTO requests (id, session_id, owner_id, team, agent, started_at, model, outcome, billing, fresh_input,
+        cache_read, cache_write, output, reasoning, cost_nano, cost_atto, awaits_price, pending_response, facts)
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)";
+
+pub fn insert(tx: &mut Tx, requests: &[Placed<'_>]) -> Result<()> {
+    requests.chunks(512).try_for_each(|chunk| {
+        tx.execute_each(INSERT, chunk.iter().copied().map(columns).collect::<Result<Vec<_>>>()?)
+    })
+}
+
+pub fn replace(tx: &mut Tx, requests: &[Placed<'_>]) -> Result<()> {
+    tx.execute_each(
+        "DELETE FROM requests WHERE id = ?1",
+        requests.iter().map(|(priced, _)| params![priced.request.id]),
+    )?;
+    insert(tx, requests)
+}
+
+/// In order of start.
+pub fn of_session(tx: &mut Tx, session: SessionId) -> Result<Vec<PricedRequest>> {
+    let mut requests: Vec<PricedRequest> =
+        tx.query("SELECT facts FROM requests WHERE session_id = ?1", params![session], |row| row.facts(0))?;
+    requests.sort_by_cached_key(|priced| (priced.request.started_at, priced.request.id));
+    Ok(requests)
+}
+
+fn columns((priced, session): Placed<'_>) -> Result<[Param<'_>; 19]> {
+    let request = &priced.request;
+    let (usage, cost) = (request.bill.usage(), priced.total().map(Money::columns));
+    Ok(params![
+        request.id,
+        session,
+        request.origin.owner,
+        request.origin.team.as_ref(),
+        request.origin.agent.as_ref(),
+        request.started_at,
+        request.model.as_ref(),
+        <&str>::from(request.outcome),
+        <&str>::from(request.bill.billing),
+        usage.fresh_input,
+        usage.cache_read,
+        usage.cache_write,
+        usage.output,
+        usage.reasoning,
+        cost.map(|(nano, _)| nano),
+        cost.map(|(_, atto)| atto),
+        priced.awaits_price(),
+        request.response_id.as_ref().filter(|_| request.limits.contains(Limit::ResponsePending)),
+        packed(priced)?,
+    ])
+}

@@ -1,0 +1,159 @@
+//! Rows of the `sessions` table.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+use wakeline_analysis::report::OutcomeState;
+use wakeline_analysis::session::{Session, Totals};
+use wakeline_core::{Name, RequestId, SessionId, Time};
+
+use crate::db::{Param, Row, Tx, packed, params};
+use crate::listing::{Conditions, Listing};
+use crate::{Page, Paging, Result, Store, requests};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SessionState {
+    #[default]
+    Open,
+    Finalized,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredSession {
+    pub session: Session,
+    pub state: SessionState,
+    /// Set when the session is finalized.
+    pub outcome: Option<OutcomeState>,
+    pub owner_name: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct SessionFilter {
+    pub state: Option<SessionState>,
+    pub owner: Option<Name>,
+    pub agent: Option<Name>,
+    pub external_id: Option<Name>,
+    pub started_from: Option<Time>,
+    pub started_before: Option<Time>,
+}
+
+const LISTING: Listing = Listing {
+    columns: "s.facts, s.state, s.outcome, o.name",
+    from: "sessions s",
+    extra: "LEFT JOIN owners o ON o.id = s.owner_id",
+    order: "s.started_at DESC, s.id DESC",
+};
+
+impl Store {
+    /// The latest first.
+    pub fn sessions(&self, filter: &SessionFilter, paging: Paging) -> Result<Page<StoredSession>> {
+        let conditions = Conditions::default()
+            .and("s.state = ?", filter.state.map(<&str>::from))
+            .and("s.owner_id IN (SELECT id FROM owners WHERE lower(name) = lower(?))", filter.owner.as_ref())
+            .and("s.agent = ?", filter.agent.as_ref())
+            .and("s.external_id = ?", filter.external_id.as_ref())
+            .and("s.started_at >= ?", filter.started_from)
+            .and("s.started_at < ?", filter.started_before);
+        self.pool.read(|tx| conditions.page(tx, &LISTING, paging, stored))
+    }
+
+    /// The sessions that these requests belong to, each once, in the order of their first request.
+    pub fn sessions_of(&self, requests: &[RequestId]) -> Result<Vec<SessionId>> {
+        let sql = "SELECT session_id FROM requests WHERE id = ?1 AND session_id IS NOT NULL";
+        let sets = requests.iter().map(|id| params![*id]);
+        let mut sessions =
+            self.pool.read(|tx| tx.query_each(sql, sets, |row| row.id(0, SessionId::from_bytes)))?;
+        let mut seen = HashSet::new();
+        sessions.retain(|id| seen.insert(*id));
+        Ok(sessions)
+    }
+}
+
+/// Follows a redirect, if `id` has one.
+pub fn find(tx: &mut Tx, id: SessionId) -> Result<Option<StoredSession>> {
+    let Listing { columns, from, extra, .. } = LISTING;
+    let wanted = "coalesce((SELECT session_id FROM session_redirects WHERE id = ?1), ?1)";
+    tx.query_one(&format!("SELECT {columns} FROM {from} {extra} WHERE s.id = {wanted}"), params![id], stored)
+}
+
+/// Stores sessions that are new or have changed. Each is open again, until it is finalized anew.
+pub fn save<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session>) -> Result<()> {
+    tx.execute_each(
+        "INSERT INTO sessions (id, conversation, variant, owner_id, agent, external_id, model, started_at, ended_at,
+            request_count, active_ms, cost_nano, facts, state)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, 'open')
+         ON CONFLICT (id) DO UPDATE SET model = ?7, started_at = ?8, ended_at = ?9, request_count = ?10,
+            active_ms = ?11, cost_nano = ?12, facts = ?13, state = 'open', outcome = NULL",
+        sessions.into_iter().map(columns).collect::<Result<Vec<_>>>()?,
+    )
+}
+
+/// Moves each absorbed session's requests to its survivor, and leaves a redirect. Pairs are (absorbed, survivor).
+pub fn join(tx: &mut Tx, pairs: &[(SessionId, SessionId)]) -> Result<()> {
+    for sql in [
+        "UPDATE requests SET session_id = ?2 WHERE session_id = ?1",
+        "UPDATE session_redirects SET session_id = ?2 WHERE session_id = ?1",
+        "INSERT INTO session_redirects (id, session_id) VALUES (?1, ?2)",
+    ] {
+        tx.execute_each(sql, pairs.iter().map(|(absorbed, survivor)| params![*absorbed, *survivor]))?;
+    }
+    tx.execute_each(
+        "DELETE FROM sessions WHERE id = ?1",
+        pairs.iter().map(|(absorbed, _)| params![*absorbed]),
+    )
+}
+
+/// Totals sessions again, after some of their requests changed.
+pub fn retotal(tx: &mut Tx, changed: &[requests::Placed<'_>]) -> Result<()> {
+    let ids: BTreeSet<_> = changed.iter().filter_map(|(_, session)| *session).collect();
+    let sets = ids.into_iter().map(|id| params![id]);
+    let mut sessions: Vec<Session> =
+        tx.query_each("SELECT facts FROM sessions WHERE id = ?1", sets, |row| row.facts(0))?;
+    for session in &mut sessions {
+        if let Some(totals) = Totals::over(&requests::of_session(tx, session.id)?) {
+            session.totals = totals;
+        }
+    }
+    save(tx, &sessions)
+}
+
+fn stored(row: &Row<'_>) -> Result<StoredSession> {
+    Ok(StoredSession {
+        session: row.facts(0)?,
+        state: row.parsed(1)?.unwrap_or_default(),
+        outcome: row.parsed(2)?,
+        owner_name: row.text(3)?.map(String::from),
+    })
+}
+
+fn columns(session: &Session) -> Result<[Param<'_>; 13]> {
+    let totals = &session.totals;
+    Ok(params![
+        session.id,
+        session.lane.conversation,
+        session.lane.variant,
+        session.owner,
+        session.agent.as_ref(),
+        session.external_id.as_ref(),
+        totals.model(),
+        totals.started_at,
+        totals.ended_at,
+        totals.requests,
+        totals.activity.millis(),
+        totals.spend.total().map(|cost| cost.columns().0),
+        packed(session)?,
+    ])
+}

@@ -1,0 +1,40 @@
+//! Single named values that every process of a deployment shares.
+
+use wakeline_core::DeploymentSecret;
+
+use crate::db::{Tx, params};
+use crate::{Result, Store};
+
+const SECRET_CHECK: &str = "secret_check";
+
+pub fn get(tx: &mut Tx, name: &str) -> Result<Option<String>> {
+    let sql = "SELECT value FROM settings WHERE name = ?1";
+    Ok(tx.query_one(sql, params![name], |row| Ok(row.text(0)?.map(String::from)))?.flatten())
+}
+
+pub fn set(tx: &mut Tx, name: &str, value: &str) -> Result<()> {
+    tx.execute(
+        "INSERT INTO settings (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+        params![name, value],
+    )
+}
+
+impl Store {
+    /// Whether the database was written with this secret. A new database takes the first one that it meets.
+    pub fn accepts_secret(&self, secret: &DeploymentSecret) -> Result<bool> {
+        let ours = secret.check_value();
+        let stored = match self.pool.read(|tx| get(tx, SECRET_CHECK))? {
+            Some(stored) => stored,
+            None => self.pool.write(|tx| match get(tx, SECRET_CHECK)? {
+                Some(stored) => Ok(stored),
+                None => set(tx, SECRET_CHECK, &ours).map(|()| ours.clone()),
+            })?,
+        };
+        Ok(stored == ours)
+    }
+
+    /// Replaces a lost secret. Earlier fingerprints stay, and no longer match new ones.
+    pub fn adopt_secret(&self, secret: &DeploymentSecret) -> Result<()> {
+        self.pool.write(|tx| set(tx, SECRET_CHECK, &secret.check_value()))
+    }
+}

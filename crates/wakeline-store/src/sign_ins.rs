@@ -1,0 +1,52 @@
+//! One-time links and browser sessions. Only a token's hash is stored.
+
+use wakeline_core::{OwnerId, Time, TokenHash};
+
+use crate::db::{Row, params};
+use crate::{Result, Store};
+
+#[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum SignIn {
+    Link,
+    Browser,
+}
+
+impl Store {
+    pub fn add_sign_in(
+        &self,
+        kind: SignIn,
+        token: TokenHash,
+        owner: OwnerId,
+        now: Time,
+        expires_at: Time,
+    ) -> Result<()> {
+        self.pool.write(|tx| {
+            tx.execute("DELETE FROM sign_ins WHERE expires_at <= ?1", params![now])?;
+            tx.execute(
+                "INSERT INTO sign_ins (token_hash, kind, owner_id, expires_at) VALUES (?1, ?2, ?3, ?4)",
+                params![token.as_bytes().to_vec(), <&str>::from(kind), owner, expires_at],
+            )
+        })
+    }
+
+    pub fn signed_in(&self, kind: SignIn, token: TokenHash, now: Time) -> Result<Option<OwnerId>> {
+        let sql = "SELECT owner_id FROM sign_ins WHERE token_hash = ?1 AND kind = ?2 AND expires_at > ?3";
+        self.pool
+            .read(|tx| tx.query_one(sql, params![token.as_bytes().to_vec(), <&str>::from(kind), now], owner))
+    }
+
+    /// Uses the token up, and gives its owner if it was still good.
+    pub fn end_sign_in(&self, kind: SignIn, token: TokenHash, now: Time) -> Result<Option<OwnerId>> {
+        // Anyone can present a token, and a wrong one must not hold up the writers.
+        if self.signed_in(kind, token, now)?.is_none() {
+            return Ok(None);
+        }
+        let sql = "DELETE FROM sign_ins WHERE token_hash = ?1 RETURNING owner_id";
+        self.pool.write(|tx| tx.query_one(sql, params![token.as_bytes().to_vec()], owner))
+    }
+}
+
+fn owner(row: &Row<'_>) -> Result<OwnerId> {
+    row.id(0, OwnerId::from_bytes)
+}
