@@ -1,0 +1,100 @@
+//! Receives a request's body, within a limit for each and a budget for all.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::body::{Body as _, Incoming};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+use wakeline_observe::{DecodeError, Encoding};
+
+use crate::refusal::Refusal;
+
+pub const MAX_BODY_BYTES: usize = 64 << 20;
+/// Bodies wait their turn above this. One is held only until a provider starts to answer it.
+const BUDGET_BYTES: usize = 512 << 20;
+/// What a body of unknown length may take before it must reserve the full limit.
+const FIRST_ALLOWANCE: usize = 1 << 20;
+const STALL_TIMEOUT: Duration = Duration::from_secs(60);
+const LINGER: Duration = Duration::from_secs(10);
+
+pub struct Intake {
+    budget: Arc<Semaphore>,
+    /// A small body can inflate to the limit, so only a few are decoded at once.
+    decoders: Arc<Semaphore>,
+}
+
+/// Bytes that give their share of a budget back when the last copy is dropped.
+struct Held {
+    bytes: Vec<u8>,
+    _share: Option<OwnedSemaphorePermit>,
+}
+
+impl AsRef<[u8]> for Held {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Default for Intake {
+    fn default() -> Self {
+        Self { budget: Arc::new(Semaphore::new(BUDGET_BYTES)), decoders: Arc::new(Semaphore::new(4)) }
+    }
+}
+
+impl Intake {
+    pub async fn receive(&self, body: &mut Incoming) -> Result<Bytes, Refusal> {
+        let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
+        if declared.is_some_and(|length| length > MAX_BODY_BYTES) {
+            return Err(Refusal::TooLarge);
+        }
+        let mut allowance = declared.unwrap_or(FIRST_ALLOWANCE);
+        let mut share = self.reserve(allowance).await;
+        let mut bytes = Vec::with_capacity(declared.unwrap_or(0));
+        while let Some(frame) =
+            timeout(STALL_TIMEOUT, body.frame()).await.map_err(|_| Refusal::BodyStalled)?
+        {
+            let Ok(data) = frame.map_err(|_| Refusal::BodyCut)?.into_data() else { continue };
+            if bytes.len() + data.len() > MAX_BODY_BYTES {
+                return Err(Refusal::TooLarge);
+            }
+            if bytes.len() + data.len() > allowance {
+                // Waiting for more while holding some could deadlock.
+                drop(share);
+                allowance = MAX_BODY_BYTES;
+                share = self.reserve(allowance).await;
+            }
+            bytes.extend_from_slice(&data);
+        }
+        let share = share.and_then(|mut share| share.split(bytes.len()));
+        Ok(Bytes::from_owner(Held { bytes, _share: share }))
+    }
+
+    /// `None` when the body cannot be decoded. Drop the result soon: it holds one of few places.
+    pub async fn decode(&self, body: &Bytes, encoding: Encoding) -> Result<Option<Bytes>, Refusal> {
+        if encoding == Encoding::Identity {
+            return Ok(Some(body.clone()));
+        }
+        let (place, body) = (self.decoders.clone().acquire_owned().await.ok(), body.clone());
+        let decode =
+            move || encoding.decode(&body, MAX_BODY_BYTES).map(|bytes| Held { bytes, _share: place });
+        match tokio::task::spawn_blocking(decode).await {
+            Ok(Ok(held)) => Ok(Some(Bytes::from_owner(held))),
+            Ok(Err(DecodeError::TooLarge)) => Err(Refusal::TooLarge),
+            Ok(Err(DecodeError::Unreadable)) | Err(_) => Ok(None),
+        }
+    }
+
+    async fn reserve(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        self.budget.clone().acquire_many_owned(bytes as u32).await.ok()
+    }
+}
+
+/// Reads and drops the rest of a refused body. Many clients read no answer until they have sent it all.
+pub fn discard(mut body: Incoming) {
+    if !body.is_end_stream() {
+        tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = body.frame().await {} }));
+    }
+}

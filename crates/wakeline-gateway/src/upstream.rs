@@ -1,0 +1,177 @@
+//! Pooled HTTP/1.1 connections to providers.
+//!
+//! A connection has no task of its own: whoever waits for its response drives it. A general client would pass
+//! each event of a stream between two tasks, and so write each one separately.
+
+mod connect;
+mod network;
+
+use std::error::Error;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderValue, Request, Response, header};
+use http_body_util::Full;
+use hyper::body::{Body, Incoming};
+use hyper::client::conn::http1;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use self::connect::{Forwarding, Stream};
+pub use self::network::Network;
+use crate::base_url::Origin;
+
+/// Below the 60 seconds after which load balancers commonly close a connection.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
+const MAX_IDLE: usize = 256;
+
+/// Why there is no response.
+#[derive(Debug)]
+pub struct Failure {
+    /// The request may have reached the provider.
+    pub sent: bool,
+    pub cause: String,
+}
+
+impl Failure {
+    pub fn unsent(error: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self { sent: false, cause: root_cause(&*error.into()) }
+    }
+}
+
+fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+/// Belongs to one thread's runtime, as its sockets do.
+#[derive(Default)]
+pub struct Pool {
+    /// The most recently used is last.
+    idle: Mutex<Vec<(Instant, Box<Connection>)>>,
+}
+
+struct Connection {
+    origin: Origin,
+    host: HeaderValue,
+    forwarding: Option<Forwarding>,
+    sender: http1::SendRequest<Full<Bytes>>,
+    /// `None` once it has closed.
+    io: Option<http1::Connection<Stream, Full<Bytes>>>,
+}
+
+/// A response's body, with the connection that it comes over.
+pub struct Download {
+    body: Incoming,
+    connection: Option<Box<Connection>>,
+    pool: Arc<Pool>,
+}
+
+impl Pool {
+    /// `request`'s URI is a path and query.
+    pub async fn send(
+        self: &Arc<Self>,
+        origin: &Origin,
+        network: &Network,
+        mut request: Request<Full<Bytes>>,
+    ) -> Result<Response<Download>, Failure> {
+        let mut connection = match poll_fn(|cx| Poll::Ready(self.reuse(origin, cx))).await {
+            Some(connection) => connection,
+            None => Box::pin(Connection::open(origin, network)).await?,
+        };
+        request.headers_mut().insert(header::HOST, connection.host.clone());
+        if let Some(forwarding) = &connection.forwarding {
+            forwarding.address(&mut request, origin)?;
+        }
+        let mut answer = pin!(connection.sender.try_send_request(request));
+        let answer = poll_fn(|cx| {
+            connection.drive(cx);
+            answer.as_mut().poll(cx)
+        });
+        match answer.await {
+            Ok(response) => {
+                Ok(response.map(|body| Download { body, connection: Some(connection), pool: self.clone() }))
+            }
+            Err(mut error) => {
+                Err(Failure { sent: error.take_message().is_none(), cause: root_cause(&error.into_error()) })
+            }
+        }
+    }
+
+    fn reuse(&self, origin: &Origin, cx: &mut Context<'_>) -> Option<Box<Connection>> {
+        let (mut idle, now) = (self.idle.lock(), Instant::now());
+        let expired = idle.partition_point(|(since, _)| now.duration_since(*since) > IDLE_TIMEOUT);
+        idle.drain(..expired);
+        loop {
+            let index = idle.iter().rposition(|(_, connection)| connection.origin == *origin)?;
+            let (_, mut connection) = idle.remove(index);
+            // This also notices that the provider has closed it.
+            connection.drive(cx);
+            if connection.io.is_some() && connection.sender.is_ready() {
+                return Some(connection);
+            }
+        }
+    }
+
+    fn keep(&self, connection: Box<Connection>) {
+        let mut idle = self.idle.lock();
+        if idle.len() == MAX_IDLE {
+            idle.remove(0);
+        }
+        idle.push((Instant::now(), connection));
+    }
+}
+
+impl Connection {
+    async fn open(origin: &Origin, network: &Network) -> Result<Box<Self>, Failure> {
+        let host = HeaderValue::from_str(origin.authority.as_str()).map_err(Failure::unsent)?;
+        let (stream, forwarding) = connect::open(origin, network).await?;
+        let (sender, io) = http1::handshake(stream).await.map_err(Failure::unsent)?;
+        Ok(Box::new(Self { origin: origin.clone(), host, forwarding, sender, io: Some(io) }))
+    }
+
+    /// An error here also reaches whoever waits for the response or its body.
+    fn drive(&mut self, cx: &mut Context<'_>) {
+        if self.io.as_mut().is_some_and(|io| Pin::new(io).poll(cx).is_ready()) {
+            self.io = None;
+        }
+    }
+}
+
+impl Download {
+    /// Pending only when nothing more has arrived.
+    pub fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Option<hyper::Result<Bytes>>> {
+        let mut polled = Pin::new(&mut self.body).poll_frame(cx);
+        if let Some(connection) = self.connection.as_mut().filter(|_| polled.is_pending()) {
+            connection.drive(cx);
+            polled = Pin::new(&mut self.body).poll_frame(cx);
+        }
+        if let Poll::Ready(None) = polled {
+            self.release();
+        }
+        polled.map_ok(|frame| frame.into_data().unwrap_or_default())
+    }
+
+    /// Whether all of a body of known length has been read.
+    pub fn is_finished(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn release(&mut self) {
+        if let Some(connection) = self.connection.take().filter(|connection| connection.io.is_some()) {
+            self.pool.keep(connection);
+        }
+    }
+}
+
+/// A download that is dropped halfway closes its connection, which tells the provider to stop generating.
+impl Drop for Download {
+    fn drop(&mut self) {
+        if self.is_finished() {
+            self.release();
+        }
+    }
+}
