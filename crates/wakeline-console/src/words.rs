@@ -1,0 +1,112 @@
+//! Figures as people read them, for pages and terminals alike.
+
+use wakeline_analysis::price::Cost;
+use wakeline_analysis::report::{Cache, OutcomeReport};
+use wakeline_core::{Money, Usage};
+
+pub const UNKNOWN: &str = "Unknown";
+
+pub fn or_unknown(value: Option<impl ToString>) -> String {
+    value.map_or_else(|| UNKNOWN.into(), |value| value.to_string())
+}
+
+/// 1,234,567.
+pub fn count(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", count(number / 1000), number % 1000),
+    }
+}
+
+/// "1 request", "2 requests".
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn tokens(number: Option<u64>) -> String {
+    or_unknown(number.map(count))
+}
+
+pub fn money(amount: Option<Money>) -> String {
+    or_unknown(amount.map(Money::rounded))
+}
+
+/// Rounded down, so that only all of something reads as 100%.
+pub fn percent(share: Option<f64>) -> String {
+    or_unknown(share.map(|share| format!("{}%", (share * 100.0 + 1e-9).floor())))
+}
+
+pub fn duration(millis: u64) -> String {
+    let seconds = millis / 1000;
+    match seconds {
+        0 => format!("{millis} ms"),
+        1..10 => format!("{seconds}.{} s", millis % 1000 / 100),
+        10..60 => format!("{seconds} s"),
+        60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        _ => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
+    }
+}
+
+/// `tool_use` as "tool use".
+pub fn label(name: impl Into<&'static str>) -> String {
+    name.into().replace('_', " ")
+}
+
+/// The results behind an outcome, such as "24 succeeded, 1 retried".
+pub fn results(outcome: &OutcomeReport) -> String {
+    let counts = [
+        (outcome.succeeded, "succeeded"),
+        (outcome.failed, "failed"),
+        (outcome.unknown, "unknown"),
+        (outcome.wasted_attempts, "failed and sent again"),
+    ];
+    let present = counts.iter().filter(|(number, _)| *number > 0);
+    present.map(|(number, result)| format!("{} {result}", count(*number))).collect::<Vec<_>>().join(", ")
+}
+
+pub fn cache_use(cache: &Cache) -> String {
+    let read = format!("{} of input read from cache", percent(cache.read_ratio));
+    match cache.write_amplification {
+        Some(ratio) => format!("{read}, {ratio:.2} tokens written per token read"),
+        None => read,
+    }
+}
+
+pub struct Bucket {
+    pub name: &'static str,
+    pub tokens: Option<u64>,
+    pub cost: Option<Money>,
+}
+
+/// The four billed buckets. One with unknown tokens has an unknown cost.
+pub fn buckets(usage: Usage, cost: Option<Cost>) -> [Bucket; 4] {
+    let bucket = |name, tokens: Option<u64>, of: fn(Cost) -> Money| {
+        // A charge that was stated as one sum says nothing of the buckets.
+        let split = cost.filter(|cost| cost.other == Money::ZERO || cost.other != cost.total());
+        Bucket { name, tokens, cost: tokens.and(split).map(of) }
+    };
+    [
+        bucket("Fresh input", usage.fresh_input, |cost| cost.fresh_input),
+        bucket("Cache read", usage.cache_read, |cost| cost.cache_read),
+        bucket("Cache write", usage.cache_write, |cost| cost.cache_write),
+        bucket("Output", usage.output, |cost| cost.output),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_read_well_at_their_edges() {
+        assert_eq!([0, 999, 1000, 12_003_040].map(count), ["0", "999", "1,000", "12,003,040"]);
+        assert_eq!(
+            [999, 1050, 59_999, 60_000, 3_660_000].map(duration),
+            ["999 ms", "1.0 s", "59 s", "1 min 0 s", "1 h 1 min"]
+        );
+        assert_eq!(
+            [Some(0.999), Some(0.29), Some(1.0), None].map(percent),
+            ["99%", "29%", "100%", "Unknown"]
+        );
+    }
+}

@@ -1,0 +1,80 @@
+//! Works out how to start an agent behind a gateway, without changing any of its files.
+//!
+//! An agent's own settings say where its traffic goes. That address becomes the gateway's upstream, so the
+//! credential reaches only the host that it would have reached anyway.
+
+mod claude_code;
+mod codex;
+mod setup;
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use crate::setup::{Env, Setup};
+
+pub const AGENTS: [Agent; 2] = [claude_code::AGENT, codex::AGENT];
+
+#[derive(Clone, Copy)]
+pub struct Agent {
+    /// The name of its program.
+    pub name: &'static str,
+    pub title: &'static str,
+    pub survey: fn(&Setup) -> Result<Survey, Obstacle>,
+}
+
+impl Agent {
+    pub fn named(name: &str) -> Option<Self> {
+        AGENTS.into_iter().find(|agent| agent.name.eq_ignore_ascii_case(name))
+    }
+
+    pub fn of_program(program: &OsStr) -> Option<Self> {
+        Self::named(Path::new(program).file_stem()?.to_str()?)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    Anthropic,
+    OpenAi,
+}
+
+/// Given the gateway's URL, how to start the agent.
+pub type Redirect = Box<dyn FnOnce(&str) -> io::Result<Launch>>;
+
+/// What an agent would do if it were started as it is.
+pub struct Survey {
+    pub protocol: Protocol,
+    /// `None` for the vendor's own.
+    pub base_url: Option<String>,
+    /// The environment that it would run with, its settings applied. Its proxies are in here.
+    pub env: Env,
+    /// Certificate files that it trusts beside the system's.
+    pub extra_roots: Vec<PathBuf>,
+    /// The keys that it would send, to tell whether one of them is Wakeline's.
+    pub credentials: Vec<String>,
+    pub redirect: Redirect,
+}
+
+pub struct Launch {
+    pub args: Vec<OsString>,
+    /// Variables to set.
+    pub env: Env,
+    /// Deleted when dropped, so it must outlive the agent.
+    pub scratch: Option<tempfile::TempPath>,
+}
+
+/// Why a gateway cannot sit in front of a setup.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Obstacle {
+    #[error("it already goes through a Wakeline gateway, which records it")]
+    AlreadyRecorded,
+    #[error("{0} makes it reach its model in a way that Wakeline cannot relay")]
+    Unsupported(String),
+    #[error("{} is managed by your organisation, and decides where its traffic goes", .0.display())]
+    Managed(PathBuf),
+    #[error("this folder's settings redirect its traffic, and you have not yet told it to trust the folder")]
+    Untrusted,
+    #[error("{} could not be read", .0.display())]
+    Unreadable(PathBuf),
+}

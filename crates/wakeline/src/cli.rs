@@ -1,0 +1,59 @@
+//! The command line.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{configuration, open, prices, run, serve, sessions};
+use crate::config::Config;
+
+/// Shows what AI coding agents did and what it cost, without keeping a word of what they said.
+#[derive(Parser)]
+#[command(name = "wakeline", version, after_help = "Start with:\n  wakeline run -- claude\n  wakeline serve")]
+struct Cli {
+    /// The configuration file [default: gateway.yaml in your data folder, written on first use]
+    #[arg(long, global = true, env = "WAKELINE_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run an agent behind a private gateway, and print its session when it exits
+    Run(run::Args),
+    /// Serve the gateway, the admin API and the pages
+    Serve(serve::Args),
+    /// List sessions, or show one
+    Sessions(sessions::Args),
+    /// Print a link that signs you in to the pages, once
+    Open(open::Args),
+    /// Show or refresh the price catalog, or price stored requests again
+    Prices(prices::Args),
+    /// Check the configuration
+    #[command(subcommand)]
+    Config(configuration::Command),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    crate::logging::start();
+    let done = Config::find(cli.config).and_then(|config| match cli.command {
+        Command::Run(args) => run::run(config, args),
+        Command::Serve(args) => serve::run(config, args).map(|()| ExitCode::SUCCESS),
+        Command::Sessions(args) => sessions::run(config, args).map(|()| ExitCode::SUCCESS),
+        Command::Open(args) => open::run(config, args).map(|()| ExitCode::SUCCESS),
+        Command::Prices(args) => prices::run(config, args).map(|()| ExitCode::SUCCESS),
+        Command::Config(command) => configuration::run(config, command).map(|()| ExitCode::SUCCESS),
+    });
+    done.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
+        // The reader, such as `head`, has seen enough.
+        Some(error) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        _ => {
+            _ = writeln!(io::stderr(), "wakeline: {error:#}");
+            ExitCode::FAILURE
+        }
+    })
+}

@@ -1,0 +1,34 @@
+//! One module per command.
+
+pub mod configuration;
+pub mod open;
+pub mod prices;
+pub mod run;
+pub mod serve;
+pub mod sessions;
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use tokio::runtime::{self, Runtime};
+use wakeline_core::Clock;
+use wakeline_gateway::Network;
+
+use crate::config::Config;
+use crate::deployment::Deployment;
+
+/// Opens the store, with all that was due already done.
+fn up_to_date(config: Config) -> Result<Arc<Deployment>> {
+    let deployment = Deployment::open(config, Clock::system())?;
+    deployment.catch_up()?;
+    Ok(deployment)
+}
+
+fn own_network() -> Result<Network> {
+    Network::new(|name| std::env::var(name).ok(), Vec::new()).map_err(|problem| anyhow!(problem))
+}
+
+/// For a command's own waiting. The gateway has runtimes of its own.
+fn runtime() -> Result<Runtime> {
+    Ok(runtime::Builder::new_current_thread().enable_all().build()?)
+}

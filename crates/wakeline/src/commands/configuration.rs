@@ -1,0 +1,38 @@
+use std::io::{self, Write};
+
+use anyhow::Result;
+use wakeline_console::words::counted;
+use wakeline_core::{Clock, Credential, DeploymentSecret};
+
+use crate::config::Config;
+use crate::deployment::Deployment;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Read the configuration and its secrets, without opening the database
+    Check,
+    /// Tie the database to this machine's deployment secret, after the first one was lost
+    AdoptSecret,
+}
+
+pub fn run(config: Config, command: Command) -> Result<()> {
+    match command {
+        Command::Check => {
+            config.database()?;
+            let providers = counted(config.providers()?.len() as u64, "provider");
+            let tokens = config.tokens(&DeploymentSecret::new(&Credential::new("")))?;
+            let (users, keys) =
+                (counted(config.users.len() as u64, "user"), counted(tokens.keys.len() as u64, "key"));
+            writeln!(io::stdout(), "{} is valid: {providers}, {users}, {keys}.", config.path.display())?;
+        }
+        Command::AdoptSecret => {
+            let deployment = Deployment::open(config, Clock::system())?;
+            deployment.store.adopt_secret(&deployment.local_secret()?)?;
+            writeln!(
+                io::stdout(),
+                "Done. Stored sessions are unchanged, but new fingerprints will not match theirs."
+            )?;
+        }
+    }
+    Ok(())
+}

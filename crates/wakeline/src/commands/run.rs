@@ -1,0 +1,163 @@
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use tokio::process::Command;
+use wakeline_core::{Clock, Credential, Record, RequestId};
+use wakeline_gateway::{Network, Provider, ProviderKind, Settings};
+use wakeline_launch::{AGENTS, Agent, Launch, Obstacle, Protocol, Redirect, Setup};
+
+use crate::config::Config;
+use crate::deployment::Deployment;
+use crate::service::Service;
+use crate::signals::{self, Signals};
+use crate::{logging, terminal};
+
+/// Starts the key in a private gateway's URL, by which a `run` inside another one knows it.
+const KEY_PREFIX: &str = "wl_run_";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Which agent the program is, when its name does not say
+    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(AGENTS.map(|agent| agent.name)))]
+    agent: Option<String>,
+    /// The user whose session it is [default: the first platform admin]
+    #[arg(long, value_name = "EMAIL")]
+    owner: Option<String>,
+    /// The agent, and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "AGENT")]
+    command: Vec<OsString>,
+}
+
+/// How a gateway can stand in front of an agent.
+struct Plan {
+    provider: Provider,
+    network: Network,
+    redirect: Redirect,
+}
+
+/// Everything that Wakeline prints goes to standard error, so the agent's own output stays as it is.
+pub fn run(config: Config, args: Args) -> Result<ExitCode> {
+    let (program, arguments) = args.command.split_first().context("name an agent to run")?;
+    let agent = args.agent.as_deref().map_or_else(|| Agent::of_program(program), Agent::named);
+    let plan = match plan(&config, agent, &setup(arguments)?) {
+        Ok(plan) => plan,
+        Err(reason) => {
+            writeln!(
+                io::stderr(),
+                "wakeline: starting {} unchanged: {reason}",
+                Path::new(program).display()
+            )?;
+            return wait_for(program, Launch { args: arguments.into(), env: [].into(), scratch: None })
+                .map(ExitCode::from);
+        }
+    };
+
+    let deployment = Deployment::open(config, Clock::system())?;
+    let caller =
+        deployment.config.caller(deployment.config.local_user(args.owner.as_deref())?, &deployment.secret()?);
+    let key = Credential::from_random(KEY_PREFIX, rand::random());
+    let settings = Settings {
+        providers: vec![plan.provider],
+        routes: [].into(),
+        keys: [(key.hash(), caller)].into(),
+        withheld: [].into(),
+        key_in_path: true,
+        network: plan.network,
+    };
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let noted = seen.clone();
+    let service = Service::private(&deployment, settings, move |record| {
+        if let Record::Request(facts) = record {
+            noted.lock().push(facts.0.id);
+        }
+    })?;
+
+    let launch = (plan.redirect)(&format!("http://{}/k/{}", service.address, key.expose()))?;
+    logging::hold();
+    let code = wait_for(program, launch);
+    let stopped = service.stop();
+    logging::release();
+    let code = code?;
+    let ran = !matches!(code, CANNOT_START | NOT_FOUND) || !seen.lock().is_empty();
+    // Whatever goes wrong now, the exit status stays the agent's.
+    if let Err(error) = stopped.and_then(|()| if ran { summarise(&deployment, &seen.lock()) } else { Ok(()) })
+    {
+        _ = writeln!(io::stderr(), "wakeline: {error:#}");
+    }
+    Ok(code.into())
+}
+
+fn setup(arguments: &[OsString]) -> Result<Setup> {
+    let text =
+        |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
+    Ok(Setup {
+        args: arguments.into(),
+        env: std::env::vars_os().filter_map(text).collect(),
+        cwd: std::env::current_dir().context("cannot find the working folder")?,
+        home: etcetera::home_dir().unwrap_or_default(),
+        root: "/".into(),
+    })
+}
+
+/// The error says why the agent must be left alone.
+fn plan(config: &Config, agent: Option<Agent>, setup: &Setup) -> Result<Plan, String> {
+    let names = AGENTS.map(|agent| agent.name).join(", ");
+    let agent = agent
+        .ok_or(format!("it is not an agent that Wakeline knows ({names}); `--agent` says which it wraps"))?;
+    let survey = (agent.survey)(setup).map_err(|obstacle| obstacle.to_string())?;
+    let is_nested = survey.base_url.as_ref().is_some_and(|url| url.contains(KEY_PREFIX));
+    if is_nested || survey.credentials.iter().any(|credential| config.has_key(credential)) {
+        return Err(Obstacle::AlreadyRecorded.to_string());
+    }
+    let base_url = survey.base_url.map(|url| url.parse()).transpose();
+    let base_url = base_url.map_err(|problem| format!("its base URL cannot be relayed: {problem}"))?;
+    let kind = match survey.protocol {
+        Protocol::Anthropic => ProviderKind::Anthropic,
+        Protocol::OpenAi => ProviderKind::OpenAi,
+    };
+    let network = Network::new(|name| survey.env.get(name).cloned(), survey.extra_roots)?;
+    Ok(Plan { provider: config.pass_through(kind, base_url), network, redirect: survey.redirect })
+}
+
+/// The statuses that a shell gives.
+const CANNOT_START: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+fn wait_for(program: &OsString, launch: Launch) -> Result<u8> {
+    super::runtime()?.block_on(async {
+        let mut signals = Signals::stops_and_hangups()?;
+        let mut child = match Command::new(program).args(&launch.args).envs(&launch.env).spawn() {
+            Ok(child) => child,
+            Err(cause) => {
+                writeln!(io::stderr(), "wakeline: cannot start {}: {cause}", Path::new(program).display())?;
+                return Ok(if cause.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_START });
+            }
+        };
+        loop {
+            tokio::select! {
+                status = child.wait() => return Ok(signals::exit_code(status?)),
+                signal = signals.next() => child.id().into_iter().for_each(|child| signals::pass_on(signal, child)),
+            }
+        }
+    })
+}
+
+fn summarise(deployment: &Deployment, requests: &[RequestId]) -> Result<()> {
+    deployment.catch_up()?;
+    let (sessions, mut out) = (deployment.store.sessions_of(requests)?, Vec::new());
+    for detail in sessions.iter().filter_map(|id| super::sessions::detail(deployment, *id).transpose()) {
+        writeln!(out)?;
+        terminal::session(&mut out, &detail?)?;
+    }
+    if sessions.is_empty() {
+        writeln!(out, "wakeline: the agent sent no model requests")?;
+    } else {
+        writeln!(out, "\n`wakeline serve` shows this in your browser.")?;
+    }
+    Ok(io::stderr().write_all(&out)?)
+}

@@ -1,0 +1,94 @@
+use std::fs;
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::path::Path;
+
+use anyhow::Result;
+use wakeline_core::Clock;
+use wakeline_gateway::ProviderKind;
+
+use super::open;
+use crate::config::{Bind, Config, FILE_NAME};
+use crate::deployment::Deployment;
+use crate::service::Service;
+use crate::signals::Signals;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Listen here instead of at `server.bind`
+    #[arg(long, value_name = "HOST:PORT", value_parser = |text: &str| Bind::try_from(text.to_owned()))]
+    bind: Option<Bind>,
+}
+
+pub fn run(mut config: Config, args: Args) -> Result<()> {
+    config.server.bind = args.bind.unwrap_or(config.server.bind);
+    let runtime = super::runtime()?;
+    let mut signals = runtime.block_on(async { Signals::stops() })?;
+    let deployment = Deployment::open(config, Clock::system())?;
+    let service = Service::public(&deployment, super::own_network()?)?;
+    // The server is up, and stays up whether or not anyone reads this.
+    if let Err(error) = greet(&deployment, service.address) {
+        tracing::warn!("the start-up message is incomplete: {error:#}");
+    }
+    runtime.block_on(async {
+        signals.next().await;
+        tracing::info!("finishing the requests that are running; a second signal cuts them off");
+        tokio::select! {
+            () = service.drain() => {}
+            _ = signals.next() => {}
+        }
+    });
+    service.stop()
+}
+
+fn greet(deployment: &Deployment, address: SocketAddr) -> Result<()> {
+    let (config, mut out) = (&deployment.config, Vec::new());
+    fs::write(deployment.state_dir.join(open::ADDRESS_FILE), address.to_string())?;
+    let url = open::server_url(config, address);
+    writeln!(out, "Wakeline is listening on {url}\nConfiguration: {}", config.path.display())?;
+    if Path::new(FILE_NAME)
+        .canonicalize()
+        .is_ok_and(|here| config.path.canonicalize().is_ok_and(|used| used != here))
+    {
+        writeln!(out, "The {FILE_NAME} in this folder is not used unless you pass `--config {FILE_NAME}`.")?;
+    }
+    if config.local_user(None).is_ok() {
+        let link = open::link(deployment, address, None)?;
+        writeln!(out, "\nSign in (once, within 15 minutes; `wakeline open` gives another link):\n  {link}")?;
+    }
+    agent_lines(&mut out, config, &url)?;
+    Ok(io::stdout().write_all(&out)?)
+}
+
+/// The lines read the key from where the configuration keeps it, so that it never lands in a log.
+fn agent_lines(out: &mut impl Write, config: &Config, url: &str) -> Result<()> {
+    let first_key = config.local_user(None).ok().and_then(|user| user.keys.first());
+    let key =
+        first_key.and_then(|key| config.shell_expansion(&key.value)).unwrap_or("YOUR_WAKELINE_KEY".into());
+    let providers = config.providers()?;
+    let holds_key =
+        |kind| providers.iter().find(|provider| provider.kind == kind).map(|p| p.api_key.is_some());
+    if let Some(holds_key) = holds_key(ProviderKind::Anthropic) {
+        let credential =
+            if holds_key { "ANTHROPIC_AUTH_TOKEN=\"" } else { "ANTHROPIC_CUSTOM_HEADERS=\"x-wakeline-key: " };
+        writeln!(
+            out,
+            "\nClaude Code:\n  export ANTHROPIC_BASE_URL={url} CLAUDE_CODE_GATEWAY_HINT_HEADERS=1 ENABLE_TOOL_SEARCH=true"
+        )?;
+        writeln!(out, "  export {credential}{key}\"\n  claude")?;
+    }
+    if let Some(holds_key) = holds_key(ProviderKind::OpenAi) {
+        let credential = match holds_key {
+            true => "env_key=\"WAKELINE_KEY\"",
+            false => "requires_openai_auth=true,env_http_headers={x-wakeline-key=\"WAKELINE_KEY\"}",
+        };
+        // Codex keeps its OpenAI features, such as compaction at the provider, only under this name.
+        let provider =
+            format!("model_providers.wakeline={{name=\"OpenAI\",base_url=\"{url}/v1\",{credential}}}");
+        writeln!(
+            out,
+            "\nCodex:\n  export WAKELINE_KEY=\"{key}\"\n  codex -c model_provider=wakeline -c '{provider}'"
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+use std::io::{self, BufWriter, Write};
+
+use anyhow::{Context, Result, bail};
+use wakeline_console::view::{SessionDetailView, SessionView};
+use wakeline_console::words;
+use wakeline_core::{Name, SessionId};
+use wakeline_store::{Paging, SessionFilter};
+
+use crate::config::Config;
+use crate::deployment::Deployment;
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A session's id, the id that its agent gave it, or `last`
+    id: Option<String>,
+    /// Print what the admin API gives
+    #[arg(long)]
+    json: bool,
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    page: u64,
+    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    page_size: u64,
+}
+
+pub fn run(config: Config, args: Args) -> Result<()> {
+    let deployment = super::up_to_date(config)?;
+    let mut out = BufWriter::new(io::stdout().lock());
+    if let Some(id) = &args.id {
+        let detail = find(&deployment, id.trim())?;
+        if args.json { print_json(&mut out, &detail)? } else { terminal::session(&mut out, &detail)? }
+    } else {
+        let paging = Paging { page: args.page, page_size: args.page_size };
+        let page = deployment.store.sessions(&SessionFilter::default(), paging)?.map(SessionView::of);
+        if args.json {
+            print_json(&mut out, &page)?;
+        } else if page.total == 0 {
+            writeln!(
+                out,
+                "No sessions yet. Start one with `wakeline run -- claude` or `wakeline run -- codex`."
+            )?;
+        } else {
+            terminal::session_list(&mut out, &page.items)?;
+            if page.total > args.page_size {
+                let (pages, total) =
+                    (page.total.div_ceil(args.page_size), words::counted(page.total, "session"));
+                writeln!(out, "\nPage {} of {pages}, {total}. `--page` shows another.", args.page)?;
+            }
+        }
+    }
+    Ok(out.flush()?)
+}
+
+pub fn detail(deployment: &Deployment, id: SessionId) -> Result<Option<SessionDetailView>> {
+    Ok(deployment
+        .store
+        .session(id, deployment.policy.as_ref(), deployment.clock.now())?
+        .map(SessionDetailView::of))
+}
+
+fn find(deployment: &Deployment, id: &str) -> Result<SessionDetailView> {
+    if let Some(found) = id.parse().ok().map(|id| detail(deployment, id)).transpose()?.flatten() {
+        return Ok(found);
+    }
+    let filter =
+        SessionFilter { external_id: (id != "last").then(|| Name::new(id)), ..SessionFilter::default() };
+    let matches = deployment.store.sessions(&filter, Paging { page: 1, page_size: 20 })?;
+    if id != "last" && matches.total > 1 {
+        let ids: Vec<_> = matches.items.iter().map(|stored| stored.session.id.to_string()).collect();
+        bail!(
+            "the agent used this id in {} sessions. Name one of them, the latest first:\n{}",
+            matches.total,
+            ids.join("\n")
+        );
+    }
+    let found = matches.items.first().map(|stored| detail(deployment, stored.session.id)).transpose()?;
+    found.flatten().with_context(|| format!("there is no session `{}`", Name::new(id)))
+}
+
+fn print_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}

@@ -1,0 +1,149 @@
+//! `teams` and `users`.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_saphyr::Spanned;
+use wakeline_console::{Directory, User};
+use wakeline_core::{Credential, DeploymentSecret, OwnerId, TokenHash};
+use wakeline_gateway::Caller;
+
+use super::{Config, Fault, Secret};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TeamEntry {
+    id: Spanned<String>,
+    #[serde(rename = "name")]
+    _name: Option<String>,
+    #[serde(default, rename = "groups")]
+    _groups: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UserEntry {
+    pub email: Spanned<String>,
+    #[serde(default)]
+    pub platform_admin: bool,
+    active: Option<bool>,
+    membership: Option<Membership>,
+    #[serde(default)]
+    pub keys: Vec<Spanned<Secret>>,
+    #[serde(default)]
+    admin_tokens: Vec<Spanned<Secret>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Membership {
+    team: Spanned<String>,
+    #[serde(rename = "role")]
+    _role: Option<Role>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Role {
+    Owner,
+    Admin,
+    Member,
+}
+
+/// Everyone's tokens, by their hashes.
+#[derive(Default)]
+pub struct Tokens {
+    pub keys: HashMap<TokenHash, Caller>,
+    pub directory: Directory,
+    /// All of them, also those of inactive users.
+    pub all: HashMap<TokenHash, OwnerId>,
+}
+
+impl UserEntry {
+    pub fn id(&self) -> OwnerId {
+        OwnerId::of_user(self.email.value.trim())
+    }
+
+    fn is_active(&self) -> bool {
+        self.active.unwrap_or(true)
+    }
+}
+
+impl Config {
+    pub(super) fn check_people(&self) -> Result<(), Fault> {
+        self.check_unique("teams[{}].id", self.teams.iter().map(|team| &team.id))?;
+        self.check_unique("users[{}].email", self.users.iter().map(|user| &user.email))?;
+        for (index, user) in self.users.iter().enumerate() {
+            if let Some(Membership { team, .. }) = &user.membership
+                && !self.teams.iter().any(|entry| entry.id.value == team.value)
+            {
+                let key = format!("users[{index}].membership.team");
+                return Err(self.fault(team, key, format!("there is no team `{}`", team.value)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The active user with this email, or else the first platform admin.
+    pub fn local_user(&self, email: Option<&str>) -> Result<&UserEntry> {
+        let mut active = self.users.iter().filter(|user| user.is_active());
+        let file = self.path.display();
+        match email {
+            Some(email) => active
+                .find(|user| user.id() == OwnerId::of_user(email.trim()))
+                .with_context(|| format!("{file} has no active user {email}")),
+            None => active.find(|user| user.platform_admin).with_context(|| {
+                format!("{file} has no platform admin: add one under `users`, or pass --owner")
+            }),
+        }
+    }
+
+    pub fn caller(&self, user: &UserEntry, secret: &DeploymentSecret) -> Caller {
+        Caller {
+            owner: user.id(),
+            team: user.membership.as_ref().map(|membership| membership.team.value.as_str().into()),
+            key: secret.owner_key(user.id()),
+            inspect: self.agent_analysis.enabled,
+        }
+    }
+
+    pub fn tokens(&self, secret: &DeploymentSecret) -> Result<Tokens, Fault> {
+        let mut tokens = Tokens::default();
+        for (index, user) in self.users.iter().enumerate() {
+            let mut hashes = |field: &str, entries: &[Spanned<Secret>]| -> Result<Vec<TokenHash>, Fault> {
+                let mut hashes = Vec::new();
+                for (position, entry) in entries.iter().enumerate() {
+                    let key = format!("users[{index}].{field}[{position}]");
+                    let hash = match self.reveal(entry, &key) {
+                        Err(_) if !user.is_active() => continue,
+                        revealed => revealed?.hash(),
+                    };
+                    if tokens.all.insert(hash, user.id()).is_some_and(|other| other != user.id()) {
+                        return Err(self.fault(entry, key, "another user has the same value"));
+                    }
+                    hashes.push(hash);
+                }
+                Ok(hashes)
+            };
+            let (keys, admin_tokens) =
+                (hashes("keys", &user.keys)?, hashes("admin_tokens", &user.admin_tokens)?);
+            if user.is_active() {
+                tokens.keys.extend(keys.into_iter().map(|hash| (hash, self.caller(user, secret))));
+                tokens.directory.admin_tokens.extend(admin_tokens.into_iter().map(|hash| (hash, user.id())));
+                let entry = User { email: user.email.value.clone(), platform_admin: user.platform_admin };
+                tokens.directory.users.insert(user.id(), entry);
+            }
+        }
+        Ok(tokens)
+    }
+
+    /// Whether `value` is one of the keys that can be looked up here.
+    pub fn has_key(&self, value: &str) -> bool {
+        let wanted = Credential::new(value.trim());
+        self.users
+            .iter()
+            .flat_map(|user| &user.keys)
+            .any(|entry| self.reveal(entry, "").is_ok_and(|key| key == wanted))
+    }
+}

@@ -1,0 +1,90 @@
+//! A configuration with its database and spool opened.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use wakeline_analysis::report::Policy;
+use wakeline_core::{Clock, Credential, DeploymentSecret};
+use wakeline_store::{Location, Spool, Store};
+
+use crate::config::Config;
+use crate::private_file;
+
+const SECRET_VARIABLE: &str = "WAKELINE_SECRET";
+const MIN_SECRET_BYTES: usize = 32;
+
+pub struct Deployment {
+    pub config: Config,
+    pub clock: Clock,
+    pub store: Arc<Store>,
+    pub spool: Spool,
+    /// `None` when analysis is off.
+    pub policy: Option<Policy>,
+    pub state_dir: PathBuf,
+}
+
+impl Deployment {
+    pub fn open(config: Config, clock: Clock) -> Result<Arc<Self>> {
+        let location = config.database()?;
+        let state_dir = config.state_dir(&location);
+        let name = match &location {
+            Location::Sqlite(file) => file.display().to_string(),
+            Location::Postgres(_) => format!("the database of {}", config.path.display()),
+        };
+        let store =
+            Store::open(location, config.pricing.clone()).with_context(|| format!("cannot open {name}"))?;
+        store.name_owners(
+            &config.users.iter().map(|user| (user.id(), user.email.value.trim())).collect::<Vec<_>>(),
+        )?;
+        let process = format!("{:013}-{:08x}", clock.now().millis(), rand::random::<u32>());
+        let spool = Spool::open(state_dir.join("spool"), process)?;
+        let policy = config.agent_analysis.policy();
+        Ok(Arc::new(Self { config, clock, store: Arc::new(store), spool, policy, state_dir }))
+    }
+
+    /// The deployment secret, if it is the one that the database was written with.
+    pub fn secret(&self) -> Result<DeploymentSecret> {
+        let secret = self.local_secret()?;
+        ensure!(
+            self.store.accepts_secret(&secret)?,
+            "this database was written with another deployment secret. Set {SECRET_VARIABLE} to it, or copy the file \
+             `secret` to {}. If it is lost, run `wakeline config adopt-secret`",
+            self.state_dir.display()
+        );
+        Ok(secret)
+    }
+
+    pub fn local_secret(&self) -> Result<DeploymentSecret> {
+        let (source, text) = if let Ok(text) = std::env::var(SECRET_VARIABLE) {
+            (SECRET_VARIABLE.into(), text)
+        } else {
+            let path = self.state_dir.join("secret");
+            private_file::create(&path, || {
+                format!("{}\n", Credential::from_random("", rand::random()).expose())
+            })?;
+            let source = path.display().to_string();
+            let text = fs::read_to_string(&path).with_context(|| format!("cannot read {source}"))?;
+            (source, text)
+        };
+        ensure!(
+            text.trim().len() >= MIN_SECRET_BYTES,
+            "{source} must hold at least {MIN_SECRET_BYTES} characters"
+        );
+        Ok(DeploymentSecret::new(&Credential::new(text.trim())))
+    }
+
+    /// Does all the work that is due, so that a local command needs no running server.
+    pub fn catch_up(&self) -> Result<()> {
+        self.spool.drain(&self.store)?;
+        self.store.price_waiting()?;
+        while self.finalize_some()? {}
+        Ok(())
+    }
+
+    /// Says whether more may be due.
+    pub(crate) fn finalize_some(&self) -> wakeline_store::Result<bool> {
+        Ok(self.store.finalize_due(self.policy.as_ref(), self.clock.now())? > 0)
+    }
+}

@@ -1,0 +1,13 @@
+//! Commands, configuration and background work: the wiring of the other crates.
+
+pub mod cli;
+mod commands;
+pub mod config;
+pub mod deployment;
+mod logging;
+mod private_file;
+mod recorder;
+mod server;
+pub mod service;
+mod signals;
+mod terminal;

@@ -1,0 +1,95 @@
+//! A running gateway, with the recorder behind it.
+
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use wakeline_console::Console;
+use wakeline_core::Record;
+use wakeline_gateway::{Gateway, Network, Settings};
+
+use crate::deployment::Deployment;
+use crate::recorder::Recorder;
+use crate::server::Server;
+
+pub struct Service {
+    pub address: SocketAddr,
+    server: Server,
+    recorder: Recorder,
+}
+
+impl Service {
+    /// The gateway and the console, as the configuration describes them.
+    pub fn public(deployment: &Arc<Deployment>, network: Network) -> Result<Self> {
+        let config = &deployment.config;
+        let tokens = config.tokens(&deployment.secret()?)?;
+        let settings = Settings {
+            providers: config.providers()?,
+            routes: config.routes()?,
+            keys: tokens.keys,
+            withheld: tokens.all.into_keys().collect(),
+            key_in_path: false,
+            network,
+        };
+        let console = Console {
+            store: deployment.store.clone(),
+            clock: deployment.clock.clone(),
+            directory: tokens.directory,
+            policy: deployment.policy.clone(),
+            sessions_visible: config.agent_analysis.is_visible_to_platform_admins(),
+            behind_tls: config
+                .server
+                .public_url
+                .as_ref()
+                .is_some_and(|url| url.to_string().starts_with("https:")),
+        };
+        let bind = &config.server.bind.0;
+        let listener = TcpListener::bind(bind)
+            .with_context(|| format!("cannot listen on {bind} (`--bind` chooses another address)"))?;
+        let workers = std::thread::available_parallelism().map_or(1, usize::from);
+        Self::start(deployment, listener, settings, &console.router(), workers, |_| {})
+    }
+
+    /// A gateway for one agent, on a loopback port of its own. `notice` sees each record as it is made.
+    pub(crate) fn private(
+        deployment: &Arc<Deployment>,
+        settings: Settings,
+        notice: impl Fn(&Record) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let listener = TcpListener::bind("127.0.0.1:0").context("cannot listen on the loopback address")?;
+        Self::start(deployment, listener, settings, &Router::new(), 1, notice)
+    }
+
+    fn start(
+        deployment: &Arc<Deployment>,
+        listener: TcpListener,
+        settings: Settings,
+        console: &Router,
+        workers: usize,
+        notice: impl Fn(&Record) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let sink = deployment.clone();
+        let gateway = Gateway::new(settings, deployment.clock.clone(), move |record| {
+            notice(&record);
+            sink.spool.push(&record);
+        });
+        let address = listener.local_addr()?;
+        Ok(Self {
+            address,
+            recorder: Recorder::start(deployment)?,
+            server: Server::start(listener, &gateway, console, workers)?,
+        })
+    }
+
+    /// Takes no more connections, and waits for the requests that are running.
+    pub async fn drain(&self) {
+        self.server.drain().await;
+    }
+
+    /// Cuts off what still runs, and stores every record.
+    pub fn stop(self) -> Result<()> {
+        self.server.stop();
+        self.recorder.stop().context("the last records are not in the database yet, and wait in the spool")
+    }
+}
