@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Fingerprint;
 
 /// One tool definition, system block or message, at one place in a chain.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Block {
     /// Stands for this block and all before it.
     pub id: Fingerprint,
@@ -19,11 +19,12 @@ pub struct Block {
     pub opaque: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum BlockKind {
     Tool,
     System,
+    #[default]
     User,
     Assistant,
     ToolResult,

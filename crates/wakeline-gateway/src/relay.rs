@@ -15,8 +15,9 @@ use crate::upstream::Download;
 const MAX_BATCH_BYTES: usize = 64 << 10;
 
 pub struct Relay {
-    download: Download,
+    /// Dropped first, so that the request is on record by the time the provider sees a hang-up.
     flight: Flight,
+    download: Download,
     filter: Option<UsageFilter>,
     state: State,
 }

@@ -11,7 +11,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
 use wakeline_analysis::price::PriceTerms;
 use wakeline_gateway::BaseUrl;
@@ -32,16 +32,27 @@ pub const FILE_NAME: &str = "gateway.yaml";
 pub struct Config {
     #[serde(skip)]
     pub path: PathBuf,
+    #[serde(deserialize_with = "section")]
     pub server: Server,
+    #[serde(deserialize_with = "section")]
     database: Database,
+    #[serde(deserialize_with = "section")]
     providers: Vec<ProviderEntry>,
+    #[serde(deserialize_with = "section")]
     models: Vec<ModelEntry>,
+    #[serde(deserialize_with = "section")]
     teams: Vec<TeamEntry>,
+    #[serde(deserialize_with = "section")]
     pub users: Vec<UserEntry>,
+    #[serde(deserialize_with = "section")]
     pub pricing: PriceTerms,
+    #[serde(deserialize_with = "section")]
     pub agent_analysis: Analysis,
+    #[serde(deserialize_with = "section")]
     pub ai_governance: Governance,
+    #[serde(deserialize_with = "section")]
     pub request_logs: Retention,
+    #[serde(deserialize_with = "section")]
     pub usage: Retention,
 }
 
@@ -129,6 +140,11 @@ impl Config {
             _ => self.path.parent().unwrap_or(&self.path).join(path),
         }
     }
+}
+
+/// A section whose keys are all commented out is as good as an absent one.
+fn section<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(yaml: D) -> Result<T, D::Error> {
+    Option::deserialize(yaml).map(Option::unwrap_or_default)
 }
 
 impl Default for Bind {

@@ -67,7 +67,13 @@ fn buckets(out: &mut impl Write, session: &SessionView, report: Option<&Report>)
     let reasoning = vec!["  of it reasoning".into(), words::tokens(usage.reasoning)];
     let other = cost.filter(|cost| cost.other > Money::ZERO);
     let other = other.map(|cost| vec!["Other charges".into(), String::new(), cost.other.rounded()]);
-    table(out, "  ", &["", "Tokens", "Cost"], 1, billed.into_iter().chain([reasoning]).chain(other))
+    table(
+        out,
+        "  ",
+        &["", "Tokens", session.cost_heading()],
+        1,
+        billed.into_iter().chain([reasoning]).chain(other),
+    )
 }
 
 fn details(out: &mut impl Write, report: &Report) -> io::Result<()> {

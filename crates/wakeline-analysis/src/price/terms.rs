@@ -7,8 +7,8 @@ use wakeline_core::{Name, Request, Time};
 #[derive(Clone, Debug, Default, Hash, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PriceTerms {
-    pub overrides: Vec<Override>,
-    pub discounts: Vec<Discount>,
+    pub overrides: Option<Vec<Override>>,
+    pub discounts: Option<Vec<Discount>>,
 }
 
 /// Rates that replace the catalog's. One that is left out keeps the catalog's value.
@@ -56,7 +56,11 @@ impl PriceTerms {
                 && special(entry.service_tier.as_ref()) == subject.service_tier
                 && special(entry.speed.as_ref()) == subject.speed
         };
-        self.overrides.iter().filter(applies).max_by_key(|entry| (entry.provider.is_some(), entry.since))
+        self.overrides
+            .iter()
+            .flatten()
+            .filter(applies)
+            .max_by_key(|entry| (entry.provider.is_some(), entry.since))
     }
 
     /// The share of a catalog rate that is paid.
@@ -64,7 +68,7 @@ impl PriceTerms {
         let applies =
             |entry: &&Discount| subject.fits(entry.model.as_ref(), entry.provider.as_ref(), entry.since);
         let closest = |entry: &&Discount| (entry.model.is_some(), entry.provider.is_some(), entry.since);
-        let discount = self.discounts.iter().filter(applies).max_by_key(closest);
+        let discount = self.discounts.iter().flatten().filter(applies).max_by_key(closest);
         discount.map_or(Decimal::ONE, |discount| Decimal::ONE - discount.percent.0 / Decimal::ONE_HUNDRED)
     }
 }

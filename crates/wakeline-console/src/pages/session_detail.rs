@@ -22,7 +22,7 @@ pub fn render(detail: &SessionDetailView) -> Markup {
         (tiles(session, detail.report.as_ref()))
         @if let Some(report) = &detail.report {
             .columns {
-                (buckets(report))
+                (buckets(session, report))
                 section.card {
                     h2 { "Models and threads" }
                     (shares("Model", &report.cost.by_model, words::UNKNOWN))
@@ -68,7 +68,7 @@ fn tiles(session: &SessionView, report: Option<&Report>) -> Markup {
     }
 }
 
-fn buckets(report: &Report) -> Markup {
+fn buckets(session: &SessionView, report: &Report) -> Markup {
     let cost = report.cost.by_bucket;
     let share =
         |amount: Option<Money>| amount.zip(cost).and_then(|(amount, cost)| amount.share_of(cost.total()));
@@ -85,7 +85,7 @@ fn buckets(report: &Report) -> Markup {
                 Err(absence) => p.note { (absence) },
                 Ok(tokens) => {
                     table {
-                        thead { tr { th { "Bucket" } th.number { "Tokens" } th.number { "Cost" } th {} } }
+                        thead { tr { th { "Bucket" } th.number { "Tokens" } th.number { (session.cost_heading()) } th {} } }
                         tbody {
                             @for bucket in words::buckets(tokens.usage, cost) {
                                 (row(bucket.name, words::tokens(bucket.tokens), bucket.cost))

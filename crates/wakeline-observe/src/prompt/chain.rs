@@ -136,7 +136,7 @@ impl ChainReader<'_> {
             kind: match kind {
                 ChainKind::Tools => BlockKind::Tool,
                 ChainKind::System => BlockKind::System,
-                ChainKind::History => canonical.kind.unwrap_or(BlockKind::User),
+                ChainKind::History => canonical.kind.unwrap_or_default(),
             },
             bytes: canonical.bytes,
             opaque: canonical.opaque,

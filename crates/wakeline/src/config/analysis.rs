@@ -22,6 +22,7 @@ pub struct Analysis {
     pub context_input_boundary_tokens: u64,
     pub context_reserved_output_tokens: u64,
     pub context_penalty_points_per_repeated_excess: u32,
+    #[serde(deserialize_with = "super::section")]
     metrics: Metrics,
     pub cache_profiles: Vec<serde::de::IgnoredAny>,
 }

@@ -1,0 +1,20 @@
+//! Every test here runs on SQLite and on a real PostgreSQL.
+#![cfg(test)]
+
+/// Makes two tests of each function, which takes a fresh [`Database`].
+macro_rules! on_both {
+    ($($test:ident),+ $(,)?) => {
+        mod on_sqlite {
+            $(#[test] fn $test() { super::$test(&crate::database::Database::sqlite()) })+
+        }
+        mod on_postgres {
+            $(#[test] fn $test() { super::$test(&crate::database::Database::postgres()) })+
+        }
+    };
+}
+
+mod database;
+mod facts;
+mod ingest;
+mod schema;
+mod spool;
