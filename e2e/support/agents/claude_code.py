@@ -1,0 +1,54 @@
+"""Claude Code."""
+
+import json
+
+from support.agents.agent import Agent
+from support.home import Home
+from support.mock.provider import Provider
+from support.mock.script import ToolCall
+
+PERMISSIONS = ["--permission-mode", "default", "--allowedTools", "Bash"]
+
+
+class ClaudeCode(Agent):
+    program = "claude"
+    harness = "claude-code"
+    title = "Claude Code"
+    session_header = "x-claude-code-session-id"
+    path = "/v1/messages"
+    subscription_address = "api.anthropic.com/v1/messages"
+    ready_text = "? for shortcuts"
+    quit_command = "/exit"
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        home.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+
+    def use_base_url(self, url: str) -> None:
+        self.home.env["ANTHROPIC_BASE_URL"] = url
+
+    def use_base_url_in_settings(self, url: str) -> None:
+        self.home.write(".claude/settings.json", json.dumps({"env": {"ANTHROPIC_BASE_URL": url}}))
+
+    def use_api_key(self, key: str) -> None:
+        self.home.env["ANTHROPIC_API_KEY"] = key
+
+    def use_subscription(self, vendor: Provider) -> str:
+        token = self.home.env["CLAUDE_CODE_OAUTH_TOKEN"] = "sk-ant-oat01-mock-subscription"
+        return token
+
+    def headless(self, prompt: str) -> list[str]:
+        return [self.program, "--print", prompt, *PERMISSIONS]
+
+    def interactive(self) -> list[str]:
+        answers = {
+            "hasCompletedOnboarding": True,
+            "projects": {str(self.home.project): {"hasTrustDialogAccepted": True}},
+            # It knows a key by its last 20 characters.
+            "customApiKeyResponses": {"approved": [self.home.env.get("ANTHROPIC_API_KEY", "")[-20:]]},
+        }
+        self.home.write(".claude.json", json.dumps(answers))
+        return [self.program, *PERMISSIONS]
+
+    def shell(self, command: str) -> ToolCall:
+        return ToolCall("Bash", {"command": command})

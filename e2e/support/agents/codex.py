@@ -1,0 +1,93 @@
+"""Codex."""
+
+import base64
+import datetime
+import json
+
+from support.agents.agent import Agent
+from support.home import Home
+from support.mock.provider import Provider
+from support.mock.script import ToolCall
+from support.mock.wire import Json
+
+ACCOUNT = "mock-account"
+# Its own sandbox cannot start in every container. It only ever runs the tests' scripts.
+PERMISSIONS = ["--dangerously-bypass-approvals-and-sandbox"]
+
+
+class Codex(Agent):
+    program = "codex"
+    harness = "codex"
+    title = "Codex"
+    session_header = "session-id"
+    path = "/v1/responses"
+    subscription_address = "chatgpt.com/backend-api/codex/responses"
+    ready_text = "? for shortcuts"
+    quit_command = "/quit"
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self._settings: Json = {}
+        self._configure(
+            {
+                "check_for_update_on_startup": False,
+                "analytics.enabled": False,
+                "feedback.enabled": False,
+                "features.plugins": False,
+                "features.apps": False,
+                f"projects.'{home.project}'.trust_level": "trusted",
+            }
+        )
+
+    def use_base_url(self, url: str) -> None:
+        self._configure({"openai_base_url": f"{url}/v1"})
+
+    def use_custom_provider(self, url: str, key: str) -> None:
+        provider = {"name": "Acme", "base_url": f"{url}/v1", "env_key": "ACME_KEY", "wire_api": "responses"}
+        self._configure({"model_provider": "acme"})
+        self._configure({f"model_providers.acme.{name}": value for name, value in provider.items()})
+        self.home.env["ACME_KEY"] = key
+
+    def use_api_key(self, key: str) -> None:
+        self.home.write(".codex/auth.json", json.dumps({"auth_mode": "apikey", "OPENAI_API_KEY": key}))
+
+    def use_subscription(self, vendor: Provider, workspace_origin: str = "https://chatgpt.com") -> str:
+        plan = {"chatgpt_account_id": ACCOUNT, "chatgpt_plan_type": "pro", "chatgpt_user_id": "ada"}
+        token = unsigned_jwt(
+            {"exp": 4102444800, "email": "ada@example.com", "https://api.openai.com/auth": plan}
+        )
+        sign_in = {
+            "auth_mode": "chatgpt",
+            "tokens": {"id_token": token, "access_token": token, "refresh_token": "r", "account_id": ACCOUNT},
+            "last_refresh": datetime.datetime.now(datetime.UTC).isoformat(),
+        }
+        self.home.write(".codex/auth.json", json.dumps(sign_in))
+        account = {
+            "id": ACCOUNT,
+            "plan_type": "pro",
+            "structure": "personal",
+            "workspace_backend_origin": workspace_origin,
+            "account_routing_override": "NO_CONSTRAINT",
+        }
+        accounts = {"accounts": [account], "account_ordering": [ACCOUNT], "default_account_id": ACCOUNT}
+        vendor.fixed_answers["/accounts/check"] = accounts
+        return token
+
+    def headless(self, prompt: str) -> list[str]:
+        return [self.program, "exec", *PERMISSIONS, prompt]
+
+    def interactive(self) -> list[str]:
+        return [self.program, *PERMISSIONS]
+
+    def shell(self, command: str) -> ToolCall:
+        return ToolCall("exec", f"text((await tools.exec_command({json.dumps({'cmd': command})})).output);")
+
+    def _configure(self, settings: Json) -> None:
+        self._settings |= settings
+        lines = (f"{key} = {json.dumps(value)}\n" for key, value in self._settings.items())
+        self.home.write(".codex/config.toml", "".join(lines))
+
+
+def unsigned_jwt(claims: Json) -> str:
+    parts = [json.dumps({"alg": "none"}), json.dumps(claims), "unsigned"]
+    return ".".join(base64.urlsafe_b64encode(part.encode()).decode().rstrip("=") for part in parts)

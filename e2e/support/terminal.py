@@ -1,0 +1,85 @@
+"""A full-screen program in a pseudo-terminal."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import termios
+from collections.abc import Iterator, Sequence
+
+import pyte
+
+from support.home import Home
+from support.waiting import wait_for
+
+ROWS, COLUMNS = 60, 120
+
+
+class Screen(pyte.Screen):
+    """Answers the program's questions, such as where the cursor is."""
+
+    def __init__(self, keyboard: int) -> None:
+        super().__init__(COLUMNS, ROWS)
+        self.keyboard = keyboard
+
+    def write_process_input(self, data: str) -> None:
+        os.write(self.keyboard, data.encode())
+
+    def report_device_status(self, mode: int, **private: bool) -> None:
+        if not private:
+            super().report_device_status(mode)
+
+    def select_graphic_rendition(self, *attrs: int, **private: bool) -> None:
+        """Colours are of no interest."""
+
+
+class Terminal:
+    def __init__(self, device: int, process: subprocess.Popen[bytes]) -> None:
+        self._device, self._process = device, process
+        self._screen = Screen(device)
+        self._stream = pyte.ByteStream(self._screen)
+
+    def text(self) -> str:
+        while select.select([self._device], [], [], 0)[0]:
+            self._stream.feed(os.read(self._device, 65536))
+        return "\n".join(line.rstrip() for line in self._screen.display).strip()
+
+    def wait_for(self, text: str) -> None:
+        wait_for(lambda: text in self.text(), lambda: f"{text!r} is not on the screen:\n{self.text()}")
+
+    def enter(self, line: str) -> None:
+        # As a paste, since agents take an Enter right after very fast typing for a line break.
+        os.write(self._device, f"\x1b[200~{line}\x1b[201~".encode())
+        self.wait_for(line)
+        os.write(self._device, b"\r")
+
+    def exit_status(self) -> int:
+        def has_ended() -> bool:
+            self.text()
+            return self._process.poll() is not None
+
+        wait_for(has_ended, lambda: f"the program is still running:\n{self.text()}")
+        return self._process.returncode
+
+
+@contextlib.contextmanager
+def terminal(home: Home, command: Sequence[str]) -> Iterator[Terminal]:
+    device, line = os.openpty()
+    termios.tcsetwinsize(line, (ROWS, COLUMNS))
+    process = subprocess.Popen(
+        ["setsid", "--ctty", *command],
+        cwd=home.project,
+        env={**home.env, "TERM": "xterm-256color"},
+        stdin=line,
+        stdout=line,
+        stderr=line,
+    )
+    try:
+        yield Terminal(device, process)
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        os.close(line)
+        os.close(device)
