@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::setup::{self, PROXY_VARIABLES, proxy_bypass, set};
-use crate::{Agent, Env, Launch, Obstacle, Protocol, Setup, Survey};
+use crate::{Agent, Env, Launch, Obstacle, Protocol, Setup, Survey, Upstream};
 
 pub const AGENT: Agent = Agent { name: "claude", title: "Claude Code", survey };
 
@@ -64,10 +64,10 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
         // Some versions turn tool search off for any other host, and then send every tool schema each turn.
         default("ENABLE_TOOL_SEARCH", "true");
     }
-    let setup = setup.clone();
+    let (setup, upstream) = (setup.clone(), Upstream::new("anthropic", Protocol::Anthropic, base_url));
     Ok(Survey {
-        protocol: Protocol::Anthropic,
-        base_url,
+        upstreams: vec![upstream.clone()],
+        unrelayed: Vec::new(),
         extra_roots: set(&env, EXTRA_ROOTS).map(PathBuf::from).into_iter().collect(),
         credentials: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
             .iter()
@@ -75,7 +75,7 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
             .collect(),
         env,
         redirect: Box::new(move |gateway| {
-            changes.insert(BASE_URL.into(), gateway.into());
+            changes.insert(BASE_URL.into(), upstream.at(gateway));
             if changes.keys().any(|name| from_settings.contains_key(name)) {
                 with_settings(&setup, flag_settings, changes)
             } else {

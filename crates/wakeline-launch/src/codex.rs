@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
 use crate::setup::{self, proxy_bypass, set};
-use crate::{Agent, Launch, Obstacle, Protocol, Setup, Survey};
+use crate::{Agent, Launch, Obstacle, Protocol, Setup, Survey, Upstream};
 
 pub const AGENT: Agent = Agent { name: "codex", title: "Codex", survey };
 
@@ -42,14 +42,15 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
     };
 
     let (mut args, env, position) = (setup.args.clone(), proxy_bypass(&setup.env), setup.options().len());
+    let upstream = Upstream::new(&id, Protocol::OpenAi, base_url);
     Ok(Survey {
-        protocol: Protocol::OpenAi,
-        base_url,
+        upstreams: vec![upstream.clone()],
+        unrelayed: Vec::new(),
         env: setup.env.clone(),
         extra_roots: set(&setup.env, "CODEX_CA_CERTIFICATE").map(PathBuf::from).into_iter().collect(),
         credentials: key_variable.and_then(|name| setup.env.get(&name).cloned()).into_iter().collect(),
         redirect: Box::new(move |gateway| {
-            let url = Value::from(format!("{gateway}/v1"));
+            let url = Value::from(format!("{}/v1", upstream.at(gateway)));
             // The last `-c` wins. An id with a dot in it needs an inline table.
             let setting = match id.as_str() {
                 BUILT_IN => format!("openai_base_url={url}"),

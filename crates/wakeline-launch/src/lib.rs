@@ -6,12 +6,14 @@
 mod claude_code;
 mod codex;
 mod setup;
+mod upstream;
 
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub use crate::setup::{Env, Setup};
+pub use crate::upstream::{Protocol, Upstream};
 
 pub const AGENTS: [Agent; 2] = [claude_code::AGENT, codex::AGENT];
 
@@ -33,20 +35,14 @@ impl Agent {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Protocol {
-    Anthropic,
-    OpenAi,
-}
-
-/// Given the gateway's URL, how to start the agent.
+/// Given the gateway's URL, at which each upstream is `/p/{id}`, how to start the agent.
 pub type Redirect = Box<dyn FnOnce(&str) -> io::Result<Launch>>;
 
 /// What an agent would do if it were started as it is.
 pub struct Survey {
-    pub protocol: Protocol,
-    /// `None` for the vendor's own.
-    pub base_url: Option<String>,
+    pub upstreams: Vec<Upstream>,
+    /// The providers that the user has set up and that are left alone.
+    pub unrelayed: Vec<String>,
     /// The environment that it would run with, its settings applied. Its proxies are in here.
     pub env: Env,
     /// Certificate files that it trusts beside the system's.
@@ -62,6 +58,12 @@ pub struct Launch {
     pub env: Env,
     /// Deleted when dropped, so it must outlive the agent.
     pub scratch: Option<tempfile::TempPath>,
+}
+
+impl Launch {
+    pub fn unchanged(args: Vec<OsString>) -> Self {
+        Self { args, env: Env::new(), scratch: None }
+    }
 }
 
 /// Why a gateway cannot sit in front of a setup.

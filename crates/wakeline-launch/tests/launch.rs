@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use wakeline_launch::{Agent, Launch, Obstacle, Setup, Survey};
 
 const GATEWAY: &str = "http://127.0.0.1:1/k/key";
+const ANTHROPIC: &str = "http://127.0.0.1:1/k/key/p/anthropic";
 
 struct Machine(TempDir);
 
@@ -39,7 +40,7 @@ impl Machine {
         let survey = self.survey(command, &[("ANTHROPIC_BASE_URL", "shell")]);
         survey.map_or_else(
             |obstacle| format!("{obstacle:?}"),
-            |survey| survey.base_url.unwrap_or("vendor".into()),
+            |survey| survey.upstreams[0].base_url.clone().unwrap_or("vendor".into()),
         )
     }
 
@@ -82,13 +83,13 @@ fn an_untrusted_folder_cannot_choose_the_upstream() {
 #[test]
 fn claude_codes_settings_are_outranked_and_the_users_own_flag_is_kept() {
     let plain = Machine::new().launch(&["claude", "-p", "hi"], &[]);
-    assert_eq!((&*plain.env["ANTHROPIC_BASE_URL"], plain.args), (GATEWAY, vec!["-p".into(), "hi".into()]));
+    assert_eq!((&*plain.env["ANTHROPIC_BASE_URL"], plain.args), (ANTHROPIC, vec!["-p".into(), "hi".into()]));
 
     let machine = Machine::new().with("home/.claude/settings.json", format!("\u{feff}{}", base_url("user")));
     let launch = machine.launch(&["claude", "-p", r#"--settings={"model":"opus"}"#, "hi"], &[]);
     let settings: Value = fs::read_to_string(&launch.args[2]).unwrap().parse().unwrap();
     assert_eq!([&launch.args[0], &launch.args[1], &launch.args[3]], ["-p", "--settings", "hi"]);
-    assert_eq!([&settings["model"], &settings["env"]["ANTHROPIC_BASE_URL"]], ["opus", GATEWAY]);
+    assert_eq!([&settings["model"], &settings["env"]["ANTHROPIC_BASE_URL"]], ["opus", ANTHROPIC]);
 }
 
 #[test]
@@ -131,7 +132,7 @@ fn codexs_upstream_is_the_one_that_it_would_use_itself() {
         assert_eq!(machine.upstream(command), upstream);
     }
     let args = machine.launch(&["codex", "-p", "work", "exec", "--", "hi"], &[]).args;
-    let setting = format!("model_providers.own.base_url=\"{GATEWAY}/v1\"");
+    let setting = format!("model_providers.own.base_url=\"{GATEWAY}/p/own/v1\"");
     assert_eq!(args, ["-p", "work", "exec", "-c", &setting, "--", "hi"]);
     assert!(
         machine

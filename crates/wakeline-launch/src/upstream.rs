@@ -1,0 +1,36 @@
+//! The providers that a gateway stands in front of.
+
+const MAX_ID_LENGTH: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    Anthropic,
+    OpenAi,
+    Gemini,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Upstream {
+    /// The provider's name in reports: unique, and up to 64 of `[A-Za-z0-9._-]`.
+    pub id: String,
+    pub protocol: Protocol,
+    /// `None` for the vendor's own. Only an OpenAI one includes the version segment.
+    pub base_url: Option<String>,
+}
+
+impl Upstream {
+    /// `name` is what the agent calls the provider, and may be any text.
+    pub(crate) fn new(name: &str, protocol: Protocol, base_url: Option<String>) -> Self {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        let id: String =
+            name.chars().map(|c| if is_allowed(c) { c } else { '-' }).take(MAX_ID_LENGTH).collect();
+        // A client would resolve `.` and `..` away as path segments.
+        let id = if id.chars().all(|c| c == '.') { "provider".into() } else { id };
+        Self { id, protocol, base_url }
+    }
+
+    /// Where the gateway serves it, without a version segment.
+    pub(crate) fn at(&self, gateway: &str) -> String {
+        format!("{gateway}/p/{}", self.id)
+    }
+}
