@@ -1,0 +1,68 @@
+//! The tool calls in a script of Codex's code mode.
+//!
+//! The JavaScript is not run: a call counts once, whether it is in a loop or in a branch not taken.
+
+mod escapes;
+mod literals;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use serde_json::Value;
+
+use self::literals::Literals;
+use self::tokens::Token::{self, Mark, Name, Text};
+
+/// One more than a caller keeps, so that it can tell when there were too many.
+const MAX_CALLS: usize = 257;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ScriptCall {
+    pub name: String,
+    /// The first argument, as far as it is literal.
+    pub argument: Option<Value>,
+}
+
+/// In source order.
+pub fn calls(script: &str) -> Vec<ScriptCall> {
+    let tokens = tokens::of(script);
+    let mut literals = Literals::for_script_of(script.len());
+    let mut calls = Vec::new();
+    let mut previous = None;
+    let mut rest = tokens.as_slice();
+    while let Some((token, after)) = rest.split_first().filter(|_| calls.len() < MAX_CALLS) {
+        match rest {
+            // A member of something else, such as `config.tools`.
+            _ if previous == Some(&Mark(b'.')) => {}
+            [Name("tools"), ..] => calls.extend(callee(after).map(|(name, arguments)| ScriptCall {
+                name: name.to_owned(),
+                argument: literals.value(arguments),
+            })),
+            [Name("const" | "let" | "var"), Name(name), Mark(b'='), value @ ..] => {
+                literals.bind(name, value);
+                (previous, rest) = (None, value);
+                continue;
+            }
+            // Which assignment ran last cannot be known, so the name no longer resolves.
+            [Name(_), Mark(b'='), Mark(b'='), ..] => {}
+            [Name("const" | "let" | "var"), Name(name), ..]
+            | [Name(name), Mark(b'='), ..]
+            | [Name(name), Mark(b'+'), Mark(b'='), ..]
+            | [Name(name), Mark(b'.'), Name("push" | "unshift"), ..]
+            | [Name(name), Mark(b'.'), Name(_), Mark(b'='), ..] => literals.forget(name),
+            _ => {}
+        }
+        (previous, rest) = (Some(token), after);
+    }
+    calls
+}
+
+/// The tool's name, and the tokens after the opening parenthesis.
+fn callee<'t, 'a>(after_tools: &'t [Token<'a>]) -> Option<(&'t str, &'t [Token<'a>])> {
+    match after_tools {
+        [Mark(b'.'), Name(name), Mark(b'('), rest @ ..]
+        | [Mark(b'?'), Mark(b'.'), Name(name), Mark(b'('), rest @ ..] => Some((name, rest)),
+        [Mark(b'['), Text(name), Mark(b']'), Mark(b'('), rest @ ..] => Some((name, rest)),
+        _ => None,
+    }
+}
