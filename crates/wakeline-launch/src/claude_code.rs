@@ -1,18 +1,18 @@
 //! Claude Code takes its base URL from the environment, and each of its settings files can override that.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::setup::{self, PROXY_VARIABLES, proxy_bypass, set};
+use crate::node::{self, EXTRA_ROOTS};
+use crate::setup::{self, PROXY_VARIABLES, has_wakeline_key, proxy_bypass, set};
 use crate::{Agent, Env, Launch, Obstacle, Protocol, Setup, Survey, Upstream};
 
 pub const AGENT: Agent = Agent { name: "claude", title: "Claude Code", survey };
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
-const EXTRA_ROOTS: &str = "NODE_EXTRA_CA_CERTS";
 /// With one of these on, it does not call `ANTHROPIC_BASE_URL` over plain HTTP or TLS.
 const OTHER_TRANSPORTS: [&str; 9] = [
     "CLAUDE_CODE_USE_BEDROCK",
@@ -42,12 +42,8 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
     if let Some(name) = OTHER_TRANSPORTS.into_iter().find(is_on) {
         return Err(Obstacle::Unsupported(name.into()));
     }
-    if set(&env, "NODE_TLS_REJECT_UNAUTHORIZED") == Some("0") {
-        return Err(Obstacle::Unsupported("NODE_TLS_REJECT_UNAUTHORIZED".into()));
-    }
-    if set(&env, "ANTHROPIC_CUSTOM_HEADERS")
-        .is_some_and(|lines| lines.to_lowercase().contains("x-wakeline-key"))
-    {
+    let extra_roots = node::extra_roots(&env)?;
+    if set(&env, "ANTHROPIC_CUSTOM_HEADERS").is_some_and(has_wakeline_key) {
         return Err(Obstacle::AlreadyRecorded);
     }
 
@@ -68,7 +64,7 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
     Ok(Survey {
         upstreams: vec![upstream.clone()],
         unrelayed: Vec::new(),
-        extra_roots: set(&env, EXTRA_ROOTS).map(PathBuf::from).into_iter().collect(),
+        extra_roots,
         credentials: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
             .iter()
             .filter_map(|n| env.get(*n).cloned())
@@ -162,12 +158,11 @@ fn with_settings(setup: &Setup, mut settings: Value, changes: Env) -> io::Result
     for (name, value) in &changes {
         settings["env"][name] = value.as_str().into();
     }
-    let mut file = tempfile::Builder::new().prefix("wakeline-").suffix(".json").tempfile()?;
-    file.write_all(settings.to_string().as_bytes())?;
+    let file = setup::scratch(".json", &settings.to_string())?;
     let mut args = setup.args.clone();
     let replaced = setup.values("--settings", None).pop().map_or(0..0, |(span, _)| span);
-    args.splice(replaced, [OsString::from("--settings"), file.path().into()]);
-    Ok(Launch { args, env: changes, scratch: Some(file.into_temp_path()) })
+    args.splice(replaced, [OsString::from("--settings"), file.as_os_str().into()]);
+    Ok(Launch { args, env: changes, scratch: Some(file) })
 }
 
 fn read(path: &Path) -> Result<Value, Obstacle> {

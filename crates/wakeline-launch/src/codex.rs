@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use crate::setup::{self, proxy_bypass, set};
+use crate::setup::{self, has_wakeline_key, proxy_bypass, set};
 use crate::{Agent, Launch, Obstacle, Protocol, Setup, Survey, Upstream};
 
 pub const AGENT: Agent = Agent { name: "codex", title: "Codex", survey };
@@ -30,12 +30,7 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
             config.get("model_providers").and_then(|all| all.get(&id)).filter(|p| p.get("aws").is_none());
         let provider = provider.ok_or_else(|| Obstacle::Unsupported(format!("the provider `{id}`")))?;
         let header_tables = ["http_headers", "env_http_headers"].map(|key| provider.get(key)?.as_table());
-        if header_tables
-            .into_iter()
-            .flatten()
-            .flat_map(Table::keys)
-            .any(|h| h.eq_ignore_ascii_case("x-wakeline-key"))
-        {
+        if header_tables.into_iter().flatten().flat_map(Table::keys).any(|h| has_wakeline_key(h)) {
             return Err(Obstacle::AlreadyRecorded);
         }
         (text(provider.get("base_url")), text(provider.get("env_key")))

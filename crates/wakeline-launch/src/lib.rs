@@ -5,6 +5,12 @@
 
 mod claude_code;
 mod codex;
+mod gemini_cli;
+mod intercept;
+mod json;
+mod node;
+mod opencode;
+mod pi;
 mod setup;
 mod upstream;
 
@@ -15,7 +21,8 @@ use std::path::{Path, PathBuf};
 pub use crate::setup::{Env, Setup};
 pub use crate::upstream::{Protocol, Upstream};
 
-pub const AGENTS: [Agent; 2] = [claude_code::AGENT, codex::AGENT];
+pub const AGENTS: [Agent; 5] =
+    [claude_code::AGENT, codex::AGENT, opencode::AGENT, pi::AGENT, gemini_cli::AGENT];
 
 #[derive(Clone, Copy)]
 pub struct Agent {
@@ -77,6 +84,8 @@ pub enum Obstacle {
     Managed(PathBuf),
     #[error("this folder's settings redirect its traffic, and you have not yet told it to trust the folder")]
     Untrusted,
+    #[error("you have not yet chosen how it signs in")]
+    NotSignedIn,
     #[error("{} could not be read", .0.display())]
     Unreadable(PathBuf),
 }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
 
 use crate::Obstacle;
 
@@ -66,6 +68,11 @@ pub(crate) fn set<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
     env.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
 }
 
+/// Whether some extra headers hold a Wakeline key, and so are meant for a gateway.
+pub(crate) fn has_wakeline_key(headers: &str) -> bool {
+    headers.to_lowercase().contains("x-wakeline-key")
+}
+
 /// The variables that keep traffic for the gateway away from the agent's proxy, if it has one.
 pub(crate) fn proxy_bypass(env: &Env) -> Env {
     let either_case = |name: &str| set(env, &name.to_lowercase()).or(set(env, name));
@@ -76,6 +83,13 @@ pub(crate) fn proxy_bypass(env: &Env) -> Env {
         None => LOOPBACK.into(),
     };
     ["NO_PROXY", "no_proxy"].map(|name| (name.into(), hosts.clone())).into()
+}
+
+/// A temporary file that only this user can read.
+pub(crate) fn scratch(suffix: &str, content: &str) -> io::Result<TempPath> {
+    let mut file = tempfile::Builder::new().prefix("wakeline-").suffix(suffix).tempfile()?;
+    file.write_all(content.as_bytes())?;
+    Ok(file.into_temp_path())
 }
 
 /// A settings file; `None` when there is none.

@@ -1,6 +1,10 @@
 //! The orders of precedence here are those that the real agents show. `e2e/` runs the agents themselves.
 #![cfg(test)]
 
+mod gemini_cli;
+mod opencode;
+mod pi;
+
 use std::fs;
 
 use serde_json::{Value, json};
@@ -46,6 +50,19 @@ impl Machine {
 
     fn launch(&self, command: &[&str], env: &[(&str, &str)]) -> Launch {
         (self.survey(command, env).unwrap().redirect)(GATEWAY).unwrap()
+    }
+
+    /// The gateway's path and the upstream to which the launch's script sends a request for `url`.
+    fn relay(&self, command: &[&str], env: &[(&str, &str)], url: &str) -> Option<String> {
+        let survey = self.survey(command, env).unwrap();
+        let script = fs::read_to_string((survey.redirect)(GATEWAY).unwrap().scratch.unwrap()).unwrap();
+        let table =
+            script.lines().next().unwrap().trim_start_matches("const ROUTES = ").trim_end_matches(';');
+        let routes: Vec<Value> = serde_json::from_str(table).unwrap();
+        let route = routes.iter().find(|route| route["from"] == url)?;
+        let path = route["to"].as_str().unwrap().strip_prefix(&format!("{GATEWAY}/p/")).unwrap();
+        let upstream = survey.upstreams.iter().find(|upstream| path.split('/').next() == Some(&upstream.id));
+        Some(format!("{path} at {}", upstream.unwrap().base_url.as_deref().unwrap_or("vendor")))
     }
 }
 
