@@ -1,5 +1,8 @@
 //! Facts to meaning: prices, sessions and reports. Nothing here does I/O, and the time is passed in.
 
+pub mod mcp;
 pub mod price;
 pub mod report;
+pub mod score;
 pub mod session;
+pub mod trace;

@@ -10,3 +10,6 @@ pub use book::PriceBook;
 pub use catalog::{Catalog, CatalogError};
 pub use cost::{Cost, PricedRequest, Pricing, Quote, Rates};
 pub use terms::{Discount, Dollars, Override, Percent, PriceTerms};
+
+/// Changes when the same request and prices would give another quote.
+pub const PRICING_VERSION: u32 = 1;

@@ -1,32 +1,41 @@
-//! A session's report: facts and a policy in, a report out.
+//! A session's report: facts and a policy in, a report out. `docs/reports.md` defines every value.
 
 mod cache;
+mod context;
 mod cost;
+mod finish_reasons;
 mod outcome;
+mod outcomes;
 mod policy;
 mod quality;
+mod reliability;
+mod skills;
 mod tokens;
+mod tools;
+mod versions;
 
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Section, Time};
+use wakeline_core::{Fingerprint, Limit, Section, Time};
 
 pub use self::cache::Cache;
+pub use self::context::{Context, ThreadContext};
 pub use self::cost::{CostReport, Share};
+pub use self::finish_reasons::FinishReasons;
 pub use self::outcome::{OutcomeReport, OutcomeState, wasted_attempts};
-pub use self::policy::{Metrics, Policy};
-pub use self::quality::{Coverage, DataLimit};
+pub use self::outcomes::Outcomes;
+pub use self::policy::{CacheProfile, Metrics, Policy};
+pub use self::quality::{Confidence, Coverage, DataLimit};
+pub use self::reliability::{Reliability, ToolReliability};
+pub use self::skills::{Skill, Skills};
 pub use self::tokens::Tokens;
-use crate::price::PricedRequest;
-use crate::session::{BOUNDARY_VERSION, Session};
-
-/// Changes when the report's shape does.
-const REPORT_VERSION: u32 = 1;
-/// Changes when the same facts would give other figures.
-const ANALYZER_VERSION: u32 = 1;
+pub use self::tools::{ToolServer, Tools};
+pub use self::versions::Versions;
+use crate::score::{Level, Peer, Score};
+use crate::trace::{Facts, Trace};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
-    /// The session is open, so this was computed on reading and may still change.
+    /// It was computed on reading, and may still change.
     pub provisional: bool,
     pub computed_at: Time,
     pub versions: Versions,
@@ -34,57 +43,138 @@ pub struct Report {
     pub cost: CostReport,
     pub active_ms: u64,
     pub elapsed_ms: u64,
+    pub score: Score,
+    pub confidence: Confidence,
     pub coverage: Coverage,
     pub data_limits: Vec<DataLimit>,
+    /// How many of its requests still had their logs.
+    pub logged_requests: u64,
     pub sections: Sections,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Versions {
-    pub report: u32,
-    pub analyzer: u32,
-    pub session_boundary: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sections {
     pub tokens: Section<Tokens>,
     pub cache: Section<Cache>,
+    pub context: Section<Context>,
+    pub tools: Section<Tools>,
+    pub skills: Section<Skills>,
+    pub reliability: Section<Reliability>,
+    pub outcomes: Section<Outcomes>,
+    pub finish_reasons: Section<FinishReasons>,
+}
+
+/// What a list shows of a report.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub settings: Fingerprint,
+    pub active_ms: u64,
+    pub score: Option<f64>,
+    pub confidence: Confidence,
+    pub coverage: f64,
+    pub tool_calls: Option<u64>,
+    pub direct_mcp_calls: Option<u64>,
+}
+
+/// What a report depends on beside the session's own facts.
+pub struct Setting<'a> {
+    pub policy: &'a Policy,
+    /// The latest earlier sessions of the first group that has enough.
+    pub peers: Option<(Level, &'a [Peer])>,
+    pub is_open: bool,
+    pub now: Time,
 }
 
 impl Report {
-    /// `requests` are all of the session's, in order of start.
-    pub fn of(
-        session: &Session,
-        requests: &[PricedRequest],
-        policy: &Policy,
-        provisional: bool,
-        now: Time,
-    ) -> Self {
-        let (totals, outcome) = (&session.totals, OutcomeReport::of(requests));
+    pub fn of(facts: &Facts, trace: &Trace<'_>, setting: &Setting<'_>) -> Self {
+        let (session, requests, policy) = (&facts.session, &facts.requests, setting.policy);
+        let (totals, metrics, outcome) = (&session.totals, &policy.metrics, OutcomeReport::of(requests));
+        let activity = &trace.activity;
+        let (first, last) = (activity.periods().first(), activity.periods().last());
+
+        let context = Context::of(requests, policy);
+        let penalty = context.as_ref().map_or(0.0, |context| context.penalty_points);
+        let score = Score::of(outcome.factor, &Peer::of(session, trace), setting.peers, penalty);
+        let coverage = Coverage::of(requests, score.comparison.is_some());
         Self {
-            provisional,
-            computed_at: now,
-            versions: Versions {
-                report: REPORT_VERSION,
-                analyzer: ANALYZER_VERSION,
-                session_boundary: BOUNDARY_VERSION,
+            provisional: false,
+            computed_at: setting.now,
+            versions: Versions::of(facts, trace, policy, score.comparison.as_ref()),
+            cost: CostReport::of(requests),
+            active_ms: activity.millis(),
+            elapsed_ms: first.zip(last).map_or(0, |(first, last)| last.1.millis_since(first.0)),
+            confidence: Confidence::of(
+                setting.is_open,
+                session.external_id.is_some(),
+                outcome.state,
+                &score,
+                &coverage,
+            ),
+            data_limits: DataLimit::of(trace, &score),
+            logged_requests: facts.logs.iter().flatten().count() as u64,
+            sections: Sections {
+                tokens: Section::new(metrics.tokens, || Tokens::of(requests)),
+                cache: Section::new(metrics.cache, || Cache::of(&trace.turns, policy)),
+                context: Section::new(metrics.context, || context),
+                tools: Section::new(metrics.tools, || Tools::of(trace)),
+                skills: Section::new(metrics.skills, || Skills::of(trace)),
+                reliability: Section::new(metrics.reliability, || Some(Reliability::of(requests, trace))),
+                outcomes: Section::new(metrics.outcomes, || Outcomes::of(trace, totals.spend.total())),
+                finish_reasons: Section::new(metrics.finish_reasons, || FinishReasons::of(requests)),
             },
             outcome,
-            cost: CostReport::of(requests),
-            active_ms: totals.activity.millis(),
-            elapsed_ms: totals.ended_at.millis_since(totals.started_at),
-            coverage: Coverage::of(requests),
-            data_limits: DataLimit::of(requests),
-            sections: Sections {
-                tokens: Section::new(policy.metrics.tokens, || Tokens::of(requests)),
-                cache: Section::new(policy.metrics.cache, || Cache::of(requests)),
-            },
+            score,
+            coverage,
         }
+    }
+
+    pub fn summary(&self) -> Summary {
+        let tools = self.sections.tools.values().ok();
+        Summary {
+            settings: self.versions.settings,
+            active_ms: self.active_ms,
+            score: self.score.value,
+            confidence: self.confidence,
+            coverage: self.coverage.overall,
+            tool_calls: tools.map(|tools| tools.calls),
+            direct_mcp_calls: tools.map(|tools| tools.direct_mcp_calls),
+        }
+    }
+
+    /// Keeps what `earlier` knew from request logs that have since expired, so that a successor is never emptier.
+    pub fn inherit(&mut self, earlier: Self) {
+        if !self.data_limits.iter().any(|limit| limit.kind == Limit::ActivityExpired)
+            || earlier.logged_requests <= self.logged_requests
+        {
+            return;
+        }
+        fn keep<T>(section: &mut Section<T>, earlier: Section<T>) {
+            if !matches!(section, Section::Disabled) && matches!(earlier, Section::Measured(_)) {
+                *section = earlier;
+            }
+        }
+        let (sections, before) = (&mut self.sections, earlier.sections);
+        keep(&mut sections.tools, before.tools);
+        keep(&mut sections.skills, before.skills);
+        keep(&mut sections.reliability, before.reliability);
+        keep(&mut sections.outcomes, before.outcomes);
+        if let Section::Measured(outcomes) = &mut sections.outcomes {
+            outcomes.set_cost(self.cost.usd);
+        }
+        if let (Section::Measured(cache), Section::Measured(before)) = (&mut sections.cache, before.cache) {
+            cache.threshold_misses = before.threshold_misses;
+        }
+        self.logged_requests = earlier.logged_requests;
+        self.active_ms = self.active_ms.max(earlier.active_ms);
+        self.elapsed_ms = self.elapsed_ms.max(earlier.elapsed_ms);
     }
 }
 
 /// `None` when there is nothing to divide by.
 fn ratio(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+fn count<T>(items: impl IntoIterator<Item = T>, test: impl Fn(&T) -> bool) -> u64 {
+    items.into_iter().filter(test).count() as u64
 }

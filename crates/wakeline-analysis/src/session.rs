@@ -10,7 +10,7 @@ use std::hash::Hasher;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use wakeline_core::{ConversationId, Name, OwnerId, Request, SessionId, Tags, Time};
+use wakeline_core::{CallerKind, ConversationId, Name, OwnerId, Request, SessionId, Tags, Time};
 use xxhash_rust::xxh3::Xxh3Default;
 
 pub use self::activity::Activity;
@@ -48,6 +48,7 @@ pub struct Session {
     pub id: SessionId,
     pub lane: Lane,
     pub owner: OwnerId,
+    pub caller: CallerKind,
     pub agent: Option<Name>,
     pub external_id: Option<Name>,
     pub tags: Tags,
@@ -61,6 +62,7 @@ impl Session {
             id: SessionId::opened_by(request.id, request.started_at),
             lane,
             owner: origin.owner,
+            caller: origin.caller,
             agent: origin.agent.clone(),
             external_id: origin.external_session.clone(),
             tags: origin.tags.clone(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use axum::http::header;
 use axum::http::request::Parts;
-use wakeline_core::{OwnerId, TokenHash};
+use wakeline_core::{Name, OwnerId, TokenHash};
 use wakeline_store::SignIn;
 
 use crate::failure::Failure;
@@ -16,6 +16,17 @@ use crate::{Console, sign_in};
 pub struct User {
     pub email: String,
     pub platform_admin: bool,
+    /// The team of which they are an owner or an admin.
+    pub leads: Option<Name>,
+}
+
+/// To whom the operator has opened session analysis.
+#[derive(Clone, Copy, Debug)]
+pub struct Visibility {
+    pub platform_admins: bool,
+    pub team_admins: bool,
+    /// Whether anyone sees a score's number.
+    pub score: bool,
 }
 
 /// The active users.
@@ -33,12 +44,17 @@ impl Viewer {
         self.0.platform_admin.then_some(()).ok_or(Failure::Forbidden("Only platform admins may see this."))
     }
 
-    pub fn may_see_sessions(&self, console: &Console) -> Result<(), Failure> {
-        self.may_see_request_logs()?;
-        console.sessions_visible.then_some(()).ok_or(Failure::Forbidden(
-            "Session analysis is hidden. To show it to platform admins, set \
-             agent_analysis.shadow_diagnostics_enabled to true and restart.",
-        ))
+    /// Gives the one team whose sessions they may see, or `None` for all.
+    pub fn may_see_sessions(&self, console: &Console) -> Result<Option<Name>, Failure> {
+        match &self.0 {
+            User { platform_admin: true, .. } if console.visibility.platform_admins => Ok(None),
+            User { platform_admin: true, .. } => Err(Failure::Forbidden(
+                "Session analysis is hidden. To show it to platform admins, set \
+                 agent_analysis.shadow_diagnostics_enabled to true and restart.",
+            )),
+            User { leads: Some(team), .. } if console.visibility.team_admins => Ok(Some(team.clone())),
+            _ => Err(Failure::Forbidden("You may not see sessions.")),
+        }
     }
 }
 

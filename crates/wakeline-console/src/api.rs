@@ -5,13 +5,13 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::Path;
 use axum::http::Uri;
-use wakeline_core::SessionId;
-use wakeline_store::Page;
+use wakeline_core::{Name, SessionId};
+use wakeline_store::{Page, Paging, SessionFilter};
 
 use crate::access::Viewer;
 use crate::failure::Failure;
 use crate::query::Query;
-use crate::view::{RequestLogView, SessionDetailView, SessionView};
+use crate::view::{McpCallView, RequestLogView, SessionDetailView, SessionView};
 use crate::{Console, State};
 
 const NO_SESSION: Failure = Failure::NotFound("There is no session with this id.");
@@ -22,11 +22,21 @@ pub async fn list_sessions(
     viewer: Viewer,
     uri: Uri,
 ) -> Result<Json<Page<SessionView>>, Failure> {
-    viewer.may_see_sessions(&console)?;
+    let team = viewer.may_see_sessions(&console)?;
     let mut query = Query::of(&uri)?;
-    let (filter, paging) = (query.session_filter()?, query.paging()?);
+    let (filter, paging) = (query.session_filter(team)?, query.paging()?);
     query.finish()?;
-    Ok(Json(console.ask(move |console| console.store.sessions(&filter, paging)).await?.map(SessionView::of)))
+    session_page(&console, filter, paging).await.map(Json)
+}
+
+pub async fn session_page(
+    console: &Arc<Console>,
+    filter: SessionFilter,
+    paging: Paging,
+) -> Result<Page<SessionView>, Failure> {
+    let (page, lens) =
+        (console.ask(move |console| console.store.sessions(&filter, paging)).await?, console.lens());
+    Ok(page.map(|stored| SessionView::of(stored, lens)))
 }
 
 pub async fn show_session(
@@ -34,14 +44,35 @@ pub async fn show_session(
     viewer: Viewer,
     id: Path<String>,
 ) -> Result<Json<SessionDetailView>, Failure> {
-    viewer.may_see_sessions(&console)?;
-    session_detail(&console, id.parse().map_err(|_| NO_SESSION)?).await.map(Json)
+    let team = viewer.may_see_sessions(&console)?;
+    session_detail(&console, team, id.parse().map_err(|_| NO_SESSION)?).await.map(Json)
 }
 
-pub async fn session_detail(console: &Arc<Console>, id: SessionId) -> Result<SessionDetailView, Failure> {
-    let detail = console
-        .ask(move |Console { store, policy, clock, .. }| store.session(id, policy.as_ref(), clock.now()));
-    detail.await?.map(SessionDetailView::of).ok_or(NO_SESSION)
+/// A session outside `team` is answered as if it did not exist.
+pub async fn session_detail(
+    console: &Arc<Console>,
+    team: Option<Name>,
+    id: SessionId,
+) -> Result<SessionDetailView, Failure> {
+    let detail = console.ask(move |console| {
+        let detail = console.store.session(id, console.policy.as_ref(), console.clock.now())?;
+        let allowed =
+            detail.filter(|detail| team.is_none() || team.as_ref() == detail.stored.session.totals.team());
+        Ok(allowed.map(|detail| SessionDetailView::of(detail, console.lens())))
+    });
+    detail.await?.ok_or(NO_SESSION)
+}
+
+pub async fn list_mcp_calls(
+    console: State,
+    viewer: Viewer,
+    uri: Uri,
+) -> Result<Json<Page<McpCallView>>, Failure> {
+    viewer.may_see_request_logs()?;
+    let mut query = Query::of(&uri)?;
+    let paging = query.paging()?;
+    query.finish()?;
+    Ok(Json(console.ask(move |console| console.store.mcp_calls(paging)).await?.map(McpCallView::of)))
 }
 
 pub async fn list_request_logs(

@@ -19,7 +19,7 @@ use wakeline_analysis::report::Policy;
 use wakeline_core::Clock;
 use wakeline_store::Store;
 
-pub use crate::access::{Directory, User};
+pub use crate::access::{Directory, User, Visibility};
 use crate::failure::Failure;
 pub use crate::sign_in::new_link;
 
@@ -32,8 +32,7 @@ pub struct Console {
     pub directory: Directory,
     /// `None` when analysis is off.
     pub policy: Option<Policy>,
-    /// Whether the operator has opened session analysis to platform admins.
-    pub sessions_visible: bool,
+    pub visibility: Visibility,
     /// Whether browsers reach the console over HTTPS, so that its cookie may insist on that.
     pub behind_tls: bool,
 }
@@ -47,6 +46,7 @@ impl Console {
             .route(&format!("{API}/agent-sessions/{{id}}"), get(api::show_session))
             .route(&format!("{API}/request-logs"), get(api::list_request_logs))
             .route(&format!("{API}/request-logs/{{id}}"), get(api::show_request_log))
+            .route(&format!("{API}/mcp-calls"), get(api::list_mcp_calls))
             .route("/", get(Redirect::to(SESSIONS_PAGE)))
             .route("/admin", get(Redirect::to(SESSIONS_PAGE)))
             .route(SESSIONS_PAGE, get(pages::sessions))
@@ -60,6 +60,10 @@ impl Console {
             })
             .layer(axum::middleware::map_response(with_safety_headers))
             .with_state(Arc::new(self))
+    }
+
+    fn lens(&self) -> view::Lens {
+        view::Lens::new(self.policy.as_ref(), self.visibility)
     }
 
     /// Runs a query on a thread that may block.

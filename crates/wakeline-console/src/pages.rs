@@ -1,5 +1,6 @@
 //! Pages, rendered on the server. They load nothing from another origin.
 
+mod diagnostics;
 mod layout;
 mod session_detail;
 mod session_list;
@@ -11,7 +12,6 @@ use maud::html;
 use crate::access::Viewer;
 use crate::failure::Failure;
 use crate::query::Query;
-use crate::view::SessionView;
 use crate::{State, api};
 
 pub const STYLE_PATH: &str = "/admin/style.css";
@@ -27,16 +27,16 @@ pub async fn sessions(
     uri: Uri,
 ) -> Result<Html<String>, PageFailure> {
     let viewer = viewer?;
-    viewer.may_see_sessions(&console)?;
+    let team = viewer.may_see_sessions(&console)?;
     let mut query = Query::of(&uri)?;
-    let (selected, filter, paging) = (query.value("session_id")?, query.session_filter()?, query.paging()?);
+    let (selected, filter, paging) =
+        (query.value("session_id")?, query.session_filter(team.clone())?, query.paging()?);
     query.finish()?;
     Ok(if let Some(id) = selected {
-        let detail = api::session_detail(&console, id).await?;
+        let detail = api::session_detail(&console, team, id).await?;
         layout::page("Session", Some(&viewer), session_detail::render(&detail))
     } else {
-        let page =
-            console.ask(move |console| console.store.sessions(&filter, paging)).await?.map(SessionView::of);
+        let page = api::session_page(&console, filter, paging).await?;
         layout::page(
             "Agent Sessions",
             Some(&viewer),

@@ -48,9 +48,10 @@ impl Query {
         Ok(Paging { page, page_size: self.number("page_size", MAX_PAGE_SIZE)?.unwrap_or(DEFAULT_PAGE_SIZE) })
     }
 
-    pub fn session_filter(&mut self) -> Result<SessionFilter, Failure> {
+    pub fn session_filter(&mut self, team: Option<Name>) -> Result<SessionFilter, Failure> {
         Ok(SessionFilter {
             state: self.value("state")?,
+            team,
             owner: self.text("owner"),
             agent: self.text("harness"),
             external_id: self.text("external_session_id"),

@@ -1,8 +1,9 @@
 //! Figures as people read them, for pages and terminals alike.
 
 use wakeline_analysis::price::Cost;
-use wakeline_analysis::report::{Cache, OutcomeReport};
-use wakeline_core::{Money, Usage};
+use wakeline_analysis::report::{Cache, DataLimit, OutcomeReport, Report};
+use wakeline_analysis::score::ScoreStatus;
+use wakeline_core::{Limit, Money, Name, Usage};
 
 pub const UNKNOWN: &str = "Unknown";
 
@@ -70,6 +71,83 @@ pub fn cache_use(cache: &Cache) -> String {
         Some(ratio) => format!("{read}, {ratio:.2} tokens written per token read"),
         None => read,
     }
+}
+
+pub fn tool(server: Option<&Name>, name: &Name) -> String {
+    server.map_or_else(|| name.to_string(), |server| format!("{server}: {name}"))
+}
+
+pub fn score(value: Option<f64>, status: ScoreStatus) -> String {
+    match (value, status) {
+        (Some(value), _) => format!("{value:.1}"),
+        (None, ScoreStatus::NotShown) => "Score not shown".into(),
+        (None, _) => "Not available".into(),
+    }
+}
+
+pub fn data_limit(limit: &DataLimit) -> String {
+    let noun = if limit.kind == Limit::McpCallAmbiguous { "call" } else { "request" };
+    let extent = limit.requests.map(|number| format!(" ({})", counted(number, noun)));
+    format!("{}{}", limit.kind.explanation(), extent.unwrap_or_default())
+}
+
+/// A line for each section that has something to tell.
+pub fn highlights(report: &Report) -> Vec<(&'static str, String)> {
+    let sections = &report.sections;
+    let list = |parts: &[(u64, String)]| {
+        parts
+            .iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(_, text)| text.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let noun = |number: u64, noun: &str, after: &str| (number, counted(number, noun) + after);
+    let plain = |number: u64, after: &str| (number, format!("{} {after}", count(number)));
+    let context = sections.context.values().map(|context| {
+        let peak = format!("peak of {} tokens", count(context.peak_input_tokens));
+        list(&[
+            (1, peak),
+            noun(context.compactions, "compaction", ""),
+            noun(context.requests_above_boundary, "request", " above the boundary"),
+        ])
+    });
+    let tools = sections.tools.values().map(|tools| {
+        list(&[
+            noun(tools.calls, "call", ""),
+            plain(tools.mcp_calls, "to MCP servers"),
+            plain(tools.failed, "failed"),
+        ])
+    });
+    let files = sections.outcomes.values().map(|work| {
+        list(&[
+            plain(work.files_read, "read"),
+            plain(work.files_written, "written"),
+            plain(work.files_deleted, "deleted"),
+        ])
+    });
+    let checks = sections.outcomes.values().map(|work| {
+        list(&[
+            plain(work.checks, "run"),
+            plain(work.checks_passed, "passed"),
+            plain(work.checks_failed, "failed"),
+        ])
+    });
+    let skills = sections
+        .skills
+        .values()
+        .map(|skills| skills.loaded.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(", "));
+    let score =
+        report.score.value.map(|value| format!("{value:.1}, with {} confidence", label(report.confidence)));
+    let lines = [
+        ("Context", context.ok()),
+        ("Tools", tools.ok()),
+        ("Files", files.ok()),
+        ("Checks", checks.ok()),
+        ("Skills", skills.ok()),
+        ("Score", score),
+    ];
+    lines.into_iter().filter_map(|(name, text)| Some((name, text.filter(|text| !text.is_empty())?))).collect()
 }
 
 pub struct Bucket {

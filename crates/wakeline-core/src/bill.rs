@@ -17,6 +17,8 @@ pub struct Bill {
     pub web_searches: u64,
     /// The charge that the provider itself stated, as OpenRouter does.
     pub reported_cost: Option<Money>,
+    /// The model to price it as, when the route gives one.
+    pub priced_as: Option<Name>,
 }
 
 impl Bill {

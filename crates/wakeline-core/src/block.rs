@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Fingerprint;
+use crate::{Fingerprint, Note};
 
 /// One tool definition, system block or message, at one place in a chain.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,7 @@ pub struct Block {
     pub bytes: u64,
     /// It holds an image, a file or encrypted text, so its size says nothing about its tokens.
     pub opaque: bool,
+    pub notes: Vec<Note>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,10 +3,12 @@
 //! Facts are stored as MessagePack arrays, so the order of their fields is part of the format: add a field at
 //! the end, with `#[serde(default)]`.
 
+mod activity;
 mod bill;
 mod block;
 mod id;
 mod limit;
+mod mcp;
 mod money;
 mod name;
 mod record;
@@ -17,14 +19,20 @@ mod tags;
 mod time;
 mod usage;
 
+pub use activity::{
+    Action, Caching, Call, CallKind, CheckKind, Deed, Evidence, FileOp, Note, Setting, ToolName, ToolResult,
+};
 pub use bill::{Bill, Billing, Part, Refusal, Terms};
 pub use block::{Block, BlockKind, Tips};
 pub use id::{ConversationId, OwnerId, RequestId, SessionId};
 pub use limit::{Limit, Limits};
+pub use mcp::McpCall;
 pub use money::{Money, Rate};
 pub use name::Name;
 pub use record::Record;
-pub use request::{Attempt, Finish, Operation, Origin, Outcome, Purpose, Request, RequestLog, Source};
+pub use request::{
+    Attempt, CallerKind, Finish, Operation, Origin, Outcome, Purpose, Request, RequestLog, Source,
+};
 pub use secret::{Credential, DeploymentSecret, Fingerprint, OwnerKey, TokenHash};
 pub use section::Section;
 pub use tags::{Tags, TagsError};

@@ -27,6 +27,12 @@ pub enum Limit {
     TierNotPriced,
     RateMissing,
     RateAssumed,
+    ActivityLimitReached,
+    PayloadNotInspected,
+    McpCallAmbiguous,
+    ActivityExpired,
+    NoComparisonGroup,
+    CostNotRanked,
 }
 
 pub type Limits = EnumSet<Limit>;
@@ -54,6 +60,20 @@ impl Limit {
             Self::SessionIdConflict => "The request carried session ids that disagree, so none was used.",
             Self::HistoryHeldByProvider => "The provider holds part of the history, so it was not seen.",
             Self::BlockLimitReached => "The prompt has more blocks than are recorded for one request.",
+            Self::ActivityLimitReached => {
+                "It has more tool calls, tools or skills than are recorded for one request."
+            }
+            Self::PayloadNotInspected => "The payload policy allows reading only the model and the usage.",
+            Self::McpCallAmbiguous => {
+                "An MCP call came while its owner had several sessions, and is counted in none."
+            }
+            Self::ActivityExpired => {
+                "Its request logs have expired, so activity is as an earlier report found it."
+            }
+            Self::NoComparisonGroup => {
+                "There are fewer than six earlier successful sessions to compare it with."
+            }
+            Self::CostNotRanked => "Too little of its cost, or of its peers' cost, is known to rank it.",
             Self::ModelNotPriced => "No price is known for the model.",
             Self::TierNotPriced => "No price is known for the service tier, speed or region that was used.",
             Self::RateMissing => "The model's price has no rate for something that was used.",

@@ -31,6 +31,11 @@ impl Money {
         (i64::try_from(self.0 / PER_NANO).unwrap_or(i64::MAX), (self.0 % PER_NANO) as i64)
     }
 
+    /// This amount × `part` ÷ `whole`, rounded down; nothing of a whole of 0.
+    pub fn fraction(self, part: u64, whole: u64) -> Self {
+        Self(self.0.saturating_mul(part.min(whole).into()).checked_div(whole.into()).unwrap_or(0))
+    }
+
     /// This amount's share of `whole`, for drawing and ranking.
     pub fn share_of(self, whole: Self) -> Option<f64> {
         (whole.0 > 0).then(|| self.0 as f64 / whole.0 as f64)

@@ -35,9 +35,9 @@ impl Name {
         Self::parse(text).filter(|_| text.bytes().all(plain))
     }
 
-    /// Local servers name a model by its file. The folders are left out, since no path may be stored.
+    /// Local servers name a model by its file, and Bedrock by an ARN. The folders and the account are left out.
     pub fn model(text: &str) -> Option<Self> {
-        let is_path = text.starts_with(['/', '~', '.']) || text.contains('\\');
+        let is_path = text.starts_with(['/', '~', '.']) || text.contains('\\') || text.starts_with("arn:");
         Self::parse(if is_path { text.rsplit(['/', '\\']).find(|part| !part.is_empty())? } else { text })
     }
 

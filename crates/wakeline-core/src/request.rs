@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::{Bill, ConversationId, Fingerprint, Limits, Name, OwnerId, RequestId, Tags, Time, Tips};
+use crate::{
+    Bill, Caching, Call, ConversationId, Fingerprint, Limits, Name, OwnerId, RequestId, Tags, Time, Tips,
+};
 
 /// What spend, sessions and deduplication need. It outlives the [`RequestLog`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,12 +32,15 @@ pub struct Request {
     pub context_tokens: Option<u64>,
     pub bill: Bill,
     pub limits: Limits,
+    /// The provider summarised the history within this request.
+    pub compacted: bool,
 }
 
 /// Who sent a request, and as part of what.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
     pub owner: OwnerId,
+    pub caller: CallerKind,
     /// The owner's team at the time.
     pub team: Option<Name>,
     pub agent: Option<Name>,
@@ -68,6 +73,15 @@ pub struct RequestLog {
     pub tips: Option<Tips>,
     /// Every route that was tried, in order.
     pub attempts: Vec<Attempt>,
+    /// `None` when the response was not inspected.
+    pub calls: Option<Vec<Call>>,
+    /// Whether the agent's tools are known, so that no file or check among its calls means that there was none.
+    pub tools_understood: bool,
+    /// How long the calls that this request answers took, where the agent says so in a header.
+    pub tool_durations: Vec<(Name, u64)>,
+    pub caching: Option<Caching>,
+    /// The version of the code that found the calls and notes.
+    pub parser_version: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,6 +101,15 @@ pub enum Source {
     Gateway,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CallerKind {
+    #[default]
+    User,
+    ServiceAccount,
+}
+
 /// The kind of endpoint.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr,
@@ -99,6 +122,9 @@ pub enum Operation {
     Chat,
     Responses,
     Compact,
+    GenerateContent,
+    Converse,
+    Invoke,
     CountTokens,
     Models,
     /// Fetches or cancels an earlier response.

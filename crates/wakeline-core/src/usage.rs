@@ -92,6 +92,16 @@ impl Lifetimes {
         }
     }
 
+    pub fn of(lifetime: Lifetime, tokens: u64) -> Self {
+        let none = Self::default();
+        match lifetime {
+            Lifetime::FiveMinutes => Self { five_minutes: tokens, ..none },
+            Lifetime::ThirtyMinutes => Self { thirty_minutes: tokens, ..none },
+            Lifetime::OneHour => Self { one_hour: tokens, ..none },
+            Lifetime::TwelveHours => Self { twelve_hours: tokens, ..none },
+        }
+    }
+
     pub fn total(&self) -> u64 {
         self.five_minutes + self.thirty_minutes + self.one_hour + self.twelve_hours
     }

@@ -1,6 +1,7 @@
 //! Finds a request's Wakeline key, and takes every Wakeline token out of it.
 
 use http::{HeaderMap, HeaderName};
+use percent_encoding::percent_decode_str;
 use wakeline_core::TokenHash;
 use wakeline_observe::Caller;
 
@@ -9,39 +10,67 @@ use crate::refusal::Refusal;
 
 const WAKELINE_KEY: HeaderName = HeaderName::from_static("x-wakeline-key");
 /// Where the protocols carry a credential.
-pub static CREDENTIAL_HEADERS: [HeaderName; 4] = [
+static CREDENTIAL_HEADERS: [HeaderName; 4] = [
     http::header::AUTHORIZATION,
     HeaderName::from_static("x-api-key"),
     HeaderName::from_static("api-key"),
     HeaderName::from_static("x-goog-api-key"),
 ];
 
-/// Any credential that is left in `headers` afterwards is the client's own.
-pub fn authenticate<'a>(
-    settings: &'a Settings,
-    path_key: Option<&str>,
-    headers: &mut HeaderMap,
-) -> Result<&'a Caller, Refusal> {
-    let explicit =
-        path_key.map(str::as_bytes).or(headers.get(WAKELINE_KEY).map(|value| value.as_bytes())).map(hash);
-    let (mut caller, mut presented) = (None, explicit.is_some());
-    for name in &CREDENTIAL_HEADERS {
-        let mut is_ours = false;
-        for token in headers.get_all(name).iter().map(|value| hash(value.as_bytes())) {
-            presented = true;
-            let known = settings.keys.get(&token);
-            is_ours |= known.is_some() || settings.withheld.contains(&token);
-            caller = caller.or(known);
-        }
-        if is_ours {
-            headers.remove(name);
-        }
-    }
-    let caller = explicit.map_or(caller, |key| settings.keys.get(&key));
-    caller.ok_or(if presented { Refusal::WrongKey } else { Refusal::NoKey })
+/// The parts of a request that can hold a credential.
+#[derive(Clone, Default)]
+pub struct Envelope {
+    pub headers: HeaderMap,
+    pub query: Option<String>,
 }
 
+impl Envelope {
+    /// Any credential that is left afterwards is the client's own.
+    pub fn authenticate<'a>(
+        &mut self,
+        settings: &'a Settings,
+        path_key: Option<&str>,
+    ) -> Result<&'a Caller, Refusal> {
+        let explicit = path_key
+            .map(str::as_bytes)
+            .or(self.headers.get(WAKELINE_KEY).map(|value| value.as_bytes()))
+            .map(hash);
+        let (mut caller, mut presented) = (None, explicit.is_some());
+        self.remove_credentials(|value| {
+            let token = hash(value);
+            let known = settings.keys.get(&token);
+            (caller, presented) = (caller.or(known), true);
+            known.is_some() || settings.withheld.contains(&token)
+        });
+        let caller = explicit.map_or(caller, |key| settings.keys.get(&key));
+        caller.ok_or(if presented { Refusal::WrongKey } else { Refusal::NoKey })
+    }
+
+    pub fn remove_credentials(&mut self, mut is_unwanted: impl FnMut(&[u8]) -> bool) {
+        for name in &CREDENTIAL_HEADERS {
+            if self.headers.get_all(name).iter().filter(|value| is_unwanted(value.as_bytes())).count() > 0 {
+                self.headers.remove(name);
+            }
+        }
+        // Gemini's clients may send theirs as `?key=`.
+        if let Some(query) = self.query.take_if(|query| query.contains("key=")) {
+            let mut is_key = |pair: &str| {
+                pair.strip_prefix("key=")
+                    .is_some_and(|key| is_unwanted(&Vec::from_iter(percent_decode_str(key))))
+            };
+            let kept: Vec<_> = query.split('&').filter(|pair| !is_key(pair)).collect();
+            self.query = (!kept.is_empty()).then(|| kept.join("&"));
+        }
+    }
+}
+
+/// An AWS client that can only sign gives its key as the access key id. The signature is not checked: the id
+/// is itself the secret.
 fn hash(value: &[u8]) -> TokenHash {
-    let bearer = value.split_at_checked(7).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer "));
-    TokenHash::of(bearer.map_or(value, |(_, token)| token).trim_ascii())
+    let bearer = value
+        .split_at_checked(7)
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer "))
+        .map(|(_, token)| token);
+    let signed = || value.strip_prefix(b"AWS4-HMAC-SHA256 Credential=")?.split(|byte| *byte == b'/').next();
+    TokenHash::of(bearer.or_else(signed).unwrap_or(value).trim_ascii())
 }

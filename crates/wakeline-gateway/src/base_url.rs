@@ -7,13 +7,15 @@ use http::Uri;
 use http::uri::{Authority, Scheme};
 use serde::Deserialize;
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct BaseUrl {
     pub origin: Origin,
     /// Empty, or starting with a slash and ending with none.
     path: String,
     query: Option<String>,
+    /// It matters where the URL is a whole endpoint, as an MCP server's is.
+    ends_in_slash: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,13 +27,23 @@ pub struct Origin {
 impl BaseUrl {
     pub(crate) fn https(host: &'static str, path: &str) -> Self {
         let origin = Origin { scheme: Scheme::HTTPS, authority: Authority::from_static(host) };
-        Self { origin, path: path.into(), query: None }
+        Self { origin, path: path.into(), query: None, ends_in_slash: false }
+    }
+
+    pub fn host(&self) -> &str {
+        self.origin.authority.host()
+    }
+
+    /// This URL less `suffix`, if its path ends in that.
+    pub fn without(mut self, suffix: &str) -> Self {
+        self.path.truncate(self.path.strip_suffix(suffix).unwrap_or(&self.path).len());
+        self
     }
 
     /// The path and query to ask for. `path` is empty or starts with a slash.
     pub(crate) fn join(&self, path: &str, query: Option<&str>) -> String {
         let mut joined = [&self.path, path].concat();
-        if joined.is_empty() {
+        if path.is_empty() && (self.ends_in_slash || joined.is_empty()) {
             joined.push('/');
         }
         for (separator, part) in ['?', '&'].into_iter().zip(self.query.as_deref().into_iter().chain(query)) {
@@ -39,6 +51,12 @@ impl BaseUrl {
             joined.push_str(part);
         }
         joined
+    }
+}
+
+impl PartialEq for BaseUrl {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.origin, &self.path, &self.query) == (&other.origin, &other.path, &other.query)
     }
 }
 
@@ -72,6 +90,7 @@ impl FromStr for BaseUrl {
             origin: Origin { scheme: scheme.clone(), authority: authority.clone() },
             path: uri.path().trim_end_matches('/').into(),
             query: uri.query().map(String::from),
+            ends_in_slash: uri.path().ends_with('/'),
         })
     }
 }

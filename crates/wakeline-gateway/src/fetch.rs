@@ -1,6 +1,5 @@
 //! Downloads one document that the operator named, over the same kind of connection as model traffic.
 
-use std::future::poll_fn;
 use std::sync::Arc;
 
 use http::{Request, header};
@@ -18,7 +17,7 @@ pub async fn fetch(mut url: BaseUrl, network: &Network, max_bytes: usize) -> Res
         let request =
             Request::get(url.join("", None)).header(header::USER_AGENT, "wakeline").body(Full::default());
         let request = request.map_err(|error| error.to_string())?;
-        let (head, mut download) =
+        let (head, download) =
             pool.send(&url.origin, network, request).await.map_err(|f| f.cause)?.into_parts();
         if let Some(location) = head.headers.get(header::LOCATION).filter(|_| head.status.is_redirection()) {
             let location = String::from_utf8_lossy(location.as_bytes());
@@ -29,14 +28,7 @@ pub async fn fetch(mut url: BaseUrl, network: &Network, max_bytes: usize) -> Res
         if !head.status.is_success() {
             return Err(format!("the server answered {}", head.status));
         }
-        let mut document = Vec::new();
-        while let Some(chunk) = poll_fn(|cx| download.poll_chunk(cx)).await {
-            document.extend_from_slice(&chunk.map_err(|error| error.to_string())?);
-            if document.len() > max_bytes {
-                return Err(format!("it is larger than {} MiB", max_bytes >> 20));
-            }
-        }
-        return Ok(document);
+        return download.collect(max_bytes).await;
     }
     Err("it redirects too often".into())
 }

@@ -2,32 +2,62 @@
 
 use std::sync::Arc;
 
+use http::{HeaderMap, StatusCode};
 use wakeline_core::Clock;
-use wakeline_observe::{Ending, Exchange};
+use wakeline_observe::{Ending, Exchange, McpExchange};
 
 use crate::Gateway;
 
 /// Records its exchange when it ends or is dropped. A drop means that the client left.
 pub struct Flight {
     gateway: Arc<Gateway>,
-    exchange: Option<Exchange>,
+    observed: Observed,
+}
+
+enum Observed {
+    Model(Exchange),
+    Mcp(McpExchange),
+    Nothing,
 }
 
 impl Flight {
-    pub fn new(gateway: Arc<Gateway>, exchange: Exchange) -> Self {
-        Self { gateway, exchange: Some(exchange) }
+    pub fn of_model(gateway: Arc<Gateway>, exchange: Exchange) -> Self {
+        Self { gateway, observed: Observed::Model(exchange) }
     }
 
-    /// Does nothing once the flight has ended.
+    /// With no exchange, nothing is recorded.
+    pub fn of_mcp(gateway: Arc<Gateway>, exchange: Option<McpExchange>) -> Self {
+        Self { gateway, observed: exchange.map_or(Observed::Nothing, Observed::Mcp) }
+    }
+
     pub fn note(&mut self, change: impl FnOnce(&mut Exchange, &Clock)) {
-        if let Some(exchange) = &mut self.exchange {
+        if let Observed::Model(exchange) = &mut self.observed {
             change(exchange, &self.gateway.clock);
         }
     }
 
+    pub fn respond(&mut self, status: StatusCode, headers: &HeaderMap) {
+        match &mut self.observed {
+            Observed::Model(exchange) => exchange.respond(status, headers),
+            Observed::Mcp(exchange) => exchange.respond(status, headers),
+            Observed::Nothing => {}
+        }
+    }
+
+    pub fn feed(&mut self, chunk: &[u8]) {
+        match &mut self.observed {
+            Observed::Model(exchange) => exchange.feed(chunk, || self.gateway.clock.now()),
+            Observed::Mcp(exchange) => exchange.feed(chunk),
+            Observed::Nothing => {}
+        }
+    }
+
     pub fn end(&mut self, ending: Ending) {
-        if let Some(exchange) = self.exchange.take() {
-            (self.gateway.record)(exchange.finish(ending, self.gateway.clock.now()));
+        let gateway = &self.gateway;
+        match std::mem::replace(&mut self.observed, Observed::Nothing) {
+            Observed::Model(exchange) => gateway.record([exchange.finish(ending, gateway.clock.now())]),
+            Observed::Mcp(exchange) => gateway.record(exchange.finish(ending, gateway.clock.now())),
+            Observed::Nothing => {}
         }
     }
 }

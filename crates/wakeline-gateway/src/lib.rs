@@ -1,7 +1,8 @@
-//! Authenticates model traffic, relays it unchanged, and hands its facts over.
+//! Authenticates model and MCP traffic, relays it unchanged, and hands its facts over.
 //!
-//! A request passes through `target`, `auth`, `intake`, `route`, `forward` and `relay`, in that order.
+//! A model request passes through `target`, `auth`, `intake`, `route`, `forward` and `relay`, in that order.
 
+mod attempts;
 mod auth;
 mod base_url;
 mod fetch;
@@ -9,16 +10,20 @@ mod flight;
 mod forward;
 mod gateway;
 mod intake;
+mod mcp;
 mod refusal;
 mod relay;
 mod route;
 mod settings;
+mod socket;
 mod target;
 mod upstream;
+mod worker;
 
 pub use base_url::BaseUrl;
 pub use fetch::fetch;
-pub use gateway::{Body, Gateway, Worker};
-pub use settings::{Provider, ProviderKind, Route, Settings};
+pub use gateway::Gateway;
+pub use settings::{McpServer, Provider, ProviderKind, Route, Settings};
 pub use upstream::Network;
-pub use wakeline_observe::Caller;
+pub use wakeline_observe::{Caller, Inspection};
+pub use worker::{Body, Worker};

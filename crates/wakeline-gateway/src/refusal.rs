@@ -7,6 +7,7 @@ use serde_json::json;
 use wakeline_core::{Name, TagsError};
 
 use crate::intake::MAX_BODY_BYTES;
+use crate::upstream::Failure;
 use crate::{Body, ProviderKind};
 
 #[derive(Debug, thiserror::Error)]
@@ -39,43 +40,75 @@ pub enum Refusal {
         "Wakeline cannot account for this endpoint, so it does not call it with the key of provider `{0}`."
     )]
     Unaccountable(Name),
-    #[error("Wakeline does not relay WebSocket connections. Use HTTP.")]
+    #[error("Wakeline has no MCP server `{0}`.")]
+    UnknownMcpServer(Name),
+    #[error("Wakeline does not relay this over a WebSocket. Use HTTP.")]
     Upgrade,
-    #[error("Wakeline got no answer from provider `{provider}`: {cause}")]
-    NoAnswer { provider: Name, cause: String },
+    #[error("Wakeline got no answer from {what} `{id}`: {cause}")]
+    NoAnswer { what: &'static str, id: Name, cause: String },
 }
 
 impl Refusal {
-    pub fn response(&self, dialect: ProviderKind) -> Response<Body> {
-        let (status, anthropic_type, openai_code) = match self {
-            Self::NoKey | Self::WrongKey => {
-                (StatusCode::UNAUTHORIZED, "authentication_error", "invalid_api_key")
+    /// Also logs it, since this is the one refusal that the operator must mend.
+    pub fn no_answer(what: &'static str, id: &Name, failure: Failure) -> Self {
+        let refusal = Self::NoAnswer { what, id: id.clone(), cause: failure.cause };
+        tracing::warn!("{refusal}");
+        refusal
+    }
+
+    /// With no `dialect`, the client speaks MCP.
+    pub fn response(&self, dialect: Option<ProviderKind>) -> Response<Body> {
+        // The status, and its name at Anthropic, OpenAI, Google and AWS.
+        let (status, [anthropic, openai, google, aws]) = match self {
+            Self::NoKey | Self::WrongKey => (
+                401,
+                ["authentication_error", "invalid_api_key", "UNAUTHENTICATED", "UnrecognizedClientException"],
+            ),
+            Self::TooLarge => {
+                (413, ["request_too_large", "request_too_large", "INVALID_ARGUMENT", "ValidationException"])
             }
-            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", "request_too_large"),
-            Self::BodyStalled => (StatusCode::REQUEST_TIMEOUT, "timeout_error", "request_timeout"),
+            Self::BodyStalled => {
+                (408, ["timeout_error", "request_timeout", "DEADLINE_EXCEEDED", "RequestTimeoutException"])
+            }
             Self::BodyCut | Self::Tags(_) | Self::AmbiguousPath => {
-                (StatusCode::BAD_REQUEST, "invalid_request_error", "invalid_request")
+                (400, ["invalid_request_error", "invalid_request", "INVALID_ARGUMENT", "ValidationException"])
             }
-            Self::UnknownProvider(_) | Self::NoProvider(_) | Self::Unaccountable(_) => {
-                (StatusCode::NOT_FOUND, "not_found_error", "not_found")
+            Self::UnknownProvider(_)
+            | Self::NoProvider(_)
+            | Self::Unaccountable(_)
+            | Self::UnknownMcpServer(_) => {
+                (404, ["not_found_error", "not_found", "NOT_FOUND", "ResourceNotFoundException"])
             }
             // Codex takes this status as its cue to use HTTP.
-            Self::Upgrade => (StatusCode::UPGRADE_REQUIRED, "invalid_request_error", "upgrade_not_supported"),
-            Self::NoAnswer { .. } => (StatusCode::BAD_GATEWAY, "api_error", "provider_unreachable"),
+            Self::Upgrade => (
+                426,
+                ["invalid_request_error", "upgrade_not_supported", "UNIMPLEMENTED", "ValidationException"],
+            ),
+            Self::NoAnswer { .. } => {
+                (502, ["api_error", "provider_unreachable", "UNAVAILABLE", "ServiceUnavailableException"])
+            }
         };
         let message = self.to_string();
         let body = match dialect {
-            ProviderKind::Anthropic => {
-                json!({"type": "error", "error": {"type": anthropic_type, "message": message}})
+            Some(ProviderKind::Anthropic) => {
+                json!({"type": "error", "error": {"type": anthropic, "message": message}})
             }
-            ProviderKind::OpenAi => {
-                let kind = if status.is_server_error() { "server_error" } else { "invalid_request_error" };
-                json!({"error": {"message": message, "type": kind, "param": null, "code": openai_code}})
+            Some(ProviderKind::OpenAi | ProviderKind::Azure) => {
+                let kind = if status >= 500 { "server_error" } else { "invalid_request_error" };
+                json!({"error": {"message": message, "type": kind, "param": null, "code": openai}})
             }
+            Some(ProviderKind::Gemini) => {
+                json!({"error": {"code": status, "message": message, "status": google}})
+            }
+            Some(ProviderKind::Bedrock) => json!({"__type": aws, "message": message}),
+            None => json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32000, "message": message}}),
         };
         let mut response = Response::new(Either::Left(Full::new(Bytes::from(body.to_string()))));
-        *response.status_mut() = status;
+        *response.status_mut() = StatusCode::from_u16(status).unwrap_or_default();
         response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if dialect == Some(ProviderKind::Bedrock) {
+            response.headers_mut().insert("x-amzn-errortype", HeaderValue::from_static(aws));
+        }
         response
     }
 }

@@ -2,14 +2,23 @@
 //!
 //! Nothing is waited for. But chunks that have already arrived leave together, which saves a write for each.
 
+mod rewrite;
+
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use http::Response;
+use http_body_util::Either;
 use hyper::body::{Body, Frame};
-use wakeline_observe::{Ending, UsageFilter};
+use tokio::sync::watch;
+use wakeline_observe::Ending;
 
+pub use self::rewrite::Rewrite;
 use crate::flight::Flight;
+use crate::forward;
 use crate::upstream::Download;
 
 const MAX_BATCH_BYTES: usize = 64 << 10;
@@ -18,7 +27,9 @@ pub struct Relay {
     /// Dropped first, so that the request is on record by the time the provider sees a hang-up.
     flight: Flight,
     download: Download,
-    filter: Option<UsageFilter>,
+    rewrite: Option<Rewrite>,
+    /// Ends the body early.
+    shutdown: Option<BoxFuture<'static, ()>>,
     state: State,
 }
 
@@ -31,12 +42,27 @@ enum State {
 }
 
 impl Relay {
-    pub(crate) fn new(download: Download, flight: Flight, filter: Option<UsageFilter>) -> Self {
-        let mut relay = Self { download, flight, filter, state: State::Flowing };
+    /// With `draining`, a body of no stated length ends when a shutdown begins.
+    pub(crate) fn respond(
+        response: Response<Download>,
+        mut flight: Flight,
+        rewrite: Option<Rewrite>,
+        draining: Option<watch::Receiver<bool>>,
+    ) -> Response<crate::Body> {
+        let (mut head, download) = response.into_parts();
+        flight.respond(head.status, &head.headers);
+        forward::strip_local_headers(&mut head.headers);
+        // The client's connection has a version of its own, whatever the provider speaks.
+        head.version = http::Version::HTTP_11;
+        let shutdown = draining.filter(|_| !head.headers.contains_key(http::header::CONTENT_LENGTH));
+        let shutdown = shutdown
+            .map(|mut draining| async move { _ = draining.wait_for(|draining| *draining).await }.boxed());
+        let rewrite = rewrite.and_then(|rewrite| rewrite.applied_to(&mut head));
+        let mut relay = Self { flight, download, rewrite, shutdown, state: State::Flowing };
         if relay.download.is_finished() {
             relay.stop(None);
         }
-        relay
+        Response::from_parts(head, Either::Right(relay))
     }
 
     fn gather(&mut self, cx: &mut Context<'_>) -> Bytes {
@@ -62,19 +88,20 @@ impl Relay {
         let is_full = first.len() + batch.len() >= MAX_BATCH_BYTES;
         let mut bytes = if batch.is_empty() { first } else { batch.into() };
         if !bytes.is_empty() {
-            self.flight.note(|exchange, clock| exchange.feed(&bytes, || clock.now()));
+            self.flight.feed(&bytes);
         }
-        if let Some(filter) = &mut self.filter {
-            let mut kept = filter.pass(&bytes);
-            if stopped.is_some() {
-                kept.extend(filter.finish());
-            }
-            bytes = kept.into();
+        if let Some(rewrite) = &mut self.rewrite {
+            bytes = rewrite.pass(&bytes, stopped.is_some(), cx).into();
+        }
+        if stopped.is_none()
+            && self.shutdown.as_mut().is_some_and(|shutdown| shutdown.poll_unpin(cx).is_ready())
+        {
+            stopped = Some(None);
         }
         if let Some(error) = stopped {
             self.stop(error);
         } else if is_full {
-            // The filter may have let nothing through, and the provider was not polled until it was pending.
+            // A rewrite may have let nothing through, and the provider was not polled until it was pending.
             cx.waker().wake_by_ref();
         }
         bytes

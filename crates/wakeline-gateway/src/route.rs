@@ -18,6 +18,7 @@ const REMEMBERED_DETOURS: usize = 20_000;
 pub struct Hop<'a> {
     pub provider: &'a Provider,
     pub upstream_model: Option<&'a str>,
+    pub priced_as: Option<&'a Name>,
     /// Its place among the model's routes.
     position: usize,
 }
@@ -42,20 +43,16 @@ impl Router {
         dialect: ProviderKind,
         request: &Request,
     ) -> Result<Vec<Hop<'a>>, Refusal> {
-        // A gateway that is reached by a key in its path stands in for one provider.
-        let chosen = match target.provider {
-            Some(id) => Some(
-                settings
-                    .providers
-                    .iter()
-                    .find(|p| *p.id == *id)
-                    .ok_or(Refusal::UnknownProvider(id.into()))?,
-            ),
-            None => settings.providers.first().filter(|_| target.key.is_some()),
+        let named = |id: &str| {
+            settings.providers.iter().find(|p| *p.id == *id).ok_or(Refusal::UnknownProvider(id.into()))
         };
-        let serves = |provider: &Provider| match chosen {
-            Some(chosen) => chosen.id == provider.id && target.kind.is_none_or(|kind| kind == provider.kind),
-            None => provider.kind == dialect,
+        let chosen = target.provider.map(named).transpose()?;
+        let serves = |provider: &Provider| {
+            // Bedrock has Claude's messages and token counts, but none of Anthropic's other endpoints.
+            let is_bridged = provider.kind == ProviderKind::Bedrock && dialect != ProviderKind::Bedrock;
+            let has_endpoint = !is_bridged || target.kind.is_some();
+            let speaks = provider.kind.serves(dialect) || (chosen.is_some() && target.kind.is_none());
+            has_endpoint && speaks && chosen.is_none_or(|chosen| chosen.id == provider.id)
         };
         let routes = request.model.as_ref().and_then(|model| settings.routes.get(model));
         let mut hops: Vec<_> = (0..)
@@ -63,29 +60,28 @@ impl Router {
             .map(|(position, route)| Hop {
                 provider: &settings.providers[route.provider],
                 upstream_model: route.upstream_model.as_deref(),
+                priced_as: route.priced_as.as_ref(),
                 position,
             })
             .filter(|hop| serves(hop.provider))
             .collect();
         if hops.is_empty() {
-            let provider = settings
-                .providers
-                .iter()
-                .find(|provider| serves(provider))
-                .ok_or(Refusal::NoProvider(dialect))?;
-            hops.push(Hop { provider, upstream_model: None, position: 0 });
+            let able = || settings.providers.iter().filter(|provider| serves(provider));
+            let provider =
+                able().find(|p| p.kind == dialect).or(able().next()).ok_or(Refusal::NoProvider(dialect))?;
+            hops.push(Hop { provider, upstream_model: None, priced_as: None, position: 0 });
         }
 
         let first = hops[0].provider;
         if request.operation == Operation::Other {
             hops.truncate(1);
-            if first.api_key.is_some() {
+            if first.holds_credential() {
                 return Err(Refusal::Unaccountable(first.id.clone()));
             }
         }
         // The client's own credential was meant for the first host, and goes to no other.
         hops.retain(|hop| {
-            hop.provider.api_key.is_some() || hop.provider.base_url.origin == first.base_url.origin
+            hop.provider.holds_credential() || hop.provider.base_url.origin == first.base_url.origin
         });
         if hops.len() > 1
             && let Some((position, until)) = detour_key(request).and_then(|key| self.detours.get(&key))

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use http::HeaderMap;
 use serde::Deserialize;
 use wakeline_core::{Billing, Credential, Name, TokenHash};
 use wakeline_observe::Caller;
@@ -12,6 +13,7 @@ pub struct Settings {
     pub providers: Vec<Provider>,
     /// A model's routes, in the order in which they are tried.
     pub routes: HashMap<Name, Vec<Route>>,
+    pub mcp_servers: Vec<McpServer>,
     pub keys: HashMap<TokenHash, Caller>,
     /// Wakeline's other tokens. They open nothing here, but must not go upstream either.
     pub withheld: HashSet<TokenHash>,
@@ -27,19 +29,27 @@ pub struct Provider {
     pub base_url: BaseUrl,
     /// Where a subscription's credential goes, if not to `base_url`.
     pub subscription_base_url: Option<BaseUrl>,
-    /// With none, the client's own credential passes through.
+    /// With none, the client's own credential passes through, or Bedrock's requests are signed.
     pub api_key: Option<Credential>,
     /// The provider in the price catalog.
     pub catalog: Name,
     /// With none, it follows from the credential.
     pub billing: Option<Billing>,
+    /// The AWS region to sign for.
+    pub region: Option<String>,
+    /// With one, Azure is called by its dated API, and otherwise by `/openai/v1`.
+    pub api_version: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum ProviderKind {
     Anthropic,
     OpenAi,
+    Azure,
+    Gemini,
+    Bedrock,
 }
 
 #[derive(Clone, Debug)]
@@ -47,21 +57,50 @@ pub struct Route {
     /// An index into [`Settings::providers`].
     pub provider: usize,
     pub upstream_model: Option<String>,
+    pub priced_as: Option<Name>,
+}
+
+pub struct McpServer {
+    pub id: Name,
+    pub url: BaseUrl,
+    /// Its credentials. With none, the client's own pass through.
+    pub headers: HeaderMap,
+}
+
+impl Provider {
+    /// Whether the gateway, and not the client, authenticates to it.
+    pub fn holds_credential(&self) -> bool {
+        self.api_key.is_some() || self.kind == ProviderKind::Bedrock
+    }
 }
 
 impl ProviderKind {
-    /// Its name in the configuration and in the price catalog.
     pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// Its provider in the price catalog.
+    pub fn catalog(self) -> &'static str {
         match self {
-            Self::Anthropic => "anthropic",
-            Self::OpenAi => "openai",
+            Self::Gemini => "google",
+            Self::Bedrock => "aws",
+            _ => self.name(),
         }
     }
 
-    pub fn vendor_url(self) -> BaseUrl {
+    /// Whether it can serve a client that expects a provider of kind `client`.
+    pub(crate) fn serves(self, client: Self) -> bool {
+        self == client
+            || matches!((client, self), (Self::Anthropic, Self::Bedrock) | (Self::OpenAi, Self::Azure))
+    }
+
+    /// `None` where each customer or region has its own.
+    pub fn vendor_url(self) -> Option<BaseUrl> {
         match self {
-            Self::Anthropic => BaseUrl::https("api.anthropic.com", ""),
-            Self::OpenAi => BaseUrl::https("api.openai.com", "/v1"),
+            Self::Anthropic => Some(BaseUrl::https("api.anthropic.com", "")),
+            Self::OpenAi => Some(BaseUrl::https("api.openai.com", "/v1")),
+            Self::Gemini => Some(BaseUrl::https("generativelanguage.googleapis.com", "")),
+            Self::Azure | Self::Bedrock => None,
         }
     }
 

@@ -21,7 +21,8 @@ use hyper::client::conn::http1;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use self::connect::{Forwarding, Stream};
+use self::connect::Forwarding;
+pub use self::connect::Stream;
 pub use self::network::Network;
 use crate::base_url::Origin;
 
@@ -61,6 +62,8 @@ struct Connection {
     sender: http1::SendRequest<Full<Bytes>>,
     /// `None` once it has closed.
     io: Option<http1::Connection<Stream, Full<Bytes>>>,
+    /// The socket once HTTP is done with it, and what was already read from it.
+    leftover: Option<(Stream, Bytes)>,
 }
 
 /// A response's body, with the connection that it comes over.
@@ -130,13 +133,14 @@ impl Connection {
         let host = HeaderValue::from_str(origin.authority.as_str()).map_err(Failure::unsent)?;
         let (stream, forwarding) = connect::open(origin, network).await?;
         let (sender, io) = http1::handshake(stream).await.map_err(Failure::unsent)?;
-        Ok(Box::new(Self { origin: origin.clone(), host, forwarding, sender, io: Some(io) }))
+        Ok(Box::new(Self { origin: origin.clone(), host, forwarding, sender, io: Some(io), leftover: None }))
     }
 
     /// An error here also reaches whoever waits for the response or its body.
     fn drive(&mut self, cx: &mut Context<'_>) {
-        if self.io.as_mut().is_some_and(|io| Pin::new(io).poll(cx).is_ready()) {
-            self.io = None;
+        if let Some(io) = self.io.take_if(|io| Pin::new(io).poll(cx).is_ready()) {
+            let parts = io.into_parts();
+            self.leftover = Some((parts.io, parts.read_buf));
         }
     }
 }
@@ -153,6 +157,28 @@ impl Download {
             self.release();
         }
         polled.map_ok(|frame| frame.into_data().unwrap_or_default())
+    }
+
+    /// The whole body; the error says why not.
+    pub async fn collect(mut self, max_bytes: usize) -> Result<Vec<u8>, String> {
+        let mut whole = Vec::new();
+        while let Some(chunk) = poll_fn(|cx| self.poll_chunk(cx)).await {
+            whole.extend_from_slice(&chunk.map_err(|error| root_cause(&error))?);
+            if whole.len() > max_bytes {
+                return Err(format!("it is larger than {} MiB", max_bytes >> 20));
+            }
+        }
+        Ok(whole)
+    }
+
+    /// The socket, after a response that switched protocols.
+    pub async fn into_upgraded(mut self) -> Option<(Stream, Bytes)> {
+        let mut connection = self.connection.take()?;
+        poll_fn(|cx| {
+            connection.drive(cx);
+            if connection.io.is_some() { Poll::Pending } else { Poll::Ready(connection.leftover.take()) }
+        })
+        .await
     }
 
     /// Whether all of a body of known length has been read.

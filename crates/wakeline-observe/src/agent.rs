@@ -1,26 +1,132 @@
-//! Which agent sent a request, and as part of which session. Each agent is one module and one line in [`AGENTS`].
+//! Which agent sent a request, and how to read it. Each agent is one module and one line in [`AGENTS`].
 
 mod claude_code;
 mod codex;
+mod gemini_cli;
+mod opencode;
+mod other;
+mod pi;
 
 use http::HeaderMap;
-use wakeline_core::{Limit, Limits, Name, Origin, Purpose};
+use wakeline_core::{BlockKind, Limit, Limits, Name, Origin, Purpose, ToolName};
 
+pub use self::other::AGENT as OTHER;
+use crate::findings::{Findings, Reading};
 use crate::headers;
 use crate::prompt::Body;
+use crate::work::Role;
 
-const AGENTS: [Agent; 2] = [claude_code::AGENT, codex::AGENT];
+static AGENTS: [&Agent; 5] =
+    [&claude_code::AGENT, &codex::AGENT, &gemini_cli::AGENT, &opencode::AGENT, &pi::AGENT];
 
-struct Agent {
-    name: &'static str,
+pub struct Agent {
+    pub name: &'static str,
     /// Whether this is the agent's name in a User-Agent, before the slash.
     is_product: fn(&str) -> bool,
-    read: fn(&Wire<'_>, &mut Claims),
+    /// For an agent that sends no name: whether a request with this product and body could be its own.
+    /// Its prompt must then confirm that with [`Mark::Identity`](crate::findings::Mark::Identity).
+    may_be_nameless: fn(&str, &[u8]) -> bool,
+    claim: fn(&Wire<'_>, &mut Claims),
+    /// Its own tools, by name in any case.
+    tools: &'static [(&'static str, Role)],
+    /// The server and the tool in one of its names for an MCP tool.
+    split_mcp: for<'a> fn(&'a str) -> Option<(&'a str, &'a str)>,
+    pub read_text: fn(&str, BlockKind, &mut Findings),
+    pub read_result: fn(&mut Reading<'_>),
+}
+
+impl Agent {
+    pub fn knows_its_tools(&self) -> bool {
+        !self.tools.is_empty()
+    }
+
+    pub fn role(&self, name: &str, namespace: Option<&str>) -> Option<Role> {
+        let own = self.tools.iter().find(|(own, _)| own.eq_ignore_ascii_case(name));
+        own.filter(|_| namespace.and_then(server_of_namespace).is_none()).map(|(_, role)| *role)
+    }
+
+    /// `None` for a name that no provider would accept.
+    pub fn tool_name(&self, name: &str, namespace: Option<&str>) -> Option<ToolName> {
+        let in_namespace = namespace.and_then(server_of_namespace).map(|server| (server, name));
+        Some(
+            match in_namespace.or_else(|| (self.split_mcp)(name).filter(|_| self.role(name, None).is_none()))
+            {
+                Some((server, tool)) => {
+                    ToolName { server: Some(Name::token(server)?), name: Name::token(tool)? }
+                }
+                None => ToolName { server: None, name: Name::token(name)? },
+            },
+        )
+    }
+}
+
+fn server_of_namespace(namespace: &str) -> Option<&str> {
+    Some(namespace.strip_prefix("mcp__")?.trim_end_matches("__"))
+}
+
+/// `mcp__server__tool`, the most common spelling.
+fn split_double_underscores(name: &str) -> Option<(&str, &str)> {
+    name.strip_prefix("mcp__")?.split_once("__")
+}
+
+/// An agent as its headers give it.
+pub struct Sender {
+    pub agent: &'static Agent,
+    pub name: Option<Name>,
+    pub version: Option<Name>,
+    /// The headers only suggest it, and its prompt has the last word.
+    pub is_guess: bool,
+}
+
+impl Sender {
+    pub fn of(headers: &HeaderMap, body: &[u8]) -> Self {
+        let (product, rest) =
+            headers::text(headers, "user-agent").and_then(|text| text.split_once('/')).unwrap_or_default();
+        let declared =
+            headers::text(headers, "x-wakeline-agent").and_then(|name| Name::parse(&name.to_lowercase()));
+        let find = |test: &dyn Fn(&Agent) -> bool| AGENTS.into_iter().find(|agent| test(agent));
+        let by_product = find(&|agent| (agent.is_product)(product));
+        let sure = find(&|agent| declared.as_deref() == Some(agent.name)).or(by_product);
+        let guess = || find(&|agent| declared.is_none() && (agent.may_be_nameless)(product, body));
+        let agent = sure.or_else(guess);
+        let product_name = by_product.map(|agent| agent.name).or_else(|| other::name_of(product));
+        let name = declared.or(product_name.or(agent.map(|agent| agent.name)).map(Name::new));
+        let version = rest.split([' ', '/']).next().and_then(Name::token);
+        Self {
+            agent: agent.unwrap_or(&OTHER),
+            version: version.filter(|_| product_name.is_some() && product_name == name.as_deref()),
+            name,
+            is_guess: sure.is_none() && agent.is_some(),
+        }
+    }
+
+    pub fn unknown() -> Self {
+        Self { agent: &OTHER, name: None, version: None, is_guess: false }
+    }
+
+    /// Fills in the agent, session, thread and purpose of `origin`.
+    pub fn identify(self, wire: &Wire<'_>, origin: &mut Origin) -> Limits {
+        let mut claims = Claims::default();
+        (self.agent.claim)(wire, &mut claims);
+        (origin.agent, origin.agent_version) = (self.name, self.version);
+        (origin.thread, origin.purpose) = (claims.thread, claims.purpose);
+        origin.external_session = wire.header("x-wakeline-session-id").and_then(Name::parse);
+        if origin.external_session.is_none() {
+            if claims.sessions_disagree {
+                return Limit::SessionIdConflict.into();
+            }
+            origin.external_session = claims.session.filter(|_| !claims.unlinked);
+        }
+        Limits::empty()
+    }
 }
 
 pub struct Wire<'a> {
     pub headers: &'a HeaderMap,
     pub body: &'a Body<'a>,
+    pub streamed: bool,
+    /// The headers are those of a WebSocket's handshake, and may describe an earlier request.
+    pub on_socket: bool,
 }
 
 impl<'a> Wire<'a> {
@@ -47,32 +153,4 @@ impl Claims {
             self.session = Some(id);
         }
     }
-}
-
-/// Fills in the agent, session, thread and purpose of `origin`.
-pub fn identify(wire: &Wire<'_>, origin: &mut Origin) -> Limits {
-    let (product, version) =
-        wire.header("user-agent").and_then(|text| text.split_once('/')).unwrap_or_default();
-    let known = AGENTS.iter().find(|agent| (agent.is_product)(product));
-    let mut claims = Claims::default();
-    match known {
-        Some(agent) => (agent.read)(wire, &mut claims),
-        // Other programs borrow these agents' ways of naming a session.
-        None => AGENTS.iter().for_each(|agent| (agent.read)(wire, &mut claims)),
-    }
-
-    let declared = wire.header("x-wakeline-agent").and_then(|name| Name::parse(&name.to_lowercase()));
-    origin.agent = declared.or(known.map(|agent| agent.name.into()));
-    if known.is_some_and(|agent| origin.agent.as_deref() == Some(agent.name)) {
-        origin.agent_version = version.split([' ', '/']).next().and_then(Name::token);
-    }
-    (origin.thread, origin.purpose) = (claims.thread, claims.purpose);
-    origin.external_session = wire.header("x-wakeline-session-id").and_then(Name::parse);
-    if origin.external_session.is_none() {
-        if claims.sessions_disagree {
-            return Limit::SessionIdConflict.into();
-        }
-        origin.external_session = claims.session.filter(|_| !claims.unlinked);
-    }
-    Limits::empty()
 }

@@ -10,7 +10,8 @@ use crate::prompt::Body;
 /// Where in the decoded body the changes go.
 #[derive(Clone, Debug, Default)]
 pub struct Edits {
-    model: Option<Range<usize>>,
+    model: Option<(Range<usize>, String)>,
+    is_streamed: bool,
     include_usage: Option<(Range<usize>, &'static str)>,
 }
 
@@ -18,9 +19,19 @@ impl Edits {
     pub(crate) fn locate(operation: Operation, body: &Body<'_>, bytes: &[u8]) -> Self {
         let is_chat_stream = operation == Operation::Chat && body.stream.is_true();
         Self {
-            model: body.model.is_set().then(|| body.model.span_in(bytes)),
+            model: body.model.text().map(|name| (body.model.span_in(bytes), name.into())),
+            is_streamed: body.stream.is_true(),
             include_usage: is_chat_stream.then(|| usage_request(body, bytes)).flatten(),
         }
+    }
+
+    /// The model that the body names, in full.
+    pub fn model(&self) -> Option<&str> {
+        self.model.as_ref().map(|(_, name)| name.as_str())
+    }
+
+    pub fn is_streamed(&self) -> bool {
+        self.is_streamed
     }
 
     /// Whether the gateway asks for a usage chunk that the client did not ask for.
@@ -30,7 +41,11 @@ impl Edits {
 
     /// The edited body; `None` when nothing changes.
     pub fn apply(&self, body: &[u8], model: Option<&str>) -> Option<Vec<u8>> {
-        let model = self.model.clone().zip(model.map(|model| serde_json::Value::from(model).to_string()));
+        let model = self
+            .model
+            .as_ref()
+            .map(|(span, _)| span.clone())
+            .zip(model.map(|model| serde_json::Value::from(model).to_string()));
         let usage = self.include_usage.clone().map(|(span, text)| (span, text.to_owned()));
         let mut splices: Vec<_> = model.into_iter().chain(usage).collect();
         if splices.is_empty() {
@@ -69,8 +84,11 @@ mod tests {
     use super::*;
 
     fn edited(body: &str, model: Option<&str>) -> Option<String> {
-        let edits =
-            Edits::locate(Operation::Chat, &Body::read(body.as_bytes(), None).unwrap(), body.as_bytes());
+        let edits = Edits::locate(
+            Operation::Chat,
+            &Body::read(body.as_bytes(), None, None).unwrap(),
+            body.as_bytes(),
+        );
         edits.apply(body.as_bytes(), model).map(|bytes| String::from_utf8(bytes).unwrap())
     }
 

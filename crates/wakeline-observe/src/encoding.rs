@@ -38,7 +38,7 @@ impl Encoding {
     /// Decodes a whole body, and stops as soon as it grows past `limit`.
     pub fn decode(self, body: &[u8], limit: usize) -> Result<Vec<u8>, DecodeError> {
         let sink = Bounded { bytes: Vec::new(), limit, exceeded: false };
-        let mut decoder = Decoder::new(self, sink).ok_or(DecodeError::Unreadable)?;
+        let mut decoder = Decoder::new(self, sink);
         let written = decoder.feed(body);
         match (decoder.sink(), written) {
             (sink, _) if sink.exceeded => Err(DecodeError::TooLarge),
@@ -68,6 +68,7 @@ impl Write for Bounded {
 /// Decodes chunk by chunk into a sink.
 pub enum Decoder<W: Write> {
     Identity(W),
+    Unsupported(W),
     Gzip(Box<MultiGzDecoder<W>>),
     Deflate(Box<ZlibDecoder<W>>),
     Brotli(Box<brotli_decompressor::DecompressorWriter<W>>),
@@ -75,22 +76,28 @@ pub enum Decoder<W: Write> {
 }
 
 impl<W: Write> Decoder<W> {
-    pub fn new(encoding: Encoding, sink: W) -> Option<Self> {
-        Some(match encoding {
+    pub fn new(encoding: Encoding, sink: W) -> Self {
+        match encoding {
             Encoding::Identity => Self::Identity(sink),
             Encoding::Gzip => Self::Gzip(Box::new(MultiGzDecoder::new(sink))),
             Encoding::Deflate => Self::Deflate(Box::new(ZlibDecoder::new(sink))),
             Encoding::Brotli => {
                 Self::Brotli(Box::new(brotli_decompressor::DecompressorWriter::new(sink, 8192)))
             }
-            Encoding::Zstd => Self::Zstd(Box::new(zstd::stream::write::Decoder::new(sink).ok()?)),
-            Encoding::Unsupported => return None,
-        })
+            Encoding::Zstd => match zstd::stream::raw::Decoder::new() {
+                Ok(decoder) => {
+                    Self::Zstd(Box::new(zstd::stream::write::Decoder::with_decoder(sink, decoder)))
+                }
+                Err(_) => Self::Unsupported(sink),
+            },
+            Encoding::Unsupported => Self::Unsupported(sink),
+        }
     }
 
     pub fn feed(&mut self, chunk: &[u8]) -> io::Result<()> {
         let writer: &mut dyn Write = match self {
             Self::Identity(sink) => sink,
+            Self::Unsupported(_) => return Err(io::ErrorKind::Unsupported.into()),
             Self::Gzip(decoder) => decoder,
             Self::Deflate(decoder) => decoder,
             Self::Brotli(decoder) => decoder,
@@ -101,7 +108,7 @@ impl<W: Write> Decoder<W> {
 
     pub fn sink(&mut self) -> &mut W {
         match self {
-            Self::Identity(sink) => sink,
+            Self::Identity(sink) | Self::Unsupported(sink) => sink,
             Self::Gzip(decoder) => decoder.get_mut(),
             Self::Deflate(decoder) => decoder.get_mut(),
             Self::Brotli(decoder) => decoder.get_mut(),

@@ -2,22 +2,27 @@
 
 use http::{HeaderMap, StatusCode};
 use wakeline_core::{
-    Attempt, Billing, Finish, Limit, Limits, Name, Operation, Outcome, Record, Request, RequestLog, Terms,
-    Time,
+    Attempt, Billing, Finish, Limit, Limits, Name, Operation, Outcome, Record, Request, RequestId,
+    RequestLog, Terms, Time, Usage,
 };
 
 use crate::encoding::Encoding;
 use crate::headers;
-use crate::protocol::{self, Answer};
+use crate::json::Json;
+use crate::protocol::{Answer, Protocol, Reader};
 use crate::response::ResponseReader;
+use crate::work::Workspace;
 
 /// Where an attempt went.
+#[derive(Clone)]
 pub struct Served {
     pub provider: Name,
     pub catalog: Name,
     pub billing: Billing,
     /// The model that the route asked for in place of the client's.
     pub model: Option<Name>,
+    /// The model to price it as, whatever the response calls it.
+    pub priced_as: Option<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,12 +40,40 @@ pub struct Exchange {
     /// Boxed as the record will be, since it moves often.
     facts: Box<(Request, RequestLog)>,
     attempt_started_at: Time,
-    reader: Option<ResponseReader>,
+    reader: Option<ResponseReader<dyn Reader>>,
+    /// `None` when calls are not to be read.
+    workspace: Option<Workspace>,
 }
 
 impl Exchange {
-    pub(crate) fn new(request: Request, log: RequestLog) -> Self {
-        Self { attempt_started_at: request.started_at, facts: Box::new((request, log)), reader: None }
+    pub(crate) fn new(request: Request, log: RequestLog, workspace: Option<Workspace>) -> Self {
+        Self {
+            attempt_started_at: request.started_at,
+            facts: Box::new((request, log)),
+            reader: None,
+            workspace,
+        }
+    }
+
+    /// A further response to the same request.
+    pub(crate) fn successor(&self, id: RequestId, at: Time) -> Self {
+        let (request, log) = &*self.facts;
+        let request = Request {
+            id,
+            origin: request.origin.clone(),
+            operation: request.operation,
+            started_at: at,
+            limits: request.limits,
+            ..Request::default()
+        };
+        let log = RequestLog {
+            first_byte_ms: None,
+            request_bytes: 0,
+            response_bytes: 0,
+            attempts: Vec::new(),
+            ..log.clone()
+        };
+        Self::new(request, log, self.workspace.clone())
     }
 
     pub fn request(&self) -> &Request {
@@ -52,6 +85,7 @@ impl Exchange {
         request.model = served.model.or(log.requested_model.clone());
         request.provider = served.provider.clone();
         (request.bill.catalog, request.bill.billing) = (served.catalog, served.billing);
+        request.bill.priced_as = served.priced_as;
         log.attempts.push(Attempt {
             provider: served.provider,
             model: request.model.clone(),
@@ -74,29 +108,62 @@ impl Exchange {
         let request = &mut self.facts.0;
         request.status = Some(status.as_u16());
         request.bill.refused = !status.is_success();
-        request.provider_request_id =
-            ["request-id", "x-request-id"].iter().find_map(|name| Name::token(headers::text(headers, name)?));
-        self.reader = protocol::reader(request.operation)
-            .map(|reader| ResponseReader::new(reader, Encoding::of(headers)));
+        request.provider_request_id = ["request-id", "x-request-id", "x-amzn-requestid", "apim-request-id"]
+            .iter()
+            .find_map(|name| Name::token(headers::text(headers, name)?));
+        self.reader = Protocol::of(request.operation).map(|protocol| {
+            let mut reader = (protocol.reader)(Answer::new(self.workspace.is_some()));
+            reader.headers(headers);
+            ResponseReader::new(reader, Encoding::of(headers))
+        });
     }
 
     /// `now` is asked only for the first chunk.
     pub fn feed(&mut self, chunk: &[u8], now: impl FnOnce() -> Time) {
-        let (request, log) = &mut *self.facts;
-        log.first_byte_ms.get_or_insert_with(|| now().millis_since(request.started_at));
-        log.response_bytes += chunk.len() as u64;
-        if let Some(reader) = &mut self.reader {
-            reader.feed(chunk);
-        }
+        self.count(chunk.len(), now).into_iter().for_each(|reader| reader.feed(chunk));
     }
 
-    pub fn finish(mut self, ending: Ending, now: Time) -> Record {
+    pub(crate) fn feed_event(&mut self, data: Json<'_>, now: impl FnOnce() -> Time) {
+        self.count(data.raw().len(), now).into_iter().for_each(|reader| reader.feed_event(data));
+    }
+
+    pub fn finish(self, ending: Ending, now: Time) -> Record {
+        Record::Request(self.into_facts(ending, now))
+    }
+
+    fn count(&mut self, bytes: usize, now: impl FnOnce() -> Time) -> Option<&mut ResponseReader<dyn Reader>> {
+        let (request, log) = &mut *self.facts;
+        log.first_byte_ms.get_or_insert_with(|| now().millis_since(request.started_at));
+        log.response_bytes += bytes as u64;
+        self.reader.as_mut()
+    }
+
+    fn answer(&mut self, ending: Ending) -> Answer {
+        let Some((reader, unreadable)) =
+            self.reader.as_mut().map(|reader| reader.end(ending == Ending::Complete))
+        else {
+            return Answer::new(self.workspace.is_some());
+        };
+        let mut answer = reader.finish();
+        if unreadable {
+            answer.limits |= Limit::ResponseUnreadable;
+        }
+        answer
+    }
+
+    pub(crate) fn into_facts(mut self, ending: Ending, now: Time) -> Box<(Request, RequestLog)> {
         if self.facts.0.status.is_none() {
             self.end_attempt(None, now);
         }
-        let mut answer =
-            self.reader.map(|reader| reader.finish(ending == Ending::Complete)).unwrap_or_default();
+        let mut answer = self.answer(ending);
         let (request, log) = &mut *self.facts;
+        if let Some((workspace, issued)) = self.workspace.zip(answer.calls.take()) {
+            let work = workspace.understand(&issued);
+            log.calls = Some(work.calls);
+            if work.cut {
+                answer.limits |= Limit::ActivityLimitReached;
+            }
+        }
         request.ended_at = now.max(request.started_at);
         if request.status.is_none() && ending != Ending::ClientLeft {
             request.status = Some(StatusCode::BAD_GATEWAY.as_u16());
@@ -117,7 +184,7 @@ impl Exchange {
         } else if ending == Ending::Complete {
             request.outcome = Outcome::Succeeded;
         }
-        Record::Request(self.facts)
+        self.facts
     }
 }
 
@@ -129,6 +196,7 @@ fn take_answer(request: &mut Request, answer: Answer) {
         (_, finish) => finish,
     };
     request.response_id = answer.id;
+    request.compacted = answer.compacted;
     request.context_tokens = answer.context_tokens;
     request.bill.parts = answer.parts;
     request.bill.terms = Terms { asked_lifetime: request.bill.terms.asked_lifetime, ..answer.terms };
@@ -137,7 +205,7 @@ fn take_answer(request: &mut Request, answer: Answer) {
 }
 
 fn gaps(answer: &Answer, ending: Ending) -> Limits {
-    let any = |lacks: fn(&wakeline_core::Usage) -> bool| answer.parts.iter().any(|part| lacks(&part.usage));
+    let any = |lacks: fn(&Usage) -> bool| answer.parts.iter().any(|part| lacks(&part.usage));
     let explained = !answer.limits.is_disjoint(Limit::ResponsePending | Limit::ResponseUnreadable);
     let stopped = answer.outcome == Outcome::Unknown && !explained;
     let found = [

@@ -1,7 +1,7 @@
 //! What a request's headers say, apart from its agent.
 
 use http::HeaderMap;
-use wakeline_core::Billing;
+use wakeline_core::{Billing, Name};
 
 /// The first value of a header, if it is text and not blank.
 pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -15,11 +15,22 @@ pub fn billing_of_credential(headers: &HeaderMap) -> Billing {
     let credential = bearer.or_else(|| text(headers, "x-api-key")).unwrap_or_default();
     if credential.starts_with("sk-ant-oat") || headers.contains_key("chatgpt-account-id") {
         Billing::Subscription
-    } else if credential.starts_with("sk-") || headers.contains_key("x-api-key") {
+    } else if credential.starts_with("sk-")
+        || ["x-api-key", "api-key", "x-goog-api-key"].iter().any(|name| headers.contains_key(*name))
+    {
         Billing::Metered
     } else if text(headers, "anthropic-beta").is_some_and(|betas| betas.contains("oauth-")) {
         Billing::Subscription
     } else {
         Billing::Unknown
     }
+}
+
+/// Claude Code's `Write=3;Read=8`: how many milliseconds each call of the last turn took.
+pub fn tool_durations(headers: &HeaderMap) -> Vec<(Name, u64)> {
+    let pairs = text(headers, "x-claude-code-prev-tool-durations").unwrap_or_default().split(';').take(256);
+    pairs
+        .filter_map(|pair| pair.split_once('='))
+        .filter_map(|(tool, millis)| Some((Name::token(tool)?, millis.parse::<u32>().ok()?.into())))
+        .collect()
 }

@@ -39,6 +39,10 @@ impl<'a> Json<'a> {
         self.0.starts_with(b"{")
     }
 
+    pub fn is_text(self) -> bool {
+        self.0.starts_with(b"\"")
+    }
+
     /// Whether this is the string `text`, which needs no escapes.
     pub fn is(self, text: &str) -> bool {
         self.between_quotes() == Some(text.as_bytes())
@@ -53,6 +57,21 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// The string's text, or none. JavaScript can cut a string inside a character, and that is tolerated.
+    pub fn lossy_text(self) -> Cow<'a, str> {
+        match self.between_quotes() {
+            Some(inner) if memchr::memchr(b'\\', inner).is_none() => String::from_utf8_lossy(inner),
+            Some(_) => {
+                let bytes =
+                    serde_json::from_slice::<serde_bytes::ByteBuf>(self.0).unwrap_or_default().into_vec();
+                String::from_utf8(bytes)
+                    .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
+                    .into()
+            }
+            None => Cow::default(),
+        }
+    }
+
     /// A number of tokens or calls. Some servers write `12.0`.
     pub fn count(self) -> Option<u64> {
         let digits = self.0.strip_suffix(b".0").unwrap_or(self.0);
@@ -61,17 +80,14 @@ impl<'a> Json<'a> {
 
     /// The first member of this name. It reads no further than it must.
     pub fn get(self, name: &str) -> Self {
+        self.members().find(|(key, _)| key == name).map(|(_, value)| value).unwrap_or_default()
+    }
+
+    /// The members of an object, as far as it can be read; none for anything else.
+    pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> {
         let mut cursor = Cursor::new(self.0);
-        if cursor.enter(b'{') {
-            while let Ok(Some(key)) = cursor.next_key() {
-                match cursor.value() {
-                    Ok(value) if key == name => return value,
-                    Ok(_) => {}
-                    Err(Malformed) => break,
-                }
-            }
-        }
-        Self::default()
+        let is_object = cursor.enter(b'{');
+        std::iter::from_fn(move || Some((is_object.then(|| cursor.next_key().ok())???, cursor.value().ok()?)))
     }
 
     /// Several members in one pass, all absent unless this is a whole object.

@@ -1,23 +1,32 @@
 //! Bytes to facts. Nothing here does I/O, and no input can make it panic.
 //!
 //! [`Observer::begin`] reads a request and gives an [`Exchange`]. The exchange is fed the response as it
-//! passes, and ends as a record.
+//! passes, and ends as a record. [`Socket`] and [`McpExchange`] do the same for a WebSocket and for MCP.
 
 mod agent;
+mod bedrock_bridge;
 mod edit;
 mod encoding;
 mod exchange;
+mod findings;
 mod headers;
 mod json;
+mod mcp;
 mod observer;
+mod prints;
 mod prompt;
 mod protocol;
 mod response;
+mod socket;
 mod usage_filter;
+mod work;
 
+pub use bedrock_bridge::{BedrockBridge, BedrockEvents};
 pub use edit::Edits;
 pub use encoding::{DecodeError, Encoding};
 pub use exchange::{Ending, Exchange, Served};
 pub use headers::billing_of_credential;
-pub use observer::{Arrival, Begun, Caller, Observer};
+pub use mcp::McpExchange;
+pub use observer::{Arrival, Begun, Caller, Inspection, Observer};
+pub use socket::Socket;
 pub use usage_filter::UsageFilter;

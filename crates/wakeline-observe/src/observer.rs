@@ -2,26 +2,43 @@
 
 use http::HeaderMap;
 use wakeline_core::{
-    Limit, Name, Operation, Origin, OwnerId, OwnerKey, Purpose, Record, Request, RequestId, RequestLog, Tags,
-    Time,
+    CallerKind, Limit, Name, Operation, Origin, OwnerId, OwnerKey, Purpose, Record, Request, RequestId,
+    RequestLog, Tags, Time,
 };
 
-use crate::agent::{self, Wire};
+use crate::agent::{Sender, Wire};
 use crate::edit::Edits;
 use crate::exchange::Exchange;
-use crate::prompt::{Body, Memory};
-use crate::protocol::model_name;
+use crate::findings::Mark;
+use crate::headers;
+use crate::prompt::{Body, Chain, ChainReader, Memory};
+use crate::protocol::{Protocol, model_name};
+use crate::work::Workspace;
+
+/// Changes when the same traffic would give other calls or notes.
+const PARSER_VERSION: u32 = 1;
 
 /// The owner of the key that a request came with.
 #[derive(Clone)]
 pub struct Caller {
     pub owner: OwnerId,
+    pub kind: CallerKind,
     pub team: Option<Name>,
     pub key: OwnerKey,
-    /// Whether prompts are split into blocks.
-    pub inspect: bool,
+    pub inspection: Inspection,
 }
 
+/// How much of a body may be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inspection {
+    Full,
+    /// Also the session ids in it, but not the prompt or the calls.
+    Metadata,
+    /// Only the model and the usage.
+    HeadersOnly,
+}
+
+#[derive(Clone)]
 pub struct Arrival<'a> {
     pub id: RequestId,
     pub at: Time,
@@ -29,6 +46,10 @@ pub struct Arrival<'a> {
     pub operation: Operation,
     pub headers: &'a HeaderMap,
     pub tags: Tags,
+    /// Where the path names the model, and not the body.
+    pub model: Option<&'a str>,
+    /// Where the path or the transport decides whether the answer is streamed, and not the body.
+    pub streamed: Option<bool>,
     /// The decoded body; `None` when it could not be decoded.
     pub body: Option<&'a [u8]>,
     pub wire_bytes: u64,
@@ -39,6 +60,7 @@ pub struct Begun {
     pub edits: Edits,
     /// To be recorded at once: a later request may rely on these blocks before this one ends.
     pub new_blocks: Option<Record>,
+    pub(crate) history: Chain,
 }
 
 #[derive(Default)]
@@ -46,53 +68,113 @@ pub struct Observer {
     memory: Memory,
 }
 
+impl Arrival<'_> {
+    pub(crate) fn origin(&self) -> Origin {
+        Origin {
+            owner: self.caller.owner,
+            caller: self.caller.kind,
+            team: self.caller.team.clone(),
+            tags: self.tags.clone(),
+            ..Origin::default()
+        }
+    }
+}
+
 impl Observer {
     pub fn begin(&self, arrival: Arrival<'_>) -> Begun {
-        let Arrival { id, at, caller, operation, headers, tags, body: bytes, wire_bytes } = arrival;
-        let inspect = (caller.inspect && operation.is_inference()).then_some((&self.memory, &caller.key));
-        let read = bytes.and_then(|bytes| Body::read(bytes, inspect).ok());
-        let (readable, body) = (read.is_some(), read.unwrap_or_default());
+        self.begin_after(arrival, false, None)
+    }
 
-        let mut origin = Origin { owner: caller.owner, team: caller.team.clone(), tags, ..Origin::default() };
-        let mut limits = agent::identify(&Wire { headers, body: &body }, &mut origin) | body.limits();
+    /// Forgets all that was seen. Later requests cost more to read, and give the same facts.
+    pub fn forget(&self) {
+        self.memory.clear();
+    }
+
+    /// On a socket, `earlier` is the history that the request goes on from.
+    pub(crate) fn begin_after(
+        &self,
+        arrival: Arrival<'_>,
+        on_socket: bool,
+        earlier: Option<&Chain>,
+    ) -> Begun {
+        let Arrival { id, at, caller, operation, headers, model, streamed, wire_bytes, .. } = arrival;
+        let inspects = caller.inspection == Inspection::Full && operation.is_inference();
+        let (sender, read) = self.read(&arrival, inspects, earlier);
+        let (readable, mut body) = (read.is_some(), read.unwrap_or_default());
+        if caller.inspection == Inspection::HeadersOnly {
+            (body.metadata, body.client_metadata, body.output_config) = Default::default();
+        }
+
+        let streamed = streamed.unwrap_or(body.stream.is_true());
+        let (agent, mut origin) = (sender.agent, arrival.origin());
+        let mut limits =
+            sender.identify(&Wire { headers, body: &body, streamed, on_socket }, &mut origin) | body.limits();
         if operation == Operation::Compact {
             origin.purpose = Purpose::Compaction;
         }
-        if !readable && operation.is_inference() {
+        if operation.is_inference() && !readable {
             limits |= Limit::RequestUnreadable;
+        } else if operation.is_inference() && !inspects {
+            limits |= Limit::PayloadNotInspected;
         }
 
-        let inspected = readable && inspect.is_some();
-        let conversation = origin.conversation();
+        let (inspected, conversation) = (readable && inspects, origin.conversation());
         let blocks: Vec<_> =
             body.chains().iter().flat_map(|chain| self.memory.take_new(conversation, at, chain)).collect();
         let mut request = Request {
             id,
             origin,
             operation,
-            model: model_name(body.model),
+            model: model.map_or_else(|| model_name(body.model), Name::model),
             started_at: at,
             prompt: inspected.then(|| body.fingerprint(&caller.key)).flatten(),
             limits,
             ..Request::default()
         };
         request.bill.terms.asked_lifetime = body.asked_lifetime();
+        let protocol = Protocol::of(operation).filter(|_| inspected);
         let log = RequestLog {
             requested_model: request.model.clone(),
-            streamed: body.stream.is_true(),
+            streamed,
             request_bytes: wire_bytes,
             tips: inspected.then(|| body.tips()),
+            tools_understood: agent.knows_its_tools(),
+            tool_durations: headers::tool_durations(headers),
+            caching: protocol.map(|protocol| body.caching(&caller.key, protocol.caches_unasked)),
+            parser_version: PARSER_VERSION,
             ..RequestLog::default()
         };
+        let workspace = inspects.then(|| Workspace { agent, key: caller.key.clone(), places: body.places() });
         Begun {
-            exchange: Exchange::new(request, log),
-            edits: Edits::locate(operation, &body, bytes.unwrap_or_default()),
-            new_blocks: (!blocks.is_empty()).then_some(Record::Blocks { conversation, seen_at: at, blocks }),
+            exchange: Exchange::new(request, log, workspace),
+            edits: Edits::locate(operation, &body, arrival.body.unwrap_or_default()),
+            new_blocks: (!blocks.is_empty()).then_some(Record::Blocks {
+                owner: caller.owner,
+                conversation,
+                seen_at: at,
+                blocks,
+            }),
+            history: body.history,
         }
     }
 
-    /// Forgets all that was seen. Later requests cost more to read, and give the same facts.
-    pub fn forget(&self) {
-        self.memory.clear();
+    /// Reads the body as its agent's. If the prompt belies a guess at the agent, it is read again as nobody's.
+    fn read<'a>(
+        &self,
+        arrival: &Arrival<'a>,
+        inspects: bool,
+        earlier: Option<&Chain>,
+    ) -> (Sender, Option<Body<'a>>) {
+        let read_as = |sender: &Sender| {
+            let reader = ChainReader::new(&self.memory, &arrival.caller.key, sender.agent, arrival.operation);
+            Body::read(arrival.body?, reader.as_ref().filter(|_| inspects), earlier).ok()
+        };
+        let sender = Sender::of(arrival.headers, arrival.body.filter(|_| inspects).unwrap_or_default());
+        let body = read_as(&sender);
+        if sender.is_guess && !body.as_ref().is_some_and(|body| body.system_marks().contains(Mark::Identity))
+        {
+            return (Sender::unknown(), read_as(&Sender::unknown()));
+        }
+        (sender, body)
     }
 }

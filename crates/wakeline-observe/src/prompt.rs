@@ -2,14 +2,21 @@
 
 mod canonical;
 mod chain;
+mod memory;
 
-use wakeline_core::{Fingerprint, Lifetime, Limit, Limits, OwnerKey, Tips};
+use std::sync::Arc;
 
-pub use self::chain::{Chain, Memory};
-use self::chain::{ChainKind, ChainReader};
+use enumset::EnumSet;
+use wakeline_core::{BlockKind, Caching, Fingerprint, Lifetime, Limit, Limits, OwnerKey, Setting, Tips};
+
+pub use self::chain::Chain;
+use self::memory::ChainKind;
+pub use self::memory::{ChainReader, Memory};
+use crate::findings::{Mark, Places};
 use crate::json::{Cursor, Json, Malformed};
+use crate::prints::Print;
 
-/// The members of a request that matter here. The three protocols give no name two meanings.
+/// The members of a request that matter here. The protocols give no name two meanings.
 #[derive(Default)]
 pub struct Body<'a> {
     pub model: Json<'a>,
@@ -19,51 +26,103 @@ pub struct Body<'a> {
     pub client_metadata: Json<'a>,
     pub output_config: Json<'a>,
     /// Names a history that the provider holds, in which case the body has only what is new.
-    held_history: Json<'a>,
+    pub held_history: Json<'a>,
     /// The lifetime of an automatic cache breakpoint.
     automatic_lifetime: Option<Lifetime>,
+    /// It has turned off caching without markers.
+    explicit_caching: bool,
+    settings: Vec<(Setting, Json<'a>)>,
     pub tools: Chain,
     pub system: Chain,
     pub history: Chain,
 }
 
 impl<'a> Body<'a> {
-    /// With no `inspect`, the chains stay empty.
-    pub fn read(bytes: &'a [u8], inspect: Option<(&Memory, &OwnerKey)>) -> Result<Self, Malformed> {
+    /// With no `reader` the chains stay empty. The history goes on from `earlier`, if the provider holds that.
+    pub fn read(
+        bytes: &'a [u8],
+        reader: Option<&ChainReader<'_>>,
+        earlier: Option<&Chain>,
+    ) -> Result<Self, Malformed> {
         let mut body = Self::default();
-        let mut cursor = Cursor::new(bytes);
-        if !cursor.enter(b'{') {
-            return Err(Malformed);
-        }
-        let reader = inspect.map(|(memory, key)| ChainReader { memory, key });
-        while let Some(key) = cursor.next_key()? {
-            match (&*key, &reader) {
-                ("tools", Some(reader)) => body.tools = reader.read(ChainKind::Tools, &mut cursor)?,
-                ("system" | "instructions", Some(reader)) => {
-                    body.system = reader.read(ChainKind::System, &mut cursor)?;
-                }
-                ("messages" | "input", Some(reader)) => {
-                    body.history = reader.read(ChainKind::History, &mut cursor)?;
-                }
-                (key, _) => body.note(key, cursor.value()?),
-            }
+        body.read_members(&mut Cursor::new(bytes), reader, earlier, true)?;
+        if earlier.is_some() {
+            body.held_history = Json::default();
         }
         Ok(body)
     }
 
-    fn note(&mut self, key: &str, value: Json<'a>) {
+    /// A body that has nothing but Codex's metadata.
+    pub fn of_metadata(client_metadata: Json<'a>) -> Self {
+        Self { client_metadata, ..Self::default() }
+    }
+
+    fn read_members(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        reader: Option<&ChainReader<'_>>,
+        earlier: Option<&Chain>,
+        is_top: bool,
+    ) -> Result<(), Malformed> {
+        if !cursor.enter(b'{') {
+            return Err(Malformed);
+        }
+        while let Some(key) = cursor.next_key()? {
+            match (&*key, reader) {
+                ("tools", Some(reader)) => {
+                    self.tools = reader.read(ChainKind::Tools, Chain::default(), cursor)?
+                }
+                ("system" | "instructions" | "systemInstruction" | "system_instruction", Some(reader)) => {
+                    self.system = reader.read(ChainKind::System, Chain::default(), cursor)?;
+                }
+                ("messages" | "input" | "contents", Some(reader)) => {
+                    self.history =
+                        reader.read(ChainKind::History, earlier.cloned().unwrap_or_default(), cursor)?;
+                }
+                // Converse and Gemini keep their tools and settings one level down.
+                ("toolConfig" | "generationConfig" | "additionalModelRequestFields", Some(_))
+                    if is_top && cursor.rest().starts_with(b"{") =>
+                {
+                    self.read_members(cursor, reader, None, false)?;
+                }
+                (key, _) => self.note(key, cursor.value()?, is_top),
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, key: &str, value: Json<'a>, is_top: bool) {
+        let mut setting = |setting: Setting, value: Json<'a>| {
+            self.settings.retain(|(earlier, _)| *earlier != setting || !value.is_set());
+            self.settings.extend(value.is_set().then_some((setting, value)));
+        };
         match key {
+            "tool_choice" | "toolChoice" | "functionCallingConfig" => setting(Setting::ToolChoice, value),
+            "thinking" | "thinkingConfig" => setting(Setting::Thinking, value),
+            "reasoning" | "reasoning_effort" => setting(Setting::Effort, value),
+            "text" | "response_format" => setting(Setting::OutputFormat, value),
+            "speed" => setting(Setting::Speed, value),
+            "service_tier" => setting(Setting::ServiceTier, value),
+            "prompt_cache_key" => setting(Setting::CacheKey, value),
+            "output_config" => {
+                setting(Setting::Effort, value.get("effort"));
+                setting(Setting::OutputFormat, value.get("format"));
+                self.output_config = value;
+            }
+            _ if !is_top => {}
             "model" => self.model = value,
             "stream" => self.stream = value,
             "stream_options" => self.stream_options = value,
             "metadata" => self.metadata = value,
             "client_metadata" => self.client_metadata = value,
-            "output_config" => self.output_config = value,
-            "previous_response_id" | "conversation" if value.is_set() => self.held_history = value,
+            "previous_response_id" | "conversation" | "cachedContent" if value.is_set() => {
+                self.held_history = value
+            }
             "thread" if value.get("previous_message_id").is_set() => self.held_history = value,
             "cache_control" => self.automatic_lifetime = canonical::marker_lifetime(value),
             "prompt_cache_options" => {
                 self.automatic_lifetime = value.get("ttl").text().and_then(|ttl| ttl.parse().ok());
+                self.explicit_caching = value.get("mode").is("explicit");
             }
             _ => {}
         }
@@ -88,17 +147,42 @@ impl<'a> Body<'a> {
 
     /// The cache lifetime asked for. Of a mix it is the shortest, so that a cost is never overstated.
     pub fn asked_lifetime(&self) -> Option<Lifetime> {
-        self.chains().into_iter().filter_map(Chain::shortest_lifetime).chain(self.automatic_lifetime).min()
+        self.chains()
+            .into_iter()
+            .filter_map(|chain| chain.shortest_lifetime)
+            .chain(self.automatic_lifetime)
+            .min()
+    }
+
+    pub fn caching(&self, key: &OwnerKey, caches_unasked: bool) -> Caching {
+        let is_automatic = !self.explicit_caching && (caches_unasked || self.automatic_lifetime.is_some());
+        let mut settings: Vec<_> =
+            self.settings.iter().map(|(name, value)| (*name, Print::Setting.of(key, value.raw()))).collect();
+        settings.sort_unstable();
+        Caching {
+            requested: is_automatic || self.chains().iter().any(|chain| chain.marked.is_some()),
+            marked_history: (!is_automatic).then_some(self.history.marked.unwrap_or(0) as u64),
+            settings,
+        }
+    }
+
+    /// The marks of the system prompt, which some protocols put at the start of the history.
+    pub fn system_marks(&self) -> EnumSet<Mark> {
+        let leading = self.history.links().take_while(|link| link.block.kind == BlockKind::System);
+        self.system.links().chain(leading).flat_map(|link| link.marks).collect()
+    }
+
+    pub fn places(&self) -> Vec<Arc<Places>> {
+        self.system.links().chain(self.history.links()).filter_map(|link| link.places.clone()).collect()
     }
 
     pub fn limits(&self) -> Limits {
-        let mut limits = Limits::empty();
-        if self.held_history.is_set() {
-            limits |= Limit::HistoryHeldByProvider;
-        }
-        if self.chains().iter().any(|chain| chain.cut) {
-            limits |= Limit::BlockLimitReached;
-        }
-        limits
+        let any = |test: fn(&Chain) -> bool| self.chains().into_iter().any(test);
+        let found = [
+            (Limit::HistoryHeldByProvider, self.held_history.is_set()),
+            (Limit::BlockLimitReached, any(|chain| chain.cut)),
+            (Limit::ActivityLimitReached, any(|chain| chain.notes_cut)),
+        ];
+        found.into_iter().filter_map(|(limit, applies)| applies.then_some(limit)).collect()
     }
 }

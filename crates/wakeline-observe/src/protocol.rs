@@ -1,82 +1,121 @@
-//! One module per wire protocol. Each reads responses into the same [`Answer`].
+//! One module per wire protocol, and one line in [`Protocol::of`]. Each splits a prompt's blocks into the same
+//! [`Piece`]s, and reads responses into the same [`Answer`].
 
+mod answer;
 mod chat;
+mod converse;
+mod gemini;
+mod invoke;
 mod messages;
 mod openai_usage;
 mod responses;
 
-use wakeline_core::{Finish, Limits, Money, Name, Operation, Outcome, Part, Terms};
+use std::borrow::Cow;
 
+use http::HeaderMap;
+use wakeline_core::{Name, Operation};
+use xxhash_rust::xxh3::Xxh3Default;
+
+pub use self::answer::{Answer, RawCall};
 use crate::json::{Json, Malformed};
 
-pub fn reader(operation: Operation) -> Option<Box<dyn Reader>> {
-    match operation {
-        Operation::Messages => Some(Box::<messages::Messages>::default()),
-        Operation::Chat => Some(Box::<chat::Chat>::default()),
-        Operation::Responses | Operation::Compact | Operation::Retrieve => {
-            Some(Box::<responses::Responses>::default())
+pub struct Protocol {
+    pub reader: fn(Answer) -> Box<dyn Reader>,
+    pub tool_pieces: for<'a> fn(Json<'a>, &mut Vec<Piece<'a>>),
+    /// For a message, or a block of the system prompt.
+    pub message_pieces: for<'a> fn(Json<'a>, &mut Vec<Piece<'a>>),
+    /// Whether providers cache its prompts without being asked to.
+    pub caches_unasked: bool,
+}
+
+impl Protocol {
+    pub fn of(operation: Operation) -> Option<&'static Self> {
+        match operation {
+            Operation::Messages => Some(&messages::PROTOCOL),
+            Operation::Chat => Some(&chat::PROTOCOL),
+            Operation::Responses | Operation::Compact | Operation::Retrieve => Some(&responses::PROTOCOL),
+            Operation::GenerateContent => Some(&gemini::PROTOCOL),
+            Operation::Converse => Some(&converse::PROTOCOL),
+            Operation::Invoke => Some(&invoke::PROTOCOL),
+            Operation::CountTokens | Operation::Models | Operation::Other => None,
         }
-        Operation::CountTokens | Operation::Models | Operation::Other => None,
     }
 }
 
 pub trait Reader: Send {
+    fn headers(&mut self, _: &HeaderMap) {}
+
     /// One event of a stream.
     fn event(&mut self, data: Json<'_>) -> Result<(), Malformed>;
-    /// A body that is not streamed.
+
+    /// An event whose name is not repeated in its data, as in an AWS event stream.
+    fn named_event(&mut self, _name: &str, data: Json<'_>) -> Result<(), Malformed> {
+        self.event(data)
+    }
+
+    /// A body that is not a stream of events.
     fn whole(&mut self, body: Json<'_>) -> Result<(), Malformed>;
-    fn finish(&mut self) -> Answer;
+
+    /// What has been read so far.
+    fn answer(&mut self) -> &mut Answer;
+
+    fn finish(&mut self) -> Answer {
+        std::mem::take(self.answer())
+    }
 }
 
-/// What a response said, as far as it got.
-#[derive(Default)]
-pub struct Answer {
-    pub id: Option<Name>,
-    pub model: Option<Name>,
-    pub outcome: Outcome,
-    pub finish: Option<Finish>,
-    pub provider_reason: Option<Name>,
-    pub parts: Vec<Part>,
-    pub context_tokens: Option<u64>,
-    pub terms: Terms,
-    pub web_searches: u64,
-    pub reported_cost: Option<Money>,
-    /// The provider runs it apart from the request that started it.
-    pub background: bool,
-    pub limits: Limits,
+pub enum Piece<'a> {
+    Text(Json<'a>),
+    Tool {
+        name: Cow<'a, str>,
+        namespace: Option<Cow<'a, str>>,
+        /// Its size and its hash, both without a cache marker.
+        definition: (u64, [u8; 16]),
+        deferred: bool,
+    },
+    Result(RawResult<'a>),
 }
 
-impl Answer {
-    /// Notes the response's id and model. A blank one, as in Azure's first chunk, changes nothing.
-    fn identify(&mut self, id: Json<'_>, model: Json<'_>) {
-        overwrite(&mut self.id, token(id));
-        overwrite(&mut self.model, model_name(model));
-    }
+pub struct RawResult<'a> {
+    pub id: Cow<'a, str>,
+    pub texts: Vec<Json<'a>>,
+    /// What the protocol itself says.
+    pub is_error: Option<bool>,
+}
 
-    /// The protocol's last event arrived. It does not undo an error before it.
-    fn end(&mut self) {
-        if self.outcome == Outcome::Unknown {
-            self.outcome = Outcome::Succeeded;
-        }
-    }
-
-    /// Only the error's code is kept: its message can quote the request.
-    fn fail(&mut self, error: Json<'_>) {
-        let [code, kind] = error.fields(["code", "type"]);
-        overwrite(&mut self.provider_reason, token(code).or_else(|| token(kind)));
-        self.outcome = Outcome::Failed;
-        self.finish = Some(Finish::Error);
-    }
-
-    fn stop(&mut self, reason: Json<'_>, meaning: fn(&str) -> Option<Finish>) {
-        if let Some(reason) = token(reason).filter(|_| self.outcome != Outcome::Failed) {
-            self.finish = meaning(&reason);
-            self.provider_reason = Some(reason);
-            if self.finish == Some(Finish::Error) {
-                self.outcome = Outcome::Failed;
+impl<'a> Piece<'a> {
+    /// A tool whose definition is the object `tool`. One that the provider runs may have only a type.
+    fn tool(tool: Json<'a>, namespace: Option<Cow<'a, str>>) -> Option<Self> {
+        let (mut name, mut kind, mut deferred, mut bytes, mut hasher) =
+            (None, None, false, 0, Xxh3Default::new());
+        for (key, value) in tool.members() {
+            match &*key {
+                "cache_control" => continue,
+                "name" => name = value.text(),
+                "type" => kind = value.text(),
+                "defer_loading" => deferred = value.is_true(),
+                _ => {}
             }
+            hasher.update(value.raw());
+            bytes += value.raw().len() as u64;
         }
+        Some(Self::Tool {
+            name: name.or(kind)?,
+            namespace,
+            definition: (bytes, hasher.digest128().to_le_bytes()),
+            deferred,
+        })
     }
+
+    fn result(id: Json<'a>, content: Json<'a>, is_error: Option<bool>) -> Self {
+        Self::Result(RawResult { id: id.lossy_text(), texts: texts(content).collect(), is_error })
+    }
+}
+
+/// The texts of `content`, which is one string or a list of parts.
+fn texts(content: Json<'_>) -> impl Iterator<Item = Json<'_>> {
+    let parts = content.items().map(|part| part.get("text"));
+    [content].into_iter().chain(parts).filter(|text| text.is_text())
 }
 
 /// Streamed values are snapshots: the last one that is given wins.

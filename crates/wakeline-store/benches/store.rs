@@ -11,6 +11,7 @@ use wakeline_core::*;
 use wakeline_store::{Location, Paging, SessionFilter, Store};
 
 const TURNS: u64 = 10;
+const TOOLS: u64 = 20;
 /// Sessions in progress at once.
 const CONCURRENT: u64 = 200;
 const START: Time = Time::from_millis(1_798_459_200_000);
@@ -38,10 +39,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         writeln!(out, "Size: {} bytes a request", metadata.len() / requests)?;
     }
 
-    let (end, mut sessions, started) = (START + Duration::from_secs(1 << 30), 0, Instant::now());
-    while let count @ 1.. = store.finalize_due(Some(&policy), end)? {
-        sessions += count;
-    }
+    let (end, first_page) = (START + Duration::from_secs(1 << 30), Paging { page: 1, page_size: 1 });
+    let (sessions, started) = (store.sessions(&SessionFilter::default(), first_page)?.total, Instant::now());
+    while store.work(Some(&policy), end)? {}
     writeln!(
         out,
         "Reports of {TURNS} requests: {:.0} a second",
@@ -55,7 +55,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 .flat_map(|turn| exchange(requests + index * 10_000 + turn, session, turn))
                 .collect::<Vec<_>>(),
         )?;
-        let latest = store.sessions(&SessionFilter::default(), Paging { page: 1, page_size: 1 })?;
+        let latest = store.sessions(&SessionFilter::default(), first_page)?;
         let id = latest.items.first().ok_or("no session was stored")?.session.id;
         let (_, took) = timed(|| store.session(id, Some(&policy), end))?;
         writeln!(out, "One report of {length} requests: {:.1} ms", took.as_secs_f64() * 1000.0)?;
@@ -68,7 +68,7 @@ fn timed<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<(T, Duration), E> 
     work().map(|value| (value, started.elapsed()))
 }
 
-/// One turn: its request, and the two messages that are new in its prompt.
+/// One turn: its request and its call, the two messages that are new in its prompt, and at first its 20 tools.
 fn exchange(sequence: u64, session: u64, turn: u64) -> [Record; 2] {
     let at = START + Duration::from_millis(sequence * 50);
     let origin = Origin {
@@ -81,17 +81,43 @@ fn exchange(sequence: u64, session: u64, turn: u64) -> [Record; 2] {
         ..Origin::default()
     };
     let print = |position: u64| Fingerprint((session ^ (position << 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let result = ToolResult {
+        key: print(turn),
+        failed: Some(turn.is_multiple_of(7)),
+        bytes: 3000,
+        ..ToolResult::default()
+    };
     let block = |position: u64| Block {
         id: print(position),
         parent: position.checked_sub(1).map(print),
         content: print(position),
         bytes: 3000,
+        notes: (position % 2 == 1).then(|| Note::Result(result.clone())).into_iter().collect(),
+        ..Block::default()
+    };
+    let tool = |index: u64| ToolName { server: None, name: format!("tool{}", index % TOOLS).as_str().into() };
+    let schema = |index: u64| Block {
+        id: Fingerprint(index),
+        parent: index.checked_sub(1).map(Fingerprint),
+        kind: BlockKind::Tool,
+        bytes: 2000,
+        notes: vec![Note::Offered {
+            tool: tool(index),
+            bytes: 2000,
+            deferred: false,
+            schema: Fingerprint(index),
+        }],
         ..Block::default()
     };
     let blocks = Record::Blocks {
+        owner: origin.owner,
         conversation: origin.conversation(),
         seen_at: at,
-        blocks: vec![block(2 * turn), block(2 * turn + 1)],
+        blocks: [2 * turn, 2 * turn + 1]
+            .map(block)
+            .into_iter()
+            .chain((0..TOOLS).filter(|_| turn == 0).map(schema))
+            .collect(),
     };
     let usage = Usage {
         fresh_input: Some(10),
@@ -121,6 +147,14 @@ fn exchange(sequence: u64, session: u64, turn: u64) -> [Record; 2] {
         },
         ..Request::default()
     };
-    let tips = Tips { history: request.prompt, ..Tips::default() };
-    [blocks, Record::Request(Box::new((request, RequestLog { tips: Some(tips), ..RequestLog::default() })))]
+    let tips = Tips { history: request.prompt, tools: Some(Fingerprint(TOOLS - 1)), system: None };
+    let edit = Action { deed: Deed::File(FileOp::Edit, print(turn % 50)), evidence: Evidence::Full };
+    let call = Call { key: print(turn + 1), tool: tool(turn % 5), actions: vec![edit], ..Call::default() };
+    let log = RequestLog {
+        tips: Some(tips),
+        calls: Some(vec![call]),
+        tools_understood: true,
+        ..RequestLog::default()
+    };
+    [blocks, Record::Request(Box::new((request, log)))]
 }

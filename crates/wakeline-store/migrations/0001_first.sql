@@ -19,11 +19,14 @@ CREATE TABLE sign_ins (
     expires_at BIGINT NOT NULL
 ) /*narrow*/;
 
+-- `watermark` counts the changes to a session's facts. `report_watermark` and `report_settings` are those of its
+-- latest report. A reported session that can be another's peer has the keys of its four groups.
 CREATE TABLE sessions (
     id BYTEA PRIMARY KEY,
     conversation BYTEA NOT NULL,
     variant BIGINT NOT NULL,
     owner_id BYTEA NOT NULL,
+    team TEXT,
     agent TEXT,
     external_id TEXT,
     model TEXT,
@@ -34,12 +37,26 @@ CREATE TABLE sessions (
     request_count BIGINT NOT NULL,
     active_ms BIGINT NOT NULL,
     cost_nano BIGINT,
+    watermark BIGINT NOT NULL,
+    report_watermark BIGINT,
+    report_settings BIGINT,
+    group_0 BIGINT,
+    group_1 BIGINT,
+    group_2 BIGINT,
+    group_3 BIGINT,
+    peer_cost_nano BIGINT,
+    summary BYTEA,
     facts BYTEA NOT NULL
 );
 CREATE INDEX sessions_by_lane ON sessions (conversation, variant, ended_at);
 CREATE INDEX sessions_by_start ON sessions (started_at, id);
+CREATE INDEX sessions_by_owner ON sessions (owner_id, ended_at, started_at);
 CREATE INDEX sessions_by_external_id ON sessions (external_id) WHERE external_id IS NOT NULL;
 CREATE INDEX sessions_open ON sessions (ended_at) WHERE state = 'open';
+CREATE INDEX sessions_in_group_0 ON sessions (group_0, ended_at, id, peer_cost_nano, active_ms) WHERE group_0 IS NOT NULL;
+CREATE INDEX sessions_in_group_1 ON sessions (group_1, ended_at, id, peer_cost_nano, active_ms) WHERE group_1 IS NOT NULL;
+CREATE INDEX sessions_in_group_2 ON sessions (group_2, ended_at, id, peer_cost_nano, active_ms) WHERE group_2 IS NOT NULL;
+CREATE INDEX sessions_in_group_3 ON sessions (group_3, ended_at, id, peer_cost_nano, active_ms) WHERE group_3 IS NOT NULL;
 
 -- Ids of sessions that a late request joined to an older one.
 CREATE TABLE session_redirects (
@@ -56,6 +73,7 @@ CREATE TABLE requests (
     team TEXT,
     agent TEXT,
     started_at BIGINT NOT NULL,
+    provider TEXT NOT NULL,
     model TEXT,
     outcome TEXT NOT NULL,
     billing TEXT NOT NULL,
@@ -79,6 +97,24 @@ CREATE TABLE request_logs (
     facts BYTEA NOT NULL
 ) /*narrow*/;
 
+CREATE TABLE mcp_calls (
+    id BYTEA PRIMARY KEY,
+    owner_id BYTEA NOT NULL,
+    external_id TEXT,
+    started_at BIGINT NOT NULL,
+    facts BYTEA NOT NULL
+);
+CREATE INDEX mcp_calls_by_owner ON mcp_calls (owner_id, started_at);
+
+-- Each conversation that has blocks. None of them was last seen before `oldest_day`.
+CREATE TABLE conversations (
+    id BYTEA PRIMARY KEY,
+    owner_id BYTEA NOT NULL,
+    oldest_day BIGINT
+) /*narrow*/;
+CREATE INDEX conversations_by_age ON conversations (oldest_day);
+CREATE INDEX conversations_by_owner ON conversations (owner_id);
+
 CREATE TABLE blocks (
     conversation BYTEA NOT NULL,
     id BIGINT NOT NULL,
@@ -95,3 +131,15 @@ CREATE TABLE reports (
     body TEXT NOT NULL,
     PRIMARY KEY (session_id, revision)
 );
+CREATE INDEX reports_by_age ON reports (created_at);
+
+-- A queued job may be taken from `due_at` on, and taking it moves that to the end of its lease.
+-- For a job that is completed or has failed, `due_at` is when it ended.
+CREATE TABLE analysis_jobs (
+    session_id BYTEA PRIMARY KEY,
+    watermark BIGINT NOT NULL,
+    state TEXT NOT NULL,
+    attempts BIGINT NOT NULL,
+    due_at BIGINT NOT NULL
+) /*narrow*/;
+CREATE INDEX analysis_jobs_by_state ON analysis_jobs (state, due_at);

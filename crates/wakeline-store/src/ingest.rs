@@ -7,7 +7,7 @@ use wakeline_analysis::session::{self, IDLE_GAP, Lane, Session};
 use wakeline_core::{Bill, Limit, Operation, Record, Request, RequestId, RequestLog, SessionId, Terms};
 
 use crate::db::{Tx, packed, params};
-use crate::{Result, Store, prices, requests, sessions};
+use crate::{Result, Store, blocks, mcp_calls, prices, requests, sessions};
 
 impl Store {
     /// Stores `records`, and gives the positions of those that the database rejects. It fails, to be tried
@@ -29,7 +29,8 @@ impl Store {
     }
 
     fn store_batch(&self, tx: &mut Tx, records: &[Record]) -> Result<()> {
-        store_blocks(tx, records)?;
+        blocks::insert(tx, records)?;
+        mcp_calls::insert(tx, records)?;
         let fresh = unseen(tx, records)?;
         if fresh.is_empty() {
             return Ok(());
@@ -53,22 +54,6 @@ impl Store {
         }
         if awaits_price { prices::note_unpriced(tx, &book) } else { Ok(()) }
     }
-}
-
-fn store_blocks(tx: &mut Tx, records: &[Record]) -> Result<()> {
-    let mut rows = Vec::new();
-    for record in records {
-        if let Record::Blocks { conversation, seen_at, blocks } = record {
-            for block in blocks {
-                rows.push(params![*conversation, block.id.0.cast_signed(), seen_at.day(), packed(block)?]);
-            }
-        }
-    }
-    tx.execute_each(
-        "INSERT INTO blocks (conversation, id, last_seen_day, facts) VALUES (?1, ?2, ?3, ?4)
-         ON CONFLICT (conversation, id) DO UPDATE SET last_seen_day = ?3 WHERE blocks.last_seen_day < ?3",
-        rows,
-    )
 }
 
 /// The batch's requests that are not stored yet, each once.

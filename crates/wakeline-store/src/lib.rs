@@ -2,13 +2,19 @@
 //!
 //! All calls block. Async code makes them on a blocking thread.
 
+mod blocks;
 mod db;
 mod error;
+mod facts;
 mod ingest;
 mod listing;
+mod mcp_calls;
 mod migrate;
 mod owners;
+mod peers;
 mod prices;
+mod purge;
+mod queue;
 mod reports;
 mod request_logs;
 mod requests;
@@ -16,6 +22,7 @@ mod sessions;
 mod settings;
 mod sign_ins;
 mod spool;
+mod worker;
 
 use std::sync::Arc;
 
@@ -26,6 +33,9 @@ pub use crate::db::Location;
 use crate::db::Pool;
 pub use crate::error::{Error, Result};
 pub use crate::listing::{Page, Paging};
+pub use crate::mcp_calls::LoggedMcpCall;
+pub use crate::purge::Retention;
+pub use crate::queue::Recomputed;
 pub use crate::reports::SessionDetail;
 pub use crate::request_logs::{LoggedRequest, RequestFilter};
 pub use crate::sessions::{SessionFilter, SessionState, StoredSession};

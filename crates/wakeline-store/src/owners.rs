@@ -6,6 +6,13 @@ use crate::db::params;
 use crate::{Result, Store};
 
 impl Store {
+    pub fn knows_owner(&self, owner: OwnerId) -> Result<bool> {
+        Ok(self
+            .pool
+            .read(|tx| tx.query_one("SELECT 1 FROM owners WHERE id = ?1", params![owner], |_| Ok(())))?
+            .is_some())
+    }
+
     pub fn name_owners(&self, owners: &[(OwnerId, &str)]) -> Result<()> {
         let sets = || owners.iter().map(|(id, name)| params![*id, *name]);
         let sql = "SELECT 1 FROM owners WHERE id = ?1 AND name = ?2";

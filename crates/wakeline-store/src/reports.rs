@@ -1,41 +1,35 @@
-//! Finalizes idle sessions, and reads a session with its report.
+//! Makes reports, stores them, and reads a session with its own.
 
-use wakeline_analysis::price::PricedRequest;
-use wakeline_analysis::report::{OutcomeReport, Policy, Report};
-use wakeline_analysis::session::{IDLE_GAP, Session};
+use std::collections::HashMap;
+
+use wakeline_analysis::report::{OutcomeState, Policy, Report, Setting};
+use wakeline_analysis::score::{Group, Peer};
+use wakeline_analysis::trace::{Facts, Trace};
 use wakeline_core::{SessionId, Time};
 
-use crate::db::{Tx, params};
-use crate::{Error, Result, SessionState, Store, StoredSession, requests, sessions};
-
-const DUE: &str =
-    "SELECT facts FROM sessions WHERE state = 'open' AND ended_at < ?1 ORDER BY ended_at LIMIT 200";
+use crate::db::{Tx, packed, params};
+use crate::peers::{Entrant, Peers};
+use crate::{Error, Result, SessionState, Store, StoredSession, facts, sessions};
 
 #[derive(Debug)]
 pub struct SessionDetail {
     pub stored: StoredSession,
-    /// In order of start.
-    pub requests: Vec<PricedRequest>,
-    /// `None` when there is no stored report and analysis is off.
+    pub facts: Facts,
+    /// `None` when it has expired, or when there is none and analysis is off.
     pub report: Option<Report>,
+    /// The session has gained facts, or the settings have changed, since the report was made.
+    pub report_is_stale: bool,
+}
+
+/// A report that is not stored yet.
+pub struct Draft {
+    pub report: Report,
+    watermark: i64,
+    entrant: Entrant,
 }
 
 impl Store {
-    /// Finalizes a batch of the sessions that have been idle past the gap, and gives how many: call it until
-    /// that is 0. With no `policy`, analysis is off and no reports are written.
-    pub fn finalize_due(&self, policy: Option<&Policy>, now: Time) -> Result<usize> {
-        let cutoff = now - IDLE_GAP;
-        if self.pool.read(|tx| tx.query_one(DUE, params![cutoff], |_| Ok(())))?.is_none() {
-            return Ok(0);
-        }
-        self.pool.write(|tx| {
-            let due: Vec<Session> = tx.query(DUE, params![cutoff], |row| row.facts(0))?;
-            due.iter().try_for_each(|session| finalize(tx, session, policy, now))?;
-            Ok(due.len())
-        })
-    }
-
-    /// An id that was joined to another session gives that one.
+    /// An id that was joined to another session gives that one. With no `policy`, analysis is off.
     pub fn session(
         &self,
         id: SessionId,
@@ -43,41 +37,103 @@ impl Store {
         now: Time,
     ) -> Result<Option<SessionDetail>> {
         self.pool.read(|tx| {
-            let Some(stored) = sessions::find(tx, id)? else { return Ok(None) };
-            let requests = requests::of_session(tx, stored.session.id)?;
-            let kept =
-                if stored.state == SessionState::Finalized { latest(tx, stored.session.id)? } else { None };
-            // A report from before the last requests arrived is not shown as theirs.
-            let report = kept
-                .filter(|report| report.cost.requests == stored.session.totals.requests)
-                .or_else(|| policy.map(|policy| Report::of(&stored.session, &requests, policy, true, now)));
-            Ok(Some(SessionDetail { stored, requests, report }))
+            let found = sessions::find(tx, [id])?;
+            let facts = facts::load(tx, &found)?;
+            let Some((stored, facts)) = found.into_iter().zip(facts).next() else { return Ok(None) };
+            let has_new_facts = stored.report_watermark != Some(stored.watermark);
+            let (report, report_is_stale) = match policy.filter(|_| has_new_facts && facts.is_whole()) {
+                Some(policy) => {
+                    let report = draft(tx, &[(&stored, &facts)], policy, now)?.pop();
+                    (report.map(|draft| Report { provisional: true, ..draft.report }), false)
+                }
+                None => {
+                    let report = latest(tx, [stored.session.id])?.into_values().next();
+                    let differs = |report: &Report| {
+                        policy.is_some_and(|policy| policy.version() != report.versions.settings)
+                    };
+                    let is_stale = report.as_ref().is_some_and(|report| has_new_facts || differs(report));
+                    (report, is_stale)
+                }
+            };
+            Ok(Some(SessionDetail { stored, facts, report, report_is_stale }))
         })
     }
 }
 
-fn finalize(tx: &mut Tx, session: &Session, policy: Option<&Policy>, now: Time) -> Result<()> {
-    let requests = requests::of_session(tx, session.id)?;
-    let report = policy.map(|policy| Report::of(session, &requests, policy, false, now));
-    let outcome =
-        report.as_ref().map_or_else(|| OutcomeReport::of(&requests).state, |report| report.outcome.state);
-    if let Some(report) = report {
-        tx.execute(
-            "INSERT INTO reports (session_id, revision, created_at, body)
-             VALUES (?1, (SELECT coalesce(max(revision), 0) + 1 FROM reports WHERE session_id = ?1), ?2, ?3)",
-            params![session.id, now, serde_json::to_string(&report).map_err(Error::encoding)?.as_str()],
-        )?;
-    }
-    tx.execute(
-        "UPDATE sessions SET state = 'finalized', outcome = ?2 WHERE id = ?1",
-        params![session.id, <&str>::from(outcome)],
+pub fn draft(
+    tx: &mut Tx,
+    sessions: &[(&StoredSession, &Facts)],
+    policy: &Policy,
+    now: Time,
+) -> Result<Vec<Draft>> {
+    let traces: Vec<_> = sessions.iter().map(|(_, facts)| Trace::of(facts)).collect();
+    let entrant = |((stored, Facts { session, .. }), trace): (&(&StoredSession, &Facts), _)| Entrant {
+        groups: Group::all_of(session),
+        figures: Peer::of(session, trace),
+        is_peer: stored.outcome == Some(OutcomeState::Succeeded) && !session.totals.is_only_side_requests(),
+    };
+    let entrants: Vec<_> = sessions.iter().zip(&traces).map(entrant).collect();
+    let peers = Peers::load(tx, &entrants)?;
+    let lacking_logs = sessions.iter().filter(|(_, facts)| facts.logs.contains(&None));
+    let mut earlier = latest(tx, lacking_logs.map(|(stored, _)| stored.session.id))?;
+    let drafts = sessions.iter().zip(&traces).zip(entrants).map(|(((stored, facts), trace), entrant)| {
+        let setting =
+            Setting { policy, peers: peers.of(&entrant), is_open: stored.state == SessionState::Open, now };
+        let mut report = Report::of(facts, trace, &setting);
+        earlier.remove(&stored.session.id).into_iter().for_each(|earlier| report.inherit(earlier));
+        Draft { report, watermark: stored.watermark, entrant }
+    });
+    Ok(drafts.collect())
+}
+
+/// Stores each draft, unless its session has changed meanwhile or another worker was quicker.
+pub fn save(tx: &mut Tx, drafts: &[Draft]) -> Result<()> {
+    let columns = |Draft { report, watermark, entrant }: &Draft| {
+        let [a, b, c, d] = entrant.groups.map(|group| entrant.is_peer.then_some(group.key));
+        let (figures, summary) = (entrant.figures, packed(&report.summary())?);
+        Ok(params![
+            figures.session,
+            *watermark,
+            report.versions.settings,
+            a,
+            b,
+            c,
+            d,
+            figures.cost_nano,
+            report.active_ms,
+            summary
+        ])
+    };
+    let accepted = tx.query_each(
+        "UPDATE sessions SET report_watermark = ?2, report_settings = ?3, group_0 = ?4, group_1 = ?5, group_2 = ?6,
+            group_3 = ?7, peer_cost_nano = ?8, active_ms = ?9, summary = ?10
+         WHERE id = ?1 AND watermark = ?2 AND (summary IS NULL OR report_settings <> ?3) RETURNING id",
+        drafts.iter().map(columns).collect::<Result<Vec<_>>>()?,
+        |row| row.id(0, SessionId::from_bytes),
+    )?;
+    let body = |draft: &Draft| {
+        Ok((draft.entrant.figures.session, draft.report.computed_at, serde_json::to_string(&draft.report)?))
+    };
+    let bodies = drafts.iter().filter(|draft| accepted.contains(&draft.entrant.figures.session)).map(body);
+    let bodies = bodies.collect::<serde_json::Result<Vec<_>>>().map_err(Error::encoding)?;
+    tx.execute_each(
+        "INSERT INTO reports (session_id, revision, created_at, body)
+         VALUES (?1, (SELECT coalesce(max(revision), 0) + 1 FROM reports WHERE session_id = ?1), ?2, ?3)",
+        bodies.iter().map(|(session, at, body)| params![*session, *at, body.as_str()]),
     )
 }
 
-fn latest(tx: &mut Tx, session: SessionId) -> Result<Option<Report>> {
-    tx.query_one(
-        "SELECT body FROM reports WHERE session_id = ?1 ORDER BY revision DESC LIMIT 1",
-        params![session],
-        |row| serde_json::from_str(row.text(0)?.unwrap_or_default()).map_err(Error::encoding),
-    )
+pub fn latest(
+    tx: &mut Tx,
+    sessions: impl IntoIterator<Item = SessionId>,
+) -> Result<HashMap<SessionId, Report>> {
+    let reports = tx.query_each(
+        "SELECT session_id, body FROM reports WHERE session_id = ?1 ORDER BY revision DESC LIMIT 1",
+        sessions.into_iter().map(|id| params![id]),
+        |row| {
+            let report = serde_json::from_str(row.text(1)?.unwrap_or_default()).map_err(Error::encoding)?;
+            Ok((row.id(0, SessionId::from_bytes)?, report))
+        },
+    )?;
+    Ok(reports.into_iter().collect())
 }

@@ -10,9 +10,9 @@ use crate::db::{Param, Tx, packed, params};
 pub type Placed<'a> = (&'a PricedRequest, Option<SessionId>);
 
 const INSERT: &str = "
-    INSERT INTO requests (id, session_id, owner_id, team, agent, started_at, model, outcome, billing, fresh_input,
+    INSERT INTO requests (id, session_id, owner_id, team, agent, started_at, provider, model, outcome, billing, fresh_input,
         cache_read, cache_write, output, reasoning, cost_nano, cost_atto, awaits_price, pending_response, facts)
-    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)";
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)";
 
 pub fn insert(tx: &mut Tx, requests: &[Placed<'_>]) -> Result<()> {
     requests.chunks(512).try_for_each(|chunk| {
@@ -36,7 +36,7 @@ pub fn of_session(tx: &mut Tx, session: SessionId) -> Result<Vec<PricedRequest>>
     Ok(requests)
 }
 
-fn columns((priced, session): Placed<'_>) -> Result<[Param<'_>; 19]> {
+fn columns((priced, session): Placed<'_>) -> Result<[Param<'_>; 20]> {
     let request = &priced.request;
     let (usage, cost) = (request.bill.usage(), priced.total().map(Money::columns));
     Ok(params![
@@ -46,6 +46,7 @@ fn columns((priced, session): Placed<'_>) -> Result<[Param<'_>; 19]> {
         request.origin.team.as_ref(),
         request.origin.agent.as_ref(),
         request.started_at,
+        &request.provider,
         request.model.as_ref(),
         <&str>::from(request.outcome),
         <&str>::from(request.bill.billing),

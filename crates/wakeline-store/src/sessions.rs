@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
-use wakeline_analysis::report::OutcomeState;
+use wakeline_analysis::report::{OutcomeState, Summary};
 use wakeline_analysis::session::{Session, Totals};
 use wakeline_core::{Name, RequestId, SessionId, Time};
 
@@ -38,12 +38,19 @@ pub struct StoredSession {
     /// Set when the session is finalized.
     pub outcome: Option<OutcomeState>,
     pub owner_name: Option<String>,
+    /// Of its stored report, unless it has gained facts since.
+    pub summary: Option<Summary>,
+    /// Counts the changes to its facts.
+    pub watermark: i64,
+    /// The watermark that its last report was made at, even if that report has expired.
+    pub report_watermark: Option<i64>,
 }
 
 #[derive(Debug, Default)]
 pub struct SessionFilter {
     pub state: Option<SessionState>,
     pub owner: Option<Name>,
+    pub team: Option<Name>,
     pub agent: Option<Name>,
     pub external_id: Option<Name>,
     pub started_from: Option<Time>,
@@ -51,11 +58,23 @@ pub struct SessionFilter {
 }
 
 const LISTING: Listing = Listing {
-    columns: "s.facts, s.state, s.outcome, o.name",
+    columns: "s.facts, s.state, s.outcome, o.name, s.summary, s.watermark, s.report_watermark",
     from: "sessions s",
     extra: "LEFT JOIN owners o ON o.id = s.owner_id",
     order: "s.started_at DESC, s.id DESC",
 };
+
+/// Removes a session whose requests have gone.
+pub const DELETE: [&str; 4] = [
+    "DELETE FROM reports WHERE session_id = ?1",
+    "DELETE FROM analysis_jobs WHERE session_id = ?1",
+    "DELETE FROM session_redirects WHERE session_id = ?1",
+    "DELETE FROM sessions WHERE id = ?1",
+];
+
+/// What new facts do to a session.
+const REOPEN: &str = "state = 'open', watermark = sessions.watermark + 1, outcome = NULL, summary = NULL,
+    group_0 = NULL, group_1 = NULL, group_2 = NULL, group_3 = NULL";
 
 impl Store {
     /// The latest first.
@@ -63,6 +82,7 @@ impl Store {
         let conditions = Conditions::default()
             .and("s.state = ?", filter.state.map(<&str>::from))
             .and("s.owner_id IN (SELECT id FROM owners WHERE lower(name) = lower(?))", filter.owner.as_ref())
+            .and("s.team = ?", filter.team.as_ref())
             .and("s.agent = ?", filter.agent.as_ref())
             .and("s.external_id = ?", filter.external_id.as_ref())
             .and("s.started_at >= ?", filter.started_from)
@@ -82,22 +102,30 @@ impl Store {
     }
 }
 
-/// Follows a redirect, if `id` has one.
-pub fn find(tx: &mut Tx, id: SessionId) -> Result<Option<StoredSession>> {
+/// An id that was joined to another session gives that one.
+pub fn find(tx: &mut Tx, ids: impl IntoIterator<Item = SessionId>) -> Result<Vec<StoredSession>> {
     let Listing { columns, from, extra, .. } = LISTING;
     let wanted = "coalesce((SELECT session_id FROM session_redirects WHERE id = ?1), ?1)";
-    tx.query_one(&format!("SELECT {columns} FROM {from} {extra} WHERE s.id = {wanted}"), params![id], stored)
+    let sql = format!("SELECT {columns} FROM {from} {extra} WHERE s.id = {wanted}");
+    tx.query_each(&sql, ids.into_iter().map(|id| params![id]), stored)
 }
 
 /// Stores sessions that are new or have changed. Each is open again, until it is finalized anew.
 pub fn save<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session>) -> Result<()> {
-    tx.execute_each(
+    let sql = format!(
         "INSERT INTO sessions (id, conversation, variant, owner_id, agent, external_id, model, started_at, ended_at,
-            request_count, active_ms, cost_nano, facts, state)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, 'open')
+            request_count, active_ms, cost_nano, facts, team, state, watermark)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, 'open', 1)
          ON CONFLICT (id) DO UPDATE SET model = ?7, started_at = ?8, ended_at = ?9, request_count = ?10,
-            active_ms = ?11, cost_nano = ?12, facts = ?13, state = 'open', outcome = NULL",
-        sessions.into_iter().map(columns).collect::<Result<Vec<_>>>()?,
+            active_ms = ?11, cost_nano = ?12, facts = ?13, team = ?14, {REOPEN}"
+    );
+    tx.execute_each(&sql, sessions.into_iter().map(columns).collect::<Result<Vec<_>>>()?)
+}
+
+pub fn reopen(tx: &mut Tx, ids: impl IntoIterator<Item = SessionId>) -> Result<()> {
+    tx.execute_each(
+        &format!("UPDATE sessions SET {REOPEN} WHERE id = ?1"),
+        ids.into_iter().map(|id| params![id]),
     )
 }
 
@@ -110,10 +138,9 @@ pub fn join(tx: &mut Tx, pairs: &[(SessionId, SessionId)]) -> Result<()> {
     ] {
         tx.execute_each(sql, pairs.iter().map(|(absorbed, survivor)| params![*absorbed, *survivor]))?;
     }
-    tx.execute_each(
-        "DELETE FROM sessions WHERE id = ?1",
-        pairs.iter().map(|(absorbed, _)| params![*absorbed]),
-    )
+    DELETE
+        .iter()
+        .try_for_each(|sql| tx.execute_each(sql, pairs.iter().map(|(absorbed, _)| params![*absorbed])))
 }
 
 /// Totals sessions again, after some of their requests changed.
@@ -123,7 +150,9 @@ pub fn retotal(tx: &mut Tx, changed: &[requests::Placed<'_>]) -> Result<()> {
     let mut sessions: Vec<Session> =
         tx.query_each("SELECT facts FROM sessions WHERE id = ?1", sets, |row| row.facts(0))?;
     for session in &mut sessions {
-        if let Some(totals) = Totals::over(&requests::of_session(tx, session.id)?) {
+        // Retention may be part-way through its requests.
+        let totals = Totals::over(&requests::of_session(tx, session.id)?);
+        if let Some(totals) = totals.filter(|totals| totals.requests == session.totals.requests) {
             session.totals = totals;
         }
     }
@@ -136,10 +165,13 @@ fn stored(row: &Row<'_>) -> Result<StoredSession> {
         state: row.parsed(1)?.unwrap_or_default(),
         outcome: row.parsed(2)?,
         owner_name: row.text(3)?.map(String::from),
+        summary: row.optional_facts(4)?,
+        watermark: row.int(5)?,
+        report_watermark: row.optional_int(6)?,
     })
 }
 
-fn columns(session: &Session) -> Result<[Param<'_>; 13]> {
+fn columns(session: &Session) -> Result<[Param<'_>; 14]> {
     let totals = &session.totals;
     Ok(params![
         session.id,
@@ -155,5 +187,6 @@ fn columns(session: &Session) -> Result<[Param<'_>; 13]> {
         totals.activity.millis(),
         totals.spend.total().map(|cost| cost.columns().0),
         packed(session)?,
+        totals.team(),
     ])
 }

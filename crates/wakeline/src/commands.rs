@@ -1,8 +1,10 @@
 //! One module per command.
 
 pub mod configuration;
+pub mod delete_owner;
 pub mod open;
 pub mod prices;
+pub mod recompute;
 pub mod run;
 pub mod serve;
 pub mod sessions;

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod fault;
+mod mcp;
 mod people;
 mod providers;
 mod secret;
@@ -20,8 +21,9 @@ use wakeline_store::Location;
 pub use self::analysis::Analysis;
 use self::analysis::{Governance, Retention};
 pub use self::fault::Fault;
-use self::people::TeamEntry;
+use self::mcp::McpServerEntry;
 pub use self::people::UserEntry;
+use self::people::{PayloadPolicy, TeamEntry};
 use self::providers::{ModelEntry, ProviderEntry};
 pub use self::secret::Secret;
 
@@ -40,6 +42,9 @@ pub struct Config {
     providers: Vec<ProviderEntry>,
     #[serde(deserialize_with = "section")]
     models: Vec<ModelEntry>,
+    #[serde(deserialize_with = "section")]
+    mcp_servers: Vec<McpServerEntry>,
+    payload_policy: PayloadPolicy,
     #[serde(deserialize_with = "section")]
     teams: Vec<TeamEntry>,
     #[serde(deserialize_with = "section")]
@@ -95,8 +100,10 @@ impl Config {
         });
         let config =
             parsed.map_err(|error| Fault::of_yaml(&path, &track.path(), &error))?.unwrap_or_default();
-        let config = Self { path, ..config };
+        let mut config = Self { path, ..config };
+        config.agent_analysis.override_from(|name| std::env::var_os(name))?;
         config.check_providers()?;
+        config.check_mcp_servers()?;
         config.check_people()?;
         config.check_analysis()?;
         Ok(config)

@@ -79,12 +79,17 @@ impl Deployment {
     pub fn catch_up(&self) -> Result<()> {
         self.spool.drain(&self.store)?;
         self.store.price_waiting()?;
-        while self.finalize_some()? {}
+        while self.analyse_some()? {}
         Ok(())
     }
 
     /// Says whether more may be due.
-    pub(crate) fn finalize_some(&self) -> wakeline_store::Result<bool> {
-        Ok(self.store.finalize_due(self.policy.as_ref(), self.clock.now())? > 0)
+    pub fn analyse_some(&self) -> wakeline_store::Result<bool> {
+        self.store.work(self.policy.as_ref(), self.clock.now())
+    }
+
+    /// Says whether more may have expired.
+    pub fn purge_some(&self) -> wakeline_store::Result<bool> {
+        self.store.purge(&self.config.retention(), self.clock.now())
     }
 }

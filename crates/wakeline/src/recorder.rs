@@ -1,5 +1,5 @@
-//! The two threads behind a gateway. One moves records from memory to the spool, and never waits for the
-//! database. The other moves them on into the database, and finalizes sessions.
+//! The threads behind a gateway. One moves records from memory to the spool, and never waits for the database.
+//! One moves them on into the database. One finalizes sessions, reports on them and applies retention.
 
 use std::io;
 use std::sync::Arc;
@@ -13,7 +13,10 @@ use crate::deployment::Deployment;
 const FLUSH_DELAY: Duration = Duration::from_millis(50);
 /// Reports cover every request that ended a second ago, so a batch is stored well within that.
 const INGEST_INTERVAL: Duration = Duration::from_millis(400);
-const INGESTS_PER_FINALIZE: u32 = 25;
+const WORK_INTERVAL: Duration = Duration::from_secs(1);
+const PURGE_INTERVAL: Duration = Duration::from_hours(1);
+/// A purge writes all the time, so it pauses between batches to let other writers in.
+pub const PURGE_PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Recorder {
     deployment: Arc<Deployment>,
@@ -32,7 +35,7 @@ impl Recorder {
         };
         Ok(Self {
             deployment: deployment.clone(),
-            threads: vec![spawn("spool", flush)?, spawn("ingest", ingest)?],
+            threads: vec![spawn("spool", flush)?, spawn("ingest", ingest)?, spawn("worker", work)?],
         })
     }
 
@@ -55,24 +58,33 @@ fn flush(deployment: &Deployment, stopped: &Receiver<()>) {
 }
 
 fn ingest(deployment: &Deployment, stopped: &Receiver<()>) {
-    let (mut storing, mut pricing, mut finalizing) =
-        (Trouble::default(), Trouble::default(), Trouble::default());
-    let (mut priced, mut until_finalize) = (false, 0);
+    let (mut storing, mut pricing, mut priced) = (Trouble::default(), Trouble::default(), false);
     loop {
         let stored = storing.note("storing records", deployment.spool.drain(&deployment.store)).is_some();
         if stored && !priced {
             priced = pricing.note("pricing earlier requests", deployment.store.price_waiting()).is_some();
         }
-        let more_is_due = stored
-            && until_finalize == 0
-            && finalizing.note("finalizing sessions", deployment.finalize_some()).unwrap_or(false);
-        if !more_is_due {
-            until_finalize = (until_finalize + 1) % INGESTS_PER_FINALIZE;
-        }
-        // Even with a backlog there is a short pause, in which other processes get to write.
-        if !pause(stopped, if more_is_due { INGEST_INTERVAL / 20 } else { INGEST_INTERVAL }) {
+        if !pause(stopped, INGEST_INTERVAL) {
             return;
         }
+    }
+}
+
+fn work(deployment: &Deployment, stopped: &Receiver<()>) {
+    let (mut analysing, mut purging) = (Trouble::default(), Trouble::default());
+    let (mut rest, mut next_purge) = (INGEST_INTERVAL, deployment.clock.now());
+    while pause(stopped, rest) {
+        // Reports come first, so that no session loses its logs while it waits for one.
+        rest = if analysing.note("analysing sessions", deployment.analyse_some()) == Some(true) {
+            Duration::ZERO
+        } else if deployment.clock.now() < next_purge {
+            WORK_INTERVAL
+        } else if purging.note("applying retention", deployment.purge_some()) == Some(true) {
+            PURGE_PAUSE
+        } else {
+            next_purge = deployment.clock.now() + PURGE_INTERVAL;
+            WORK_INTERVAL
+        };
     }
 }
 

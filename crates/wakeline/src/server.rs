@@ -6,6 +6,7 @@
 use std::convert::Infallible;
 use std::io;
 use std::net::{TcpListener, TcpStream};
+use std::pin::pin;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -17,7 +18,6 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
 use tokio::runtime;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::sync::watch;
@@ -122,19 +122,27 @@ async fn serve(
 ) {
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(BUFFER_BYTES);
-    let connections = GracefulShutdown::new();
     while let Some(stream) = streams.recv().await {
         // Without TCP_NODELAY, each event of a stream could wait 40 ms for an acknowledgement.
         let Ok(stream) = stream.set_nodelay(true).and_then(|()| tokio::net::TcpStream::from_std(stream))
         else {
             continue;
         };
-        let routes = routes.clone();
+        let (mut draining, routes) = (routes.worker.draining(), routes.clone());
         let service = service_fn(move |request| routes.clone().answer(request));
-        tokio::spawn(connections.watch(builder.serve_connection(TokioIo::new(stream), service)));
+        let connection = builder.serve_connection(TokioIo::new(stream), service).with_upgrades();
+        tokio::spawn(async move {
+            let mut connection = pin!(connection);
+            tokio::select! {
+                biased;
+                _ = connection.as_mut() => return,
+                _ = draining.wait_for(|draining| *draining) => connection.as_mut().graceful_shutdown(),
+            }
+            _ = connection.await;
+        });
     }
     tokio::select! {
-        () = connections.shutdown() => {}
+        () = routes.worker.drain() => {}
         _ = phase.wait_for(|phase| *phase == Phase::Cut) => {}
     }
 }

@@ -27,6 +27,7 @@ impl Service {
         let settings = Settings {
             providers: config.providers()?,
             routes: config.routes()?,
+            mcp_servers: config.mcp_servers()?,
             keys: tokens.keys,
             withheld: tokens.all.into_keys().collect(),
             key_in_path: false,
@@ -37,7 +38,7 @@ impl Service {
             clock: deployment.clock.clone(),
             directory: tokens.directory,
             policy: deployment.policy.clone(),
-            sessions_visible: config.agent_analysis.is_visible_to_platform_admins(),
+            visibility: config.agent_analysis.visibility(),
             behind_tls: config
                 .server
                 .public_url

@@ -51,6 +51,7 @@ pub fn session(out: &mut impl Write, detail: &SessionDetailView) -> io::Result<(
     line("Active time", format!("{} of {elapsed} elapsed", words::duration(session.active_ms)))?;
     if let Some(report) = report {
         line("Cache", report.sections.cache.values().map_or_else(String::from, words::cache_use))?;
+        words::highlights(report).into_iter().try_for_each(|(name, value)| line(name, value))?;
     }
     if !session.tags.is_empty() {
         line("Tags", session.tags.to_string())?;
@@ -92,11 +93,10 @@ fn details(out: &mut impl Write, report: &Report) -> io::Result<()> {
             table(out, "  ", &[heading, "Requests", "Cost"], 1, rows)?;
         }
     }
-    if !report.data_limits.is_empty() {
-        writeln!(out)?;
-    }
-    report.data_limits.iter().try_for_each(|limit| {
-        writeln!(out, "  {} ({})", limit.kind.explanation(), words::counted(limit.requests, "request"))
+    // A lone developer's first sessions have nothing to be compared with, and that is no news.
+    let limits = report.data_limits.iter().filter(|limit| limit.requests.is_some());
+    limits.enumerate().try_for_each(|(index, limit)| {
+        writeln!(out, "{}  {}", if index == 0 { "\n" } else { "" }, words::data_limit(limit))
     })
 }
 

@@ -68,7 +68,12 @@ impl PriceBook {
         if part.refusal.as_ref().is_some_and(|refusal| overlay.waives(refusal, at)) {
             return Ok((Rates::default(), Limits::empty()));
         }
-        let model = part.model.as_ref().or(request.model.as_ref()).ok_or(Limit::ModelNotPriced)?;
+        let model = part
+            .model
+            .as_ref()
+            .or(bill.priced_as.as_ref())
+            .or(request.model.as_ref())
+            .ok_or(Limit::ModelNotPriced)?;
         let listing = self.find(&bill.catalog, model);
         let subject = Subject {
             request,

@@ -75,7 +75,12 @@ impl PriceTerms {
 
 impl Subject<'_> {
     fn fits(&self, model: Option<&Name>, provider: Option<&Name>, since: Option<Time>) -> bool {
-        let names = || [self.model].into_iter().chain(self.listed_as);
+        let names = || {
+            [self.model]
+                .into_iter()
+                .chain(self.listed_as)
+                .chain(self.request.model.as_deref().filter(|_| self.request.bill.parts.len() == 1))
+        };
         model.is_none_or(|model| names().any(|name| name.eq_ignore_ascii_case(model)))
             && provider.is_none_or(|provider| *provider == self.request.provider)
             && since.is_none_or(|since| self.request.started_at >= since)

@@ -35,6 +35,18 @@ pub enum OutcomeState {
     Unknown,
 }
 
+impl OutcomeState {
+    /// From the last result of each request.
+    pub fn of(succeeded: u64, failed: u64) -> Self {
+        match (succeeded, failed) {
+            (0, 0) => Self::Unknown,
+            (_, 0) => Self::Succeeded,
+            (0, _) => Self::Failed,
+            _ => Self::Partial,
+        }
+    }
+}
+
 impl OutcomeReport {
     pub fn of(requests: &[PricedRequest]) -> Self {
         let wasted = wasted_attempts(requests);
@@ -43,12 +55,7 @@ impl OutcomeReport {
             last_results.filter(|(priced, _)| priced.request.outcome == outcome).count() as u64
         };
         let [succeeded, failed, unknown] = [Outcome::Succeeded, Outcome::Failed, Outcome::Unknown].map(count);
-        let state = match (succeeded, failed) {
-            (0, 0) => OutcomeState::Unknown,
-            (_, 0) => OutcomeState::Succeeded,
-            (0, _) => OutcomeState::Failed,
-            _ => OutcomeState::Partial,
-        };
+        let state = OutcomeState::of(succeeded, failed);
         let factor = ratio(succeeded, succeeded + failed).unwrap_or(UNKNOWN_PRIOR);
         let wasted_attempts = requests.len() as u64 - succeeded - failed - unknown;
         Self { state, factor, succeeded, failed, unknown, wasted_attempts }

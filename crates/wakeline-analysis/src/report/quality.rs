@@ -5,12 +5,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Limit, Outcome};
 
-use super::ratio;
+use super::{OutcomeState, count, ratio};
 use crate::price::{PricedRequest, Pricing};
+use crate::score::{Level, Score};
+use crate::trace::Trace;
 
 /// Each is the share of the session's requests for which the thing is known.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Coverage {
+    /// The mean of outcome, cost, timing, payload and comparison.
+    pub overall: f64,
     pub outcome: f64,
     pub usage: f64,
     pub cost: f64,
@@ -18,42 +22,96 @@ pub struct Coverage {
     pub timing: f64,
     /// The prompt and the response were both read.
     pub payload: f64,
+    /// 1 with a comparison group, and 0 without.
+    pub comparison: f64,
+}
+
+/// How good the data is. It says nothing of the agent's answers.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Confidence {
+    Low,
+    Medium,
+    High,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DataLimit {
     pub kind: Limit,
-    pub requests: u64,
+    /// How many requests or MCP calls it concerns; `None` when it concerns the session as a whole.
+    pub requests: Option<u64>,
 }
 
 impl Coverage {
-    pub fn of(requests: &[PricedRequest]) -> Self {
-        let share = |known: fn(&PricedRequest) -> bool| {
-            ratio(requests.iter().filter(|priced| known(priced)).count() as u64, requests.len() as u64)
-                .unwrap_or(0.0)
+    pub(super) fn of(requests: &[PricedRequest], has_comparison: bool) -> Self {
+        let share = |known: fn(&&PricedRequest) -> bool| {
+            ratio(count(requests, known), requests.len() as u64).unwrap_or(0.0)
         };
-        Self {
-            outcome: share(|priced| priced.request.outcome != Outcome::Unknown),
-            usage: share(|priced| !priced.limits().contains(Limit::UsageMissing)),
-            cost: share(|priced| priced.pricing() == Pricing::Priced),
-            timing: share(|priced| !priced.limits().contains(Limit::ResponsePending)),
-            payload: share(|priced| {
-                priced.request.prompt.is_some() && !priced.limits().contains(Limit::ResponseUnreadable)
+        let shares = [
+            share(|priced| priced.request.outcome != Outcome::Unknown),
+            share(|priced| priced.pricing() == Pricing::Priced),
+            share(|priced| !priced.limits().contains(Limit::ResponsePending)),
+            share(|priced| {
+                let is_whole =
+                    priced.limits().is_disjoint(Limit::ResponseIncomplete | Limit::ClientDisconnected);
+                priced.request.prompt.is_some()
+                    && is_whole
+                    && (priced.request.bill.refused || !priced.limits().contains(Limit::ResponseUnreadable))
             }),
+            f64::from(u8::from(has_comparison)),
+        ];
+        let [outcome, cost, timing, payload, comparison] = shares;
+        let usage = share(|priced| !priced.limits().contains(Limit::UsageMissing));
+        Self { overall: shares.iter().sum::<f64>() / 5.0, outcome, usage, cost, timing, payload, comparison }
+    }
+}
+
+impl Confidence {
+    pub(super) fn of(
+        is_open: bool,
+        has_id: bool,
+        outcome: OutcomeState,
+        score: &Score,
+        coverage: &Coverage,
+    ) -> Self {
+        let is_first_level = score
+            .comparison
+            .as_ref()
+            .is_some_and(|group| group.level == Level::AgentModelOperationCallerTags);
+        // A mean of fifths can fall a rounding error short of a threshold that it really meets.
+        let covers = |share: f64| coverage.overall + 1e-9 >= share;
+        if is_open || outcome == OutcomeState::Unknown || score.value.is_none() || !covers(0.6) {
+            Self::Low
+        } else if has_id && is_first_level && covers(0.8) {
+            Self::High
+        } else {
+            Self::Medium
         }
     }
 }
 
 impl DataLimit {
-    pub fn of(requests: &[PricedRequest]) -> Vec<Self> {
+    pub(super) fn of(trace: &Trace<'_>, score: &Score) -> Vec<Self> {
         let mut counts = BTreeMap::new();
-        for priced in requests {
-            let mut limits = priced.limits();
-            if priced.request.origin.external_session.is_none() {
-                limits |= Limit::SessionIdMissing;
-            }
+        for turn in &trace.turns {
+            let mut limits = turn.priced.limits();
+            limits.extend(
+                turn.priced.request.origin.external_session.is_none().then_some(Limit::SessionIdMissing),
+            );
+            limits.extend(turn.log.is_none().then_some(Limit::ActivityExpired));
             limits.iter().for_each(|limit| *counts.entry(limit).or_default() += 1);
         }
-        counts.into_iter().map(|(kind, requests)| Self { kind, requests }).collect()
+        counts.extend(
+            (trace.ambiguous_mcp_calls > 0).then_some((Limit::McpCallAmbiguous, trace.ambiguous_mcp_calls)),
+        );
+        let of_score = match score.comparison {
+            None => Some(Limit::NoComparisonGroup),
+            Some(_) => score.parts.cost_rank.is_none().then_some(Limit::CostNotRanked),
+        };
+        let counted = counts.into_iter().map(|(kind, requests)| Self { kind, requests: Some(requests) });
+        counted.chain(of_score.map(|kind| Self { kind, requests: None })).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Billing, Money, Name, Purpose, Time, Usage, add_known};
+use wakeline_core::{Billing, Money, Name, Operation, Outcome, Purpose, Time, Usage, add_known};
 
 use super::Activity;
 use crate::price::{PricedRequest, Pricing};
@@ -18,11 +18,15 @@ pub struct Totals {
     /// Every request sent, failed attempts too.
     pub requests: u64,
     pub side_requests: u64,
+    pub succeeded: u64,
+    /// Also those that were sent again.
+    pub failed: u64,
     pub usage: Usage,
     pub spend: Spend,
     pub activity: Activity,
     /// How many main-thread turns, and how many requests in all, each model served.
     models: BTreeMap<Name, (u64, u64)>,
+    operations: BTreeMap<Operation, (u64, u64)>,
     /// The owner's team and the agent's version at the first request.
     first: (Time, Option<Name>, Option<Name>),
 }
@@ -49,6 +53,9 @@ impl Totals {
             ended_at: request.ended_at,
             requests: 1,
             side_requests: (origin.purpose == Purpose::Side).into(),
+            succeeded: (request.outcome == Outcome::Succeeded).into(),
+            failed: (request.outcome == Outcome::Failed).into(),
+            operations: [(request.operation, (is_main.into(), 1))].into(),
             usage: request.bill.usage(),
             spend: Spend::of(priced),
             activity,
@@ -74,13 +81,13 @@ impl Totals {
         self.ended_at = self.ended_at.max(other.ended_at);
         self.requests += other.requests;
         self.side_requests += other.side_requests;
+        self.succeeded += other.succeeded;
+        self.failed += other.failed;
         self.usage += other.usage;
         self.spend.add(other.spend);
         other.activity.periods().iter().for_each(|(start, end)| self.activity.add(*start, *end));
-        for (model, (main, all)) in other.models {
-            let counts = self.models.entry(model).or_default();
-            *counts = (counts.0 + main, counts.1 + all);
-        }
+        add_counts(&mut self.models, other.models);
+        add_counts(&mut self.operations, other.operations);
         // Dropping by name, not by count, keeps the result free of the order of arrival.
         while self.models.len() > MAX_MODELS {
             self.models.pop_last();
@@ -92,7 +99,17 @@ impl Totals {
 
     /// The model of most of the main thread's requests.
     pub fn model(&self) -> Option<&Name> {
-        self.models.iter().max_by_key(|(_, counts)| **counts).map(|(model, _)| model)
+        most_used(&self.models)
+    }
+
+    /// The kind of endpoint of most of the main thread's requests.
+    pub fn operation(&self) -> Operation {
+        most_used(&self.operations).copied().unwrap_or_default()
+    }
+
+    /// Such a session shows its cost, but is no session of work: it is neither a peer nor counted.
+    pub fn is_only_side_requests(&self) -> bool {
+        self.side_requests == self.requests
     }
 
     pub fn models(&self) -> impl Iterator<Item = &Name> {
@@ -106,6 +123,17 @@ impl Totals {
     pub fn agent_version(&self) -> Option<&Name> {
         self.first.2.as_ref()
     }
+}
+
+fn add_counts<K: Ord>(all: &mut BTreeMap<K, (u64, u64)>, more: BTreeMap<K, (u64, u64)>) {
+    for (key, (main, any)) in more {
+        let counts = all.entry(key).or_default();
+        *counts = (counts.0 + main, counts.1 + any);
+    }
+}
+
+fn most_used<K>(counts: &BTreeMap<K, (u64, u64)>) -> Option<&K> {
+    counts.iter().max_by_key(|(_, counts)| **counts).map(|(key, _)| key)
 }
 
 impl Spend {

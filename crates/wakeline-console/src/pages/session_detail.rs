@@ -1,8 +1,11 @@
+use std::collections::HashMap;
+
 use maud::{Markup, html};
 use wakeline_analysis::price::Pricing;
 use wakeline_analysis::report::{Report, Share};
 use wakeline_core::{Money, Purpose};
 
+use super::diagnostics;
 use super::layout::{badge, time};
 use crate::view::{SessionDetailView, SessionView};
 use crate::{SESSIONS_PAGE, words};
@@ -19,6 +22,10 @@ pub fn render(detail: &SessionDetailView) -> Markup {
                 @if !session.tags.is_empty() { " · " (session.tags) }
             }
         }
+        @if session.report_stale {
+            p.note { "This report is out of date. " code { "wakeline recompute-agent-analysis" } " queues a new one." }
+        }
+        @if detail.report.is_none() { p.note { "This session has no report: it has expired, or analysis is off." } }
         (tiles(session, detail.report.as_ref()))
         @if let Some(report) = &detail.report {
             .columns {
@@ -32,6 +39,7 @@ pub fn render(detail: &SessionDetailView) -> Markup {
             }
         }
         (requests(detail))
+        @if let Some(report) = &detail.report { (diagnostics::render(report)) }
         p.footnote {
             "Session " code { (session.id) }
             @if let Some(id) = &session.external_session_id { ", known to the agent as " code { (id) } }
@@ -54,7 +62,7 @@ fn tiles(session: &SessionView, report: Option<&Report>) -> Markup {
     };
     let elapsed = words::duration(session.ended_at.millis_since(session.started_at));
     let results = report.map(|report| words::results(&report.outcome)).unwrap_or_default();
-    let cache = report.map_or(Err("Disabled"), |report| report.sections.cache.values());
+    let cache = report.map_or(Err(words::UNKNOWN), |report| report.sections.cache.values());
     html! {
         dl.tiles {
             (tile("Cost", cost, cost_note))
@@ -121,6 +129,7 @@ fn quality(report: &Report) -> Markup {
         ("Outcome", coverage.outcome),
         ("Usage", coverage.usage),
         ("Cost", coverage.cost),
+        ("Timing", coverage.timing),
         ("Payload", coverage.payload),
     ];
     html! {
@@ -133,22 +142,31 @@ fn quality(report: &Report) -> Markup {
                 } } }
             }
             @for limit in &report.data_limits {
-                p.note { (limit.kind.explanation()) " (" (words::counted(limit.requests, "request")) ")" }
+                p.note { (words::data_limit(limit)) }
             }
         }
     }
 }
 
 fn requests(detail: &SessionDetailView) -> Markup {
+    let mut calls: HashMap<_, Vec<_>> = HashMap::new();
+    for call in &detail.activity {
+        let failure = if call.failed == Some(true) { " (failed)" } else { "" };
+        calls
+            .entry(call.request_id)
+            .or_default()
+            .push(words::tool(call.server.as_ref(), &call.tool) + failure);
+    }
     html! {
         section.card {
             h2 { "Requests" }
             @if detail.requests_truncated {
                 p.note { "The first " (words::count(detail.requests.len() as u64)) " are shown. The totals cover all." }
             }
+            @if detail.activity_truncated { p.note { "Only the first tool calls are shown. The report covers all." } }
             .scroll { table {
                 thead { tr {
-                    th { "Time (UTC)" } th { "Thread" } th { "Model" } th { "Result" }
+                    th { "Time (UTC)" } th { "Thread" } th { "Model" } th { "Called" } th { "Result" }
                     th.number { "Fresh input" } th.number { "Cache read" } th.number { "Cache write" }
                     th.number { "Output" } th.number { "Took" } th.number { "Cost" }
                 } }
@@ -162,6 +180,7 @@ fn requests(detail: &SessionDetailView) -> Markup {
                             @if request.purpose != Purpose::Turn { " " (badge(request.purpose.into())) }
                         }
                         td { (words::or_unknown(request.model.as_ref())) }
+                        td.wrap { (calls.get(&Some(request.id)).map(|names| names.join(", ")).unwrap_or_default()) }
                         td {
                             (badge(request.outcome.into())) " "
                             span.note {

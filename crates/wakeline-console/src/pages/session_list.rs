@@ -27,7 +27,7 @@ pub fn render(page: &Page<SessionView>, paging: Paging, query: &str) -> Markup {
                 thead { tr {
                     th { "Started (UTC)" } th { "Agent" } th { "Model" } th { "Owner" } th { "State" }
                     th.number { "Requests" } th.number { "Input" } th.number { "Output" }
-                    th.number { "Active" } th.number { "Cost" }
+                    th.number { "Tool calls" } th.number { "Active" } th.number { "Cost" } th.number { "Score" }
                 } }
                 tbody { @for session in &page.items { (row(session)) } }
             } }
@@ -54,8 +54,10 @@ fn row(session: &SessionView) -> Markup {
             td.number { (words::count(session.request_count)) }
             td.number { (words::tokens(usage.total_input())) }
             td.number { (words::tokens(usage.output)) }
+            td.number { (words::tokens(session.tool_call_count)) }
             td.number { (words::duration(session.active_ms)) }
             td.number.wrap { (session.cost_in_words()) }
+            td.number { (words::score(session.score, session.score_status)) }
         }
     }
 }

@@ -1,8 +1,8 @@
 use serde::Serialize;
 use wakeline_analysis::price::{Cost, PricedRequest, Pricing, Rates};
 use wakeline_core::{
-    Attempt, Billing, Finish, Lifetimes, Limit, Money, Name, Operation, Outcome, Purpose, Rate, RequestId,
-    SessionId, Source, Tags, Time, Usage,
+    Attempt, Billing, Finish, Lifetime, Lifetimes, Limit, Money, Name, Operation, Outcome, Purpose, Rate,
+    RequestId, SessionId, Source, Tags, Time, ToolName, Usage,
 };
 use wakeline_store::LoggedRequest;
 
@@ -55,6 +55,10 @@ pub struct RequestLogView {
     reported_cost_usd: Option<Money>,
     parts: Vec<PartView>,
     attempts: Vec<Attempt>,
+    /// The tools that the response called; `None` when it was not inspected.
+    tool_calls: Option<Vec<ToolName>>,
+    caching_requested: Option<bool>,
+    cache_lifetime_requested: Option<Lifetime>,
 }
 
 #[derive(Debug, Serialize)]
@@ -138,6 +142,9 @@ impl RequestLogView {
             reported_cost_usd: request.bill.reported_cost,
             parts,
             attempts: log.attempts,
+            tool_calls: log.calls.map(|calls| calls.into_iter().map(|call| call.tool).collect()),
+            caching_requested: log.caching.map(|caching| caching.requested),
+            cache_lifetime_requested: request.bill.terms.asked_lifetime,
         }
     }
 }

@@ -1,13 +1,30 @@
 use serde::Serialize;
-use wakeline_analysis::report::{OutcomeState, Report, wasted_attempts};
+use wakeline_analysis::report::{Confidence, OutcomeState, Policy, Report, wasted_attempts};
+use wakeline_analysis::score::ScoreStatus;
 use wakeline_analysis::session::Spend;
-use wakeline_core::{Money, Name, SessionId, Tags, Time, Usage};
+use wakeline_analysis::trace::Trace;
+use wakeline_core::{Attempt, Fingerprint, Money, Name, SessionId, Tags, Time, Usage};
 use wakeline_store::{SessionDetail, SessionState, StoredSession};
 
-use super::RequestView;
+use super::{ActivityView, RequestView};
+use crate::Visibility;
 
 /// A detail lists this many requests. Its totals and report always cover all of them.
 const MAX_LISTED_REQUESTS: usize = 1000;
+
+/// The settings that stored sessions are seen through. No view can be made without one, so none can let a
+/// hidden score out.
+#[derive(Clone, Copy)]
+pub struct Lens {
+    settings: Option<Fingerprint>,
+    shows_score: bool,
+}
+
+impl Lens {
+    pub fn new(policy: Option<&Policy>, visibility: Visibility) -> Self {
+        Self { settings: policy.map(Policy::version), shows_score: visibility.score }
+    }
+}
 
 #[derive(Debug, Serialize)]
 pub struct SessionView {
@@ -29,7 +46,15 @@ pub struct SessionView {
     pub cost_usd: Option<Money>,
     /// How `cost_usd` is billed, and how many requests it covers.
     pub spend: Spend,
+    pub only_side_requests: bool,
+    /// These come from its report, and a list has them only once that is stored.
     pub score: Option<f64>,
+    pub score_status: ScoreStatus,
+    pub confidence: Option<Confidence>,
+    pub coverage: Option<f64>,
+    pub tool_call_count: Option<u64>,
+    pub direct_mcp_call_count: Option<u64>,
+    pub report_stale: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -39,6 +64,8 @@ pub struct SessionDetailView {
     pub report: Option<Report>,
     pub requests: Vec<SessionRequest>,
     pub requests_truncated: bool,
+    pub activity: Vec<ActivityView>,
+    pub activity_truncated: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -47,11 +74,17 @@ pub struct SessionRequest {
     pub request: RequestView,
     /// It failed, and the client sent it again.
     pub wasted_attempt: bool,
+    /// `None` once its log has expired.
+    pub attempts: Option<Vec<Attempt>>,
 }
 
 impl SessionView {
-    pub fn of(StoredSession { session, state, outcome, owner_name }: StoredSession) -> Self {
-        let totals = &session.totals;
+    pub fn of(
+        StoredSession { session, state, outcome, owner_name, summary, .. }: StoredSession,
+        lens: Lens,
+    ) -> Self {
+        let (totals, summary) = (&session.totals, summary.as_ref());
+        let score = summary.and_then(|summary| summary.score);
         Self {
             id: session.id,
             owner: owner_name,
@@ -62,12 +95,21 @@ impl SessionView {
             outcome,
             started_at: totals.started_at,
             ended_at: totals.ended_at,
-            active_ms: totals.activity.millis(),
+            active_ms: summary.map_or(totals.activity.millis(), |summary| summary.active_ms),
             request_count: totals.requests,
             usage: totals.usage.known(),
             cost_usd: totals.spend.total(),
             spend: totals.spend,
-            score: None,
+            only_side_requests: totals.is_only_side_requests(),
+            score: score.filter(|_| lens.shows_score),
+            score_status: ScoreStatus::of(score, lens.shows_score),
+            confidence: summary.map(|summary| summary.confidence),
+            coverage: summary.map(|summary| summary.coverage),
+            tool_call_count: summary.and_then(|summary| summary.tool_calls),
+            direct_mcp_call_count: summary.and_then(|summary| summary.direct_mcp_calls),
+            report_stale: summary
+                .zip(lens.settings)
+                .is_some_and(|(summary, settings)| summary.settings != settings),
             external_session_id: session.external_id,
             harness: session.agent,
             tags: session.tags,
@@ -85,20 +127,32 @@ impl SessionView {
 }
 
 impl SessionDetailView {
-    pub fn of(SessionDetail { stored, requests, report }: SessionDetail) -> Self {
-        let mut session = SessionView::of(stored);
-        session.outcome = report.as_ref().map(|report| report.outcome.state).or(session.outcome);
-        let listed = requests.iter().zip(wasted_attempts(&requests)).take(MAX_LISTED_REQUESTS);
+    pub fn of(
+        SessionDetail { stored, facts, mut report, report_is_stale }: SessionDetail,
+        lens: Lens,
+    ) -> Self {
+        let outcome = report.as_ref().map(|report| report.outcome.state).or(stored.outcome);
+        let stored = StoredSession { outcome, summary: report.as_ref().map(Report::summary), ..stored };
+        report.iter_mut().filter(|_| !lens.shows_score).for_each(|report| report.score.hide());
+        let listed = facts
+            .requests
+            .iter()
+            .zip(&facts.logs)
+            .zip(wasted_attempts(&facts.requests))
+            .take(MAX_LISTED_REQUESTS);
+        let requests = listed.map(|((priced, log), wasted_attempt)| SessionRequest {
+            request: RequestView::of(priced),
+            wasted_attempt,
+            attempts: log.as_ref().map(|log| log.attempts.clone()),
+        });
+        let (activity, activity_truncated) = ActivityView::list(&Trace::of(&facts));
         Self {
-            session,
+            session: SessionView { report_stale: report_is_stale, ..SessionView::of(stored, lens) },
             report,
-            requests: listed
-                .map(|(priced, wasted_attempt)| SessionRequest {
-                    request: RequestView::of(priced),
-                    wasted_attempt,
-                })
-                .collect(),
-            requests_truncated: requests.len() > MAX_LISTED_REQUESTS,
+            requests: requests.collect(),
+            requests_truncated: facts.requests.len() > MAX_LISTED_REQUESTS,
+            activity,
+            activity_truncated,
         }
     }
 }

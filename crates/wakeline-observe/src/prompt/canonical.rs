@@ -6,6 +6,7 @@
 use wakeline_core::{BlockKind, Lifetime};
 use xxhash_rust::xxh3::Xxh3Default;
 
+use super::chain::Marker;
 use crate::json::{Cursor, Json, Malformed};
 
 /// A message holds tool results, which hold text. Anything deeper is hashed as it is written.
@@ -28,8 +29,9 @@ pub struct Canonical {
     /// Who speaks, where the block says so.
     pub kind: Option<BlockKind>,
     pub opaque: bool,
-    /// The shortest lifetime among the block's cache markers.
-    pub lifetime: Option<Lifetime>,
+    pub marker: Marker,
+    /// A part has begun, and nothing of it has been hashed yet.
+    part_is_empty: bool,
 }
 
 impl Canonical {
@@ -43,11 +45,17 @@ impl Canonical {
         self.hasher.digest128().to_le_bytes()
     }
 
+    /// Converse writes a cache marker as a block of its own.
+    pub fn is_only_a_marker(&self) -> bool {
+        self.marker.present && self.bytes == 0
+    }
+
     fn part(&mut self, cursor: &mut Cursor<'_>, depth: u8) -> Result<(), Malformed> {
-        self.hasher.update(b"{");
+        self.part_is_empty = true;
         if cursor.enter(b'{') {
             while let Some(key) = cursor.next_key()? {
-                if key == "content" && depth < MAX_DEPTH {
+                if matches!(&*key, "content" | "parts") && depth < MAX_DEPTH {
+                    self.feed(b"[");
                     self.content(cursor, depth + 1)?;
                 } else {
                     self.member(&key, cursor.value()?);
@@ -56,8 +64,18 @@ impl Canonical {
         } else {
             self.member("text", cursor.value()?);
         }
-        self.hasher.update(b"}");
+        if !std::mem::take(&mut self.part_is_empty) {
+            self.hasher.update(b"}");
+        }
         Ok(())
+    }
+
+    /// A part with nothing but a marker leaves no trace.
+    fn feed(&mut self, bytes: &[u8]) {
+        if std::mem::take(&mut self.part_is_empty) {
+            self.hasher.update(b"{");
+        }
+        self.hasher.update(bytes);
     }
 
     fn content(&mut self, cursor: &mut Cursor<'_>, depth: u8) -> Result<(), Malformed> {
@@ -72,17 +90,23 @@ impl Canonical {
 
     fn member(&mut self, key: &str, value: Json<'_>) {
         match key {
-            "cache_control" => {
-                self.lifetime = self.lifetime.into_iter().chain(marker_lifetime(value)).min();
+            "cache_control" | "cachePoint" | "prompt_cache_breakpoint" => {
+                let asked = marker_lifetime(value).filter(|_| key != "prompt_cache_breakpoint");
+                self.marker = Marker {
+                    present: self.marker.present || value.is_set(),
+                    lifetime: self.marker.lifetime.into_iter().chain(asked).min(),
+                };
                 return;
             }
-            "prompt_cache_breakpoint" => return,
             "type" if value.is("text") => return,
             "type" | "role" => self.classify(&value.text().unwrap_or_default()),
-            "encrypted_content" => self.opaque |= value.is_set(),
+            "functionResponse" | "toolResult" => self.classify("tool_result"),
+            "encrypted_content" | "inlineData" | "fileData" | "image" | "document" | "video" => {
+                self.opaque |= value.is_set()
+            }
             _ => {}
         }
-        self.hasher.update(key.as_bytes());
+        self.feed(key.as_bytes());
         self.hasher.update(value.raw());
         self.bytes += value.raw().len() as u64;
     }
@@ -94,7 +118,7 @@ impl Canonical {
             "tool" | "function" | "tool_result" => BlockKind::ToolResult,
             "system" | "developer" => BlockKind::System,
             "user" => BlockKind::User,
-            "assistant" | "reasoning" => BlockKind::Assistant,
+            "assistant" | "model" | "reasoning" => BlockKind::Assistant,
             _ if label.ends_with("_call_output") || label == "tool_search_output" => BlockKind::ToolResult,
             _ if label.ends_with("_call") => BlockKind::Assistant,
             _ => return,
@@ -106,7 +130,7 @@ impl Canonical {
     }
 }
 
-/// The lifetime that an Anthropic `cache_control` marker asks for.
+/// The lifetime that a `cache_control` or `cachePoint` marker asks for.
 pub fn marker_lifetime(marker: Json<'_>) -> Option<Lifetime> {
     let asked = marker.get("ttl").text().and_then(|ttl| ttl.parse().ok());
     asked.or(marker.is_object().then_some(Lifetime::FiveMinutes))

@@ -5,14 +5,29 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use wakeline_core::Finish;
 
-use super::{Answer, Reader, openai_usage, overwrite, token};
+use super::{Answer, Piece, Protocol, Reader, openai_usage, overwrite, texts, token};
 use crate::json::{Json, Malformed};
 
 const SPELLING: openai_usage::Spelling =
     ["prompt_tokens", "completion_tokens", "prompt_tokens_details", "completion_tokens_details"];
 
-#[derive(Default)]
-pub struct Chat {
+pub static PROTOCOL: Protocol = Protocol {
+    reader: |answer| Box::new(Chat { answer }),
+    tool_pieces: |tool, pieces| {
+        pieces.extend(tool.fields(["function", "custom"]).into_iter().find_map(|t| Piece::tool(t, None)))
+    },
+    message_pieces,
+    caches_unasked: true,
+};
+
+fn message_pieces<'a>(message: Json<'a>, pieces: &mut Vec<Piece<'a>>) {
+    match message.fields(["tool_call_id", "content"]) {
+        [id, content] if id.is_set() => pieces.push(Piece::result(id, content, None)),
+        [_, content] => pieces.extend(texts(content).map(Piece::Text)),
+    }
+}
+
+struct Chat {
     answer: Answer,
 }
 
@@ -31,8 +46,8 @@ impl Reader for Chat {
         has_result.then(|| self.answer.end()).ok_or(Malformed)
     }
 
-    fn finish(&mut self) -> Answer {
-        std::mem::take(&mut self.answer)
+    fn answer(&mut self) -> &mut Answer {
+        &mut self.answer
     }
 }
 
@@ -49,7 +64,11 @@ impl Chat {
             SPELLING,
         );
         for choice in choices.items() {
-            let [reason, error] = choice.fields(["finish_reason", "error"]);
+            let [reason, error, delta, whole] = choice.fields(["finish_reason", "error", "delta", "message"]);
+            if self.answer.calls.is_some() {
+                let calls = if delta.is_set() { delta } else { whole }.get("tool_calls");
+                calls.items().for_each(|call| self.take_call(call));
+            }
             self.answer.stop(reason, finish_of);
             if error.is_set() {
                 self.answer.fail(error);
@@ -60,14 +79,30 @@ impl Chat {
         }
         Ok(choices.is_set() || error.is_set())
     }
+
+    /// A call's first piece has its name. Some servers give every call the same index, or repeat its id.
+    fn take_call(&mut self, piece: Json<'_>) {
+        let [index, id, function, custom] = piece.fields(["index", "id", "function", "custom"]);
+        let [name, arguments, input] =
+            if custom.is_set() { custom } else { function }.fields(["name", "arguments", "input"]);
+        let (slot, id, name, text) =
+            (index.count(), id.lossy_text(), name.lossy_text(), arguments.lossy_text());
+        let arguments = if input.is_set() { input.raw() } else { text.as_bytes() };
+        if name.is_empty() || self.answer.call_in(slot).is_some_and(|open| slot.is_some() && open.id == id) {
+            self.answer.add_arguments(slot, arguments);
+        } else {
+            self.answer.call(slot, &id, &name, arguments);
+        }
+    }
 }
 
 /// Most chunks carry a few letters and nothing else. Quotes inside text are escaped, so text cannot match.
 fn is_plain_delta(chunk: &[u8]) -> bool {
-    static FINDERS: LazyLock<[Finder<'_>; 3]> =
-        LazyLock::new(|| ["\"finish_reason\":null", "_tokens\"", "\"error\""].map(Finder::new));
-    let [unfinished, counts, error] = &*FINDERS;
-    unfinished.find(chunk).is_some() && counts.find(chunk).is_none() && error.find(chunk).is_none()
+    static FINDERS: LazyLock<[Finder<'_>; 4]> = LazyLock::new(|| {
+        ["\"finish_reason\":null", "_tokens\"", "\"error\"", "\"tool_calls\""].map(Finder::new)
+    });
+    let [unfinished, others @ ..] = &*FINDERS;
+    unfinished.find(chunk).is_some() && others.iter().all(|finder| finder.find(chunk).is_none())
 }
 
 fn finish_of(reason: &str) -> Option<Finish> {

@@ -1,19 +1,45 @@
 //! Anthropic Messages. `input_tokens` is the uncached remainder, so the buckets are disjoint as reported.
 
+use http::HeaderMap;
 use wakeline_core::{Finish, Lifetimes, Limit, Name, Part, Refusal, Usage};
 
-use super::{Answer, Reader, model_name, overwrite, token};
+use super::{Answer, Piece, Protocol, Reader, invoke, model_name, overwrite, texts, token};
 use crate::json::{Json, Malformed};
 
 const MAX_ITERATIONS: usize = 256;
 
+pub static PROTOCOL: Protocol = Protocol {
+    reader: |answer| Box::new(Messages { answer, ..Messages::default() }),
+    tool_pieces,
+    message_pieces,
+    caches_unasked: false,
+};
+
+pub fn tool_pieces<'a>(tool: Json<'a>, pieces: &mut Vec<Piece<'a>>) {
+    pieces.extend(Piece::tool(tool, None));
+}
+
+pub fn message_pieces<'a>(message: Json<'a>, pieces: &mut Vec<Piece<'a>>) {
+    let [text, content] = message.fields(["text", "content"]);
+    pieces.extend([text, content].into_iter().filter(|text| text.is_text()).map(Piece::Text));
+    for part in content.items() {
+        let [text, id, content, is_error] = part.fields(["text", "tool_use_id", "content", "is_error"]);
+        pieces.extend(texts(text).map(Piece::Text));
+        pieces.extend(
+            id.is_set().then(|| Piece::result(id, content, is_error.is_set().then(|| is_error.is_true()))),
+        );
+    }
+}
+
 #[derive(Default)]
-pub struct Messages {
+struct Messages {
     answer: Answer,
     counts: Counts,
     /// When present, these are what is billed: the top-level counts leave some of them out.
     iterations: Vec<Iteration>,
     used_server_tools: bool,
+    /// A tool call is open, so deltas may hold its arguments.
+    in_call: bool,
     /// Why the model that answered declined.
     refusal_category: Option<Name>,
     /// Why an earlier model declined, so that a fallback took over.
@@ -35,12 +61,18 @@ struct Iteration {
 }
 
 impl Reader for Messages {
+    fn headers(&mut self, headers: &HeaderMap) {
+        invoke::take_terms(&mut self.answer, headers);
+    }
+
     fn event(&mut self, data: Json<'_>) -> Result<(), Malformed> {
-        if data.raw().starts_with(br#"{"type":"content_block_delta""#) || data.raw() == b"[DONE]" {
+        if !self.in_call && data.raw().starts_with(br#"{"type":"content_block_delta""#)
+            || data.raw() == b"[DONE]"
+        {
             return Ok(());
         }
-        let [kind, message, block, delta, usage, error] =
-            data.try_fields(["type", "message", "content_block", "delta", "usage", "error"])?;
+        let [kind, index, message, block, delta, usage, error] =
+            data.try_fields(["type", "index", "message", "content_block", "delta", "usage", "error"])?;
         match kind.text().as_deref() {
             Some("message_start") => {
                 let [id, model, usage] = message.fields(["id", "model", "usage"]);
@@ -49,7 +81,10 @@ impl Reader for Messages {
                 // The start's output count is a placeholder.
                 (self.counts.usage.output, self.counts.usage.reasoning) = (None, None);
             }
-            Some("content_block_start") => self.take_block(block),
+            Some("content_block_start") => self.take_block(index.count(), block),
+            Some("content_block_delta") => {
+                self.answer.add_arguments(index.count(), delta.get("partial_json").lossy_text().as_bytes());
+            }
             Some("message_delta") => {
                 let [reason, details] = delta.fields(["stop_reason", "stop_details"]);
                 self.take_stop(reason, details);
@@ -70,13 +105,17 @@ impl Reader for Messages {
         if error.is_set() {
             self.answer.fail(error);
         } else if content.is_set() || reason.is_set() {
-            content.items().for_each(|block| self.take_block(block));
+            content.items().for_each(|block| self.take_block(None, block));
             self.take_stop(reason, details);
             self.answer.end();
         } else {
             return Err(Malformed);
         }
         Ok(())
+    }
+
+    fn answer(&mut self) -> &mut Answer {
+        &mut self.answer
     }
 
     fn finish(&mut self) -> Answer {
@@ -87,6 +126,7 @@ impl Reader for Messages {
             used_server_tools,
             refusal_category,
             fallback_category,
+            ..
         } = std::mem::take(self);
         let itemised = !iterations.is_empty();
         if !itemised && counts.usage.known().is_some() {
@@ -136,9 +176,19 @@ impl Reader for Messages {
 }
 
 impl Messages {
-    fn take_block(&mut self, block: Json<'_>) {
-        if block.get("type").is("fallback") {
+    fn take_block(&mut self, slot: Option<u64>, block: Json<'_>) {
+        let kind = block.get("type");
+        if kind.is("fallback") {
             self.fallback_category = token(block.get("trigger").get("category"));
+        } else if kind.is("tool_use") {
+            let [id, name, input] = block.fields(["id", "name", "input"]);
+            // In a stream the input starts as `{}`, and its deltas then give all of it.
+            let input =
+                if slot.is_some() && input.members().next().is_none() { Json::default() } else { input };
+            self.in_call |=
+                self.answer.call(slot, &id.lossy_text(), &name.lossy_text(), input.raw()).is_some();
+        } else if kind.is("compaction") {
+            self.answer.compacted = true;
         }
     }
 

@@ -2,7 +2,7 @@
 
 use wakeline_core::{Finish, Limit, Outcome};
 
-use super::{Answer, Reader, openai_usage, overwrite, token};
+use super::{Answer, Piece, Protocol, Reader, openai_usage, overwrite, texts, token};
 use crate::json::{Json, Malformed};
 
 const SPELLING: openai_usage::Spelling =
@@ -18,8 +18,37 @@ const CLIENT_CALLS: [&str; 7] = [
     "mcp_approval_request",
 ];
 
-#[derive(Default)]
-pub struct Responses {
+pub static PROTOCOL: Protocol = Protocol {
+    reader: |answer| Box::new(Responses { answer, output: Output::default() }),
+    tool_pieces,
+    message_pieces,
+    caches_unasked: true,
+};
+
+fn tool_pieces<'a>(tool: Json<'a>, pieces: &mut Vec<Piece<'a>>) {
+    if tool.get("type").is("namespace") {
+        let [namespace, tools] = tool.fields(["name", "tools"]);
+        pieces.extend(tools.items().filter_map(|tool| Piece::tool(tool, namespace.text())));
+    } else {
+        pieces.extend(Piece::tool(tool, None));
+    }
+}
+
+/// Tools are also offered within the history: all of them in Codex's code mode, and those that a search found.
+fn message_pieces<'a>(item: Json<'a>, pieces: &mut Vec<Piece<'a>>) {
+    let [content, id, output, tools, status] =
+        item.fields(["content", "call_id", "output", "tools", "status"]);
+    tools.items().for_each(|tool| tool_pieces(tool, pieces));
+    pieces.extend(texts(content).map(Piece::Text));
+    if id.is_set() {
+        // `completed` says only that the item is whole, except for a search, which has no other result.
+        let is_error =
+            if tools.is_set() { Some(!status.is("completed")) } else { status.is("failed").then_some(true) };
+        pieces.push(Piece::result(id, output, is_error));
+    }
+}
+
+struct Responses {
     answer: Answer,
     output: Output,
 }
@@ -41,7 +70,7 @@ impl Reader for Responses {
         }
         let [response, item, error] = data.try_fields(["response", "item", "error"])?;
         match kind.text().as_deref().map(|kind| kind.strip_prefix("response.").unwrap_or(kind)) {
-            Some("output_item.done") => self.output.take(item),
+            Some("output_item.done") => self.take_item(item),
             Some("created" | "queued") => self.take(response, Some("in_progress"))?,
             Some(status @ ("completed" | "incomplete" | "failed" | "cancelled")) => {
                 self.take(response, Some(status))?
@@ -57,8 +86,13 @@ impl Reader for Responses {
         self.take(body, None)
     }
 
+    fn answer(&mut self) -> &mut Answer {
+        &mut self.answer
+    }
+
     fn finish(&mut self) -> Answer {
         let mut answer = std::mem::take(&mut self.answer);
+        answer.compacted = self.output.compacts;
         if answer.background && answer.outcome == Outcome::Unknown && answer.parts.is_empty() {
             answer.limits |= Limit::ResponsePending;
         }
@@ -88,7 +122,8 @@ impl Responses {
         overwrite(&mut self.answer.terms.service_tier, token(tier));
         if output.items().next().is_some() {
             self.output = Output::default();
-            output.items().for_each(|item| self.output.take(item));
+            self.answer.forget_calls();
+            output.items().for_each(|item| self.take_item(item));
         }
 
         let stated = status.text();
@@ -122,23 +157,38 @@ impl Responses {
         }
         Ok(())
     }
-}
 
-impl Output {
-    fn take(&mut self, item: Json<'_>) {
-        match item.get("type").text().as_deref().unwrap_or_default() {
-            "message" => self.speaks = true,
-            "compaction" => self.compacts = true,
+    fn take_item(&mut self, item: Json<'_>) {
+        match &*item.get("type").lossy_text() {
+            "message" => self.output.speaks = true,
+            "compaction" => self.output.compacts = true,
             // Opening a page that a search found is not billed as another search.
             "web_search_call" => {
                 let action = item.get("action").get("type");
-                self.web_searches += u64::from(!action.is_set() || action.is("search"));
+                self.output.web_searches += u64::from(!action.is_set() || action.is("search"));
             }
-            "tool_search_call" => self.calls_a_tool |= item.get("execution").is("client"),
-            kind => self.calls_a_tool |= CLIENT_CALLS.contains(&kind),
+            "tool_search_call" if !item.get("execution").is("client") => {}
+            kind if kind == "tool_search_call" || CLIENT_CALLS.contains(&kind) => self.take_call(kind, item),
+            _ => {}
         }
     }
 
+    fn take_call(&mut self, kind: &str, item: Json<'_>) {
+        self.output.calls_a_tool = true;
+        let [id, name, namespace, arguments, others @ ..] =
+            item.fields(["call_id", "name", "namespace", "arguments", "input", "action", "operation"]);
+        // A function's arguments are JSON inside a string. Other calls have theirs as they are.
+        let (text, other) =
+            (arguments.lossy_text(), [arguments].into_iter().chain(others).find(|value| value.is_set()));
+        let arguments = if arguments.is_text() { text.as_bytes() } else { other.unwrap_or_default().raw() };
+        let name = name.text().unwrap_or(kind.trim_end_matches("_call").into());
+        if let Some(call) = self.answer.call(None, &id.lossy_text(), &name, arguments) {
+            call.namespace = token(namespace).map(|namespace| namespace.to_string());
+        }
+    }
+}
+
+impl Output {
     fn finish(&self) -> Finish {
         match self {
             Self { calls_a_tool: true, .. } => Finish::ToolUse,

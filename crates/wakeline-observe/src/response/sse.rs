@@ -11,6 +11,7 @@ pub struct Events {
     /// The last line ended in CR, so an LF that follows belongs to it.
     after_cr: bool,
     used: bool,
+    in_bare_json: bool,
 }
 
 impl Events {
@@ -53,7 +54,12 @@ impl Events {
             self.used = true;
             self.data.extend_from_slice(data);
             self.data.push(b'\n');
+        } else if self.in_bare_json && !line.is_empty() || line.starts_with(b"{") {
+            // Gemini reports an error in mid-stream as JSON with no `data:` before it.
+            self.in_bare_json = true;
+            self.data.extend_from_slice(line);
         } else if line.is_empty() {
+            self.in_bare_json = false;
             if !self.data.trim_ascii().is_empty() {
                 emit(&self.data);
             }

@@ -6,7 +6,7 @@ mod streams;
 use http::{HeaderMap, StatusCode};
 use proptest::test_runner::{Config, RngSeed};
 use wakeline_core::*;
-use wakeline_observe::{Arrival, Begun, Caller, Ending, Observer};
+use wakeline_observe::{Arrival, Begun, Caller, Ending, Inspection, Observer};
 
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -28,10 +28,12 @@ fn begin(
     observer.begin(Arrival {
         id: RequestId::default(),
         at: Time::default(),
-        caller: &Caller { owner, team: None, key, inspect: true },
+        caller: &Caller { owner, kind: CallerKind::User, team: None, key, inspection: Inspection::Full },
         operation,
         headers: &header_map(headers),
         tags: Tags::default(),
+        model: None,
+        streamed: None,
         body: Some(body),
         wire_bytes: 0,
     })

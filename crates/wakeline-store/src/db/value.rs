@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use wakeline_core::{ConversationId, Name, OwnerId, RequestId, SessionId, Time};
+use wakeline_core::{ConversationId, Fingerprint, Name, OwnerId, RequestId, SessionId, Time};
 
 use crate::{Error, Result};
 
@@ -38,6 +38,7 @@ macro_rules! param {
 }
 
 param!(Int: i64 => |n| n, u64 => |n| i64::try_from(n).unwrap_or(i64::MAX), bool => i64::from, Time => Time::millis);
+param!(Int: Fingerprint => |print| print.0.cast_signed());
 param!(Text: &'a str => |text| text, &'a Name => Name::as_str);
 param!(Id:
     RequestId => |id| *id.as_bytes(),
@@ -59,6 +60,10 @@ pub enum Row<'a> {
 
 impl Row<'_> {
     pub fn int(&self, column: usize) -> Result<i64> {
+        self.optional_int(column)?.ok_or_else(|| Error::encoding("a number is null"))
+    }
+
+    pub fn optional_int(&self, column: usize) -> Result<Option<i64>> {
         Ok(match self {
             Self::Sqlite(row) => row.get(column)?,
             Self::Postgres(row) => row.try_get(column)?,
@@ -85,8 +90,12 @@ impl Row<'_> {
         self.optional_id(column, make)?.ok_or_else(|| Error::encoding("an id is null"))
     }
 
+    pub fn optional_facts<T: DeserializeOwned>(&self, column: usize) -> Result<Option<T>> {
+        self.bytes(column)?.map(rmp_serde::from_slice).transpose().map_err(Error::encoding)
+    }
+
     pub fn facts<T: DeserializeOwned>(&self, column: usize) -> Result<T> {
-        rmp_serde::from_slice(self.bytes(column)?.unwrap_or_default()).map_err(Error::encoding)
+        self.optional_facts(column)?.ok_or_else(|| Error::encoding("facts are null"))
     }
 
     fn bytes(&self, column: usize) -> Result<Option<&[u8]>> {

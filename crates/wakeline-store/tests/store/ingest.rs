@@ -2,10 +2,9 @@ use std::thread;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use wakeline_analysis::report::Policy;
 use wakeline_analysis::session::Totals;
 use wakeline_core::*;
-use wakeline_store::{Paging, RequestFilter, SessionFilter, SessionState, Store};
+use wakeline_store::{Paging, RequestFilter, SessionFilter, Store};
 
 use crate::database::Database;
 use crate::facts::*;
@@ -14,7 +13,6 @@ on_both!(
     storing_a_batch_again_changes_nothing,
     any_order_and_batching_gives_the_same_sessions,
     a_late_request_joins_two_sessions_and_the_newer_id_redirects,
-    a_late_request_reopens_a_session_and_its_first_report_stays,
     writers_that_race_count_each_request_once,
     a_block_is_stored_once_per_conversation,
     cost_columns_sum_exactly,
@@ -41,7 +39,7 @@ fn any_order_and_batching_gives_the_same_sessions(database: &Database) {
         let found = store.sessions(&filter, Paging { page: 1, page_size: 100 }).unwrap().items;
         let with_rows = |stored: wakeline_store::StoredSession| {
             let detail = store.session(stored.session.id, None, minute(0)).unwrap().unwrap();
-            assert_eq!(Totals::over(&detail.requests).as_ref(), Some(&stored.session.totals));
+            assert_eq!(Totals::over(&detail.facts.requests).as_ref(), Some(&stored.session.totals));
             stored.session.totals
         };
         found.into_iter().map(with_rows).collect()
@@ -69,23 +67,8 @@ fn a_late_request_joins_two_sessions_and_the_newer_id_redirects(database: &Datab
     store.ingest(&[turn("a", 25)]).unwrap();
     for id in &ids {
         let detail = store.session(*id, None, minute(0)).unwrap().unwrap();
-        assert_eq!((detail.stored.session.id, detail.requests.len()), (ids[0], 5));
+        assert_eq!((detail.stored.session.id, detail.facts.requests.len()), (ids[0], 5));
     }
-}
-
-fn a_late_request_reopens_a_session_and_its_first_report_stays(database: &Database) {
-    let (store, policy) = (database.open(), Policy::default());
-    let finalize = |at| store.finalize_due(Some(&policy), minute(at)).unwrap();
-    store.ingest(&[turn("a", 0)]).unwrap();
-    assert_eq!([finalize(31), finalize(32), finalize(33)], [0, 1, 0]);
-    let (id, first) = (sessions(&store)[0].session.id, database.sql("SELECT body FROM reports"));
-
-    store.ingest(&[turn("a", 5)]).unwrap();
-    assert_eq!(sessions(&store)[0].state, SessionState::Open);
-    assert_eq!(finalize(60), 1);
-    let report = store.session(id, Some(&policy), minute(99)).unwrap().unwrap().report.unwrap();
-    assert_eq!((report.cost.usd.unwrap().to_string(), report.computed_at), ("0.008".into(), minute(60)));
-    assert_eq!(database.sql("SELECT body FROM reports WHERE revision = 1"), first);
 }
 
 fn writers_that_race_count_each_request_once(database: &Database) {
@@ -105,6 +88,7 @@ fn writers_that_race_count_each_request_once(database: &Database) {
 fn a_block_is_stored_once_per_conversation(database: &Database) {
     let block = Block { id: Fingerprint(u64::MAX), ..Block::default() };
     let seen = |session: &str, at| Record::Blocks {
+        owner: OwnerId::default(),
         conversation: ConversationId::of(OwnerId::default(), None, Some(&session.into())),
         seen_at: minute(at),
         blocks: vec![block.clone()],

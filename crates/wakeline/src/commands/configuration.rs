@@ -19,6 +19,7 @@ pub fn run(config: Config, command: Command) -> Result<()> {
     match command {
         Command::Check => {
             config.database()?;
+            config.mcp_servers()?;
             let providers = counted(config.providers()?.len() as u64, "provider");
             let tokens = config.tokens(&DeploymentSecret::new(&Credential::new("")))?;
             let (users, keys) =

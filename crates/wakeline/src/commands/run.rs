@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::process::Command;
 use wakeline_core::{Clock, Credential, Record, RequestId};
 use wakeline_gateway::{Network, Provider, ProviderKind, Settings};
-use wakeline_launch::{AGENTS, Agent, Launch, Obstacle, Protocol, Redirect, Setup};
+use wakeline_launch::{AGENTS, Agent, Launch, Obstacle, Protocol, Redirect, Setup, Upstream};
 
 use crate::config::Config;
 use crate::deployment::Deployment;
@@ -35,7 +35,8 @@ pub struct Args {
 
 /// How a gateway can stand in front of an agent.
 struct Plan {
-    provider: Provider,
+    providers: Vec<Provider>,
+    unrelayed: Vec<String>,
     network: Network,
     redirect: Redirect,
 }
@@ -52,17 +53,25 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
                 "wakeline: starting {} unchanged: {reason}",
                 Path::new(program).display()
             )?;
-            return wait_for(program, Launch { args: arguments.into(), env: [].into(), scratch: None })
-                .map(ExitCode::from);
+            return wait_for(program, Launch::unchanged(arguments.into())).map(ExitCode::from);
         }
     };
+
+    if !plan.unrelayed.is_empty() {
+        writeln!(
+            io::stderr(),
+            "wakeline: requests to these providers are not recorded: {}",
+            plan.unrelayed.join(", ")
+        )?;
+    }
 
     let deployment = Deployment::open(config, Clock::system())?;
     let caller =
         deployment.config.caller(deployment.config.local_user(args.owner.as_deref())?, &deployment.secret()?);
     let key = Credential::from_random(KEY_PREFIX, rand::random());
     let settings = Settings {
-        providers: vec![plan.provider],
+        providers: plan.providers,
+        mcp_servers: Vec::new(),
         routes: [].into(),
         keys: [(key.hash(), caller)].into(),
         withheld: [].into(),
@@ -110,18 +119,26 @@ fn plan(config: &Config, agent: Option<Agent>, setup: &Setup) -> Result<Plan, St
     let agent = agent
         .ok_or(format!("it is not an agent that Wakeline knows ({names}); `--agent` says which it wraps"))?;
     let survey = (agent.survey)(setup).map_err(|obstacle| obstacle.to_string())?;
-    let is_nested = survey.base_url.as_ref().is_some_and(|url| url.contains(KEY_PREFIX));
+    let is_nested =
+        survey.upstreams.iter().flat_map(|upstream| &upstream.base_url).any(|url| url.contains(KEY_PREFIX));
     if is_nested || survey.credentials.iter().any(|credential| config.has_key(credential)) {
         return Err(Obstacle::AlreadyRecorded.to_string());
     }
-    let base_url = survey.base_url.map(|url| url.parse()).transpose();
-    let base_url = base_url.map_err(|problem| format!("its base URL cannot be relayed: {problem}"))?;
-    let kind = match survey.protocol {
+    let providers =
+        survey.upstreams.into_iter().map(|upstream| provider(config, upstream)).collect::<Result<_, _>>()?;
+    let network = Network::new(|name| survey.env.get(name).cloned(), survey.extra_roots)?;
+    Ok(Plan { providers, unrelayed: survey.unrelayed, network, redirect: survey.redirect })
+}
+
+fn provider(config: &Config, Upstream { id, protocol, base_url }: Upstream) -> Result<Provider, String> {
+    let cannot = |problem: &str| format!("its base URL for `{id}` cannot be relayed: {problem}");
+    let kind = match protocol {
         Protocol::Anthropic => ProviderKind::Anthropic,
         Protocol::OpenAi => ProviderKind::OpenAi,
+        Protocol::Gemini => ProviderKind::Gemini,
     };
-    let network = Network::new(|name| survey.env.get(name).cloned(), survey.extra_roots)?;
-    Ok(Plan { provider: config.pass_through(kind, base_url), network, redirect: survey.redirect })
+    let base_url = base_url.map(|url| url.parse()).transpose().map_err(cannot)?;
+    config.pass_through(&id, kind, base_url).ok_or_else(|| cannot("there is none"))
 }
 
 /// The statuses that a shell gives.
@@ -150,9 +167,19 @@ fn wait_for(program: &OsString, launch: Launch) -> Result<u8> {
 fn summarise(deployment: &Deployment, requests: &[RequestId]) -> Result<()> {
     deployment.catch_up()?;
     let (sessions, mut out) = (deployment.store.sessions_of(requests)?, Vec::new());
-    for detail in sessions.iter().filter_map(|id| super::sessions::detail(deployment, *id).transpose()) {
+    let details = sessions.iter().filter_map(|id| super::sessions::detail(deployment, *id).transpose());
+    let (asides, work): (Vec<_>, Vec<_>) = details
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .partition(|detail| detail.session.only_side_requests);
+    for detail in &work {
         writeln!(out)?;
-        terminal::session(&mut out, &detail?)?;
+        terminal::session(&mut out, detail)?;
+    }
+    for detail in &asides {
+        // Other runs of the day may have added to it.
+        let cost = detail.session.cost_in_words();
+        writeln!(out, "\nHousekeeping, such as titles, is in session {}: {cost}.", detail.session.id)?;
     }
     if sessions.is_empty() {
         writeln!(out, "wakeline: the agent sent no model requests")?;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use wakeline_core::Clock;
-use wakeline_gateway::ProviderKind;
+use wakeline_gateway::{BaseUrl, ProviderKind};
 
 use super::open;
 use crate::config::{Bind, Config, FILE_NAME};
@@ -67,17 +67,27 @@ fn agent_lines(out: &mut impl Write, config: &Config, url: &str) -> Result<()> {
         first_key.and_then(|key| config.shell_expansion(&key.value)).unwrap_or("YOUR_WAKELINE_KEY".into());
     let providers = config.providers()?;
     let holds_key =
-        |kind| providers.iter().find(|provider| provider.kind == kind).map(|p| p.api_key.is_some());
-    if let Some(holds_key) = holds_key(ProviderKind::Anthropic) {
+        |kind| providers.iter().find(|provider| provider.kind == kind).map(|p| p.holds_credential());
+    // These agents would hand even a loopback request, with its credentials, to the user's proxy.
+    let bypass = match url.parse::<BaseUrl>() {
+        Ok(server) if ["127.0.0.1", "[::1]", "localhost"].contains(&server.host()) => {
+            format!(
+                "  export NO_PROXY=\"{},${{no_proxy:-$NO_PROXY}}\"; export no_proxy=\"$NO_PROXY\"\n",
+                server.host()
+            )
+        }
+        _ => String::new(),
+    };
+    if let Some(holds_key) = holds_key(ProviderKind::Anthropic).or(holds_key(ProviderKind::Bedrock)) {
         let credential =
             if holds_key { "ANTHROPIC_AUTH_TOKEN=\"" } else { "ANTHROPIC_CUSTOM_HEADERS=\"x-wakeline-key: " };
         writeln!(
             out,
-            "\nClaude Code:\n  export ANTHROPIC_BASE_URL={url} CLAUDE_CODE_GATEWAY_HINT_HEADERS=1 ENABLE_TOOL_SEARCH=true"
+            "\nClaude Code:\n{bypass}  export ANTHROPIC_BASE_URL={url} CLAUDE_CODE_GATEWAY_HINT_HEADERS=1 ENABLE_TOOL_SEARCH=true"
         )?;
         writeln!(out, "  export {credential}{key}\"\n  claude")?;
     }
-    if let Some(holds_key) = holds_key(ProviderKind::OpenAi) {
+    if let Some(holds_key) = holds_key(ProviderKind::OpenAi).or(holds_key(ProviderKind::Azure)) {
         let credential = match holds_key {
             true => "env_key=\"WAKELINE_KEY\"",
             false => "requires_openai_auth=true,env_http_headers={x-wakeline-key=\"WAKELINE_KEY\"}",
@@ -88,6 +98,14 @@ fn agent_lines(out: &mut impl Write, config: &Config, url: &str) -> Result<()> {
         writeln!(
             out,
             "\nCodex:\n  export WAKELINE_KEY=\"{key}\"\n  codex -c model_provider=wakeline -c '{provider}'"
+        )?;
+    }
+    if let Some(holds_key) = holds_key(ProviderKind::Gemini) {
+        let credential =
+            if holds_key { "GEMINI_API_KEY=\"" } else { "GEMINI_CLI_CUSTOM_HEADERS=\"x-wakeline-key:" };
+        writeln!(
+            out,
+            "\nGemini CLI:\n{bypass}  export GOOGLE_GEMINI_BASE_URL={url} {credential}{key}\"\n  gemini"
         )?;
     }
     Ok(())

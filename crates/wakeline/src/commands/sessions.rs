@@ -1,7 +1,7 @@
 use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result, bail};
-use wakeline_console::view::{SessionDetailView, SessionView};
+use wakeline_console::view::{Lens, SessionDetailView, SessionView};
 use wakeline_console::words;
 use wakeline_core::{Name, SessionId};
 use wakeline_store::{Paging, SessionFilter};
@@ -31,7 +31,10 @@ pub fn run(config: Config, args: Args) -> Result<()> {
         if args.json { print_json(&mut out, &detail)? } else { terminal::session(&mut out, &detail)? }
     } else {
         let paging = Paging { page: args.page, page_size: args.page_size };
-        let page = deployment.store.sessions(&SessionFilter::default(), paging)?.map(SessionView::of);
+        let page = deployment
+            .store
+            .sessions(&SessionFilter::default(), paging)?
+            .map(|stored| SessionView::of(stored, lens(&deployment)));
         if args.json {
             print_json(&mut out, &page)?;
         } else if page.total == 0 {
@@ -55,7 +58,11 @@ pub fn detail(deployment: &Deployment, id: SessionId) -> Result<Option<SessionDe
     Ok(deployment
         .store
         .session(id, deployment.policy.as_ref(), deployment.clock.now())?
-        .map(SessionDetailView::of))
+        .map(|detail| SessionDetailView::of(detail, lens(deployment))))
+}
+
+fn lens(deployment: &Deployment) -> Lens {
+    Lens::new(deployment.policy.as_ref(), deployment.config.agent_analysis.visibility())
 }
 
 fn find(deployment: &Deployment, id: &str) -> Result<SessionDetailView> {

@@ -40,6 +40,25 @@ impl Config {
         }
     }
 
+    /// Ids that go in a path, as those of providers and MCP servers do.
+    pub(super) fn check_path_ids<'a>(
+        &self,
+        key: &str,
+        ids: impl Iterator<Item = &'a Spanned<String>> + Clone,
+    ) -> Result<(), Fault> {
+        self.check_unique(key, ids.clone())?;
+        let fits = |id: &str| {
+            id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        };
+        ids.enumerate().find(|(_, id)| !fits(&id.value)).map_or(Ok(()), |(index, id)| {
+            Err(self.fault(
+                id,
+                key.replace("{}", &index.to_string()),
+                "an id is up to 64 letters, digits, dots, hyphens and underscores",
+            ))
+        })
+    }
+
     /// Fails on the first of `ids` that repeats an earlier one. `key` has `{}` for the position.
     pub(super) fn check_unique<'a>(
         &self,

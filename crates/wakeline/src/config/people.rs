@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 use wakeline_console::{Directory, User};
-use wakeline_core::{Credential, DeploymentSecret, OwnerId, TokenHash};
-use wakeline_gateway::Caller;
+use wakeline_core::{CallerKind, Credential, DeploymentSecret, OwnerId, TokenHash};
+use wakeline_gateway::{Caller, Inspection};
 
 use super::{Config, Fault, Secret};
 
@@ -19,6 +19,8 @@ pub struct TeamEntry {
     _name: Option<String>,
     #[serde(default, rename = "groups")]
     _groups: Vec<String>,
+    #[serde(default)]
+    payload_policy: PayloadPolicy,
 }
 
 #[derive(Deserialize)]
@@ -30,6 +32,8 @@ pub struct UserEntry {
     active: Option<bool>,
     membership: Option<Membership>,
     #[serde(default)]
+    payload_policy: PayloadPolicy,
+    #[serde(default)]
     pub keys: Vec<Spanned<Secret>>,
     #[serde(default)]
     admin_tokens: Vec<Spanned<Secret>>,
@@ -39,16 +43,26 @@ pub struct UserEntry {
 #[serde(deny_unknown_fields)]
 struct Membership {
     team: Spanned<String>,
-    #[serde(rename = "role")]
-    _role: Option<Role>,
+    #[serde(default)]
+    role: Role,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Role {
     Owner,
     Admin,
+    #[default]
     Member,
+}
+
+/// The strictest of the deployment's, the team's and the user's applies.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PayloadPolicy {
+    #[default]
+    Full,
+    HeadersOnly,
 }
 
 /// Everyone's tokens, by their hashes.
@@ -100,11 +114,26 @@ impl Config {
     }
 
     pub fn caller(&self, user: &UserEntry, secret: &DeploymentSecret) -> Caller {
+        let team = user
+            .membership
+            .as_ref()
+            .and_then(|member| self.teams.iter().find(|team| team.id.value == member.team.value));
+        let policies = [
+            self.payload_policy,
+            user.payload_policy,
+            team.map(|team| team.payload_policy).unwrap_or_default(),
+        ];
+        let inspection = match self.agent_analysis.is_enabled() {
+            _ if policies.contains(&PayloadPolicy::HeadersOnly) => Inspection::HeadersOnly,
+            true => Inspection::Full,
+            false => Inspection::Metadata,
+        };
         Caller {
             owner: user.id(),
-            team: user.membership.as_ref().map(|membership| membership.team.value.as_str().into()),
+            kind: CallerKind::User,
+            team: team.map(|team| team.id.value.as_str().into()),
             key: secret.owner_key(user.id()),
-            inspect: self.agent_analysis.enabled,
+            inspection,
         }
     }
 
@@ -131,7 +160,10 @@ impl Config {
             if user.is_active() {
                 tokens.keys.extend(keys.into_iter().map(|hash| (hash, self.caller(user, secret))));
                 tokens.directory.admin_tokens.extend(admin_tokens.into_iter().map(|hash| (hash, user.id())));
-                let entry = User { email: user.email.value.clone(), platform_admin: user.platform_admin };
+                let leads = user.membership.as_ref().filter(|member| member.role != Role::Member);
+                let leads = leads.map(|member| member.team.value.as_str().into());
+                let entry =
+                    User { email: user.email.value.clone(), platform_admin: user.platform_admin, leads };
                 tokens.directory.users.insert(user.id(), entry);
             }
         }

@@ -20,6 +20,8 @@ pub struct ProviderEntry {
     api_key: Option<Spanned<Secret>>,
     catalog: Option<Name>,
     billing: Option<Billing>,
+    region: Option<String>,
+    api_version: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -34,59 +36,96 @@ pub struct ModelEntry {
 struct RouteEntry {
     provider: Spanned<String>,
     upstream_model: Option<String>,
+    priced_as: Option<Name>,
 }
 
 impl ProviderEntry {
-    fn base_url(&self) -> BaseUrl {
-        self.base_url.clone().unwrap_or_else(|| self.r#type.vendor_url())
+    /// The configured region, else the one in a Bedrock host's name, else the environment's.
+    fn region(&self) -> Option<String> {
+        let in_host = || {
+            Some(
+                self.base_url
+                    .as_ref()?
+                    .host()
+                    .split('.')
+                    .skip_while(|label| !label.starts_with("bedrock-runtime"))
+                    .nth(1)?
+                    .into(),
+            )
+        };
+        let in_environment =
+            || ["AWS_REGION", "AWS_DEFAULT_REGION"].iter().find_map(|name| std::env::var(name).ok());
+        self.region
+            .clone()
+            .or_else(in_host)
+            .or_else(in_environment)
+            .filter(|_| self.r#type == ProviderKind::Bedrock)
     }
 
-    /// As a provider that passes the client's credential through.
-    fn keyless(&self) -> Provider {
-        let (kind, base_url) = (self.r#type, self.base_url());
-        let vendor_subscription = kind.vendor_subscription_url().filter(|_| base_url == kind.vendor_url());
-        Provider {
-            id: self.id.value.as_str().into(),
-            kind,
-            subscription_base_url: self.subscription_base_url.clone().or(vendor_subscription),
-            catalog: self.catalog.clone().unwrap_or_else(|| catalog_for(kind, &base_url)),
-            base_url,
-            api_key: None,
-            billing: self.billing,
-        }
+    /// People paste a URL as their SDK's documentation gives it, with or without the API's version.
+    fn base_url(&self) -> Option<BaseUrl> {
+        let regional = || format!("https://bedrock-runtime.{}.amazonaws.com", self.region()?).parse().ok();
+        let url = self.base_url.clone().or_else(|| self.r#type.vendor_url()).or_else(regional)?;
+        Some(match self.r#type {
+            ProviderKind::Anthropic => url.without("/v1"),
+            ProviderKind::Azure => url.without("/v1").without("/openai"),
+            ProviderKind::Gemini => url.without("/v1beta"),
+            ProviderKind::OpenAi | ProviderKind::Bedrock => url,
+        })
     }
 }
 
 impl Config {
     pub(super) fn check_providers(&self) -> Result<(), Fault> {
-        self.check_unique("providers[{}].id", self.providers.iter().map(|provider| &provider.id))?;
+        self.check_path_ids("providers[{}].id", self.providers.iter().map(|provider| &provider.id))?;
         self.check_unique("models[{}].id", self.models.iter().map(|model| &model.id))?;
-        let fits_a_path =
-            |id: &str| id.len() <= 64 && id.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
-        if let Some((index, provider)) =
-            self.providers.iter().enumerate().find(|(_, p)| !fits_a_path(&p.id.value))
-        {
-            let problem = "an id is up to 64 letters, digits, dots, hyphens and underscores";
-            return Err(self.fault(&provider.id, format!("providers[{index}].id"), problem));
-        }
         self.routes().map(drop)
     }
 
     pub fn providers(&self) -> Result<Vec<Provider>, Fault> {
-        let with_key = |(index, entry): (usize, &ProviderEntry)| {
-            let key =
-                entry.api_key.as_ref().map(|key| self.reveal(key, &format!("providers[{index}].api_key")));
-            Ok(Provider { api_key: key.transpose()?, ..entry.keyless() })
-        };
-        self.providers.iter().enumerate().map(with_key).collect()
+        self.providers
+            .iter()
+            .enumerate()
+            .map(|(index, entry)| self.provider(&format!("providers[{index}]"), entry))
+            .collect()
     }
 
-    /// The provider for an agent's own base URL. A configured one at that URL lends its name and its prices.
-    pub fn pass_through(&self, kind: ProviderKind, base_url: Option<BaseUrl>) -> Provider {
-        let url = base_url.clone().unwrap_or_else(|| kind.vendor_url());
-        let configured = self.providers.iter().find(|entry| entry.r#type == kind && entry.base_url() == url);
-        Provider {
-            id: configured.map_or(kind.name(), |entry| &entry.id.value).into(),
+    fn provider(&self, key: &str, entry: &ProviderEntry) -> Result<Provider, Fault> {
+        let (kind, region) = (entry.r#type, entry.region());
+        let needs_region =
+            kind == ProviderKind::Bedrock && (entry.api_key.is_none() || entry.base_url.is_none());
+        if needs_region && region.is_none() {
+            return Err(self.fault(&entry.id, key, "it needs a `region`, such as us-east-1"));
+        }
+        let base_url = entry.base_url().ok_or_else(|| self.fault(&entry.id, key, "it needs a `base_url`"))?;
+        let vendor_subscription =
+            kind.vendor_subscription_url().filter(|_| kind.vendor_url().as_ref() == Some(&base_url));
+        Ok(Provider {
+            id: entry.id.value.as_str().into(),
+            kind,
+            subscription_base_url: entry.subscription_base_url.clone().or(vendor_subscription),
+            api_key: entry
+                .api_key
+                .as_ref()
+                .map(|secret| self.reveal(secret, &format!("{key}.api_key")))
+                .transpose()?,
+            catalog: entry.catalog.clone().unwrap_or_else(|| catalog_for(kind, &base_url)),
+            base_url,
+            billing: entry.billing,
+            region,
+            api_version: entry.api_version.clone(),
+        })
+    }
+
+    /// The provider for an agent's own base URL, or the vendor's. A configured one at that URL lends its prices.
+    pub fn pass_through(&self, id: &str, kind: ProviderKind, base_url: Option<BaseUrl>) -> Option<Provider> {
+        let url = base_url.clone().or_else(|| kind.vendor_url())?;
+        let configured = self
+            .providers
+            .iter()
+            .find(|entry| entry.r#type == kind && entry.base_url().as_ref() == Some(&url));
+        Some(Provider {
+            id: id.into(),
             kind,
             catalog: configured
                 .and_then(|entry| entry.catalog.clone())
@@ -96,7 +135,9 @@ impl Config {
             subscription_base_url: kind.vendor_subscription_url().filter(|_| base_url.is_none()),
             base_url: url,
             api_key: None,
-        }
+            region: None,
+            api_version: None,
+        })
     }
 
     pub fn routes(&self) -> Result<HashMap<Name, Vec<Route>>, Fault> {
@@ -121,7 +162,11 @@ impl Config {
                             )
                         },
                     )?;
-                Ok(Route { provider, upstream_model: entry.upstream_model.clone() })
+                Ok(Route {
+                    provider,
+                    upstream_model: entry.upstream_model.clone(),
+                    priced_as: entry.priced_as.clone(),
+                })
             };
             let routes = model.routes.value.iter().enumerate().map(route).collect::<Result<_, _>>()?;
             all.insert(Name::model(&model.id.value).unwrap_or_default(), routes);
@@ -133,6 +178,7 @@ impl Config {
 /// The catalog's provider for this URL if it knows the host, as it does OpenRouter's; else the provider's type.
 fn catalog_for(kind: ProviderKind, url: &BaseUrl) -> Name {
     let text = url.to_string();
-    let is_third_party = text.starts_with("https://") && *url != kind.vendor_url();
-    is_third_party.then(|| Catalog::embedded().provider_at(&text)).flatten().unwrap_or(kind.name()).into()
+    let is_third_party =
+        text.starts_with("https://") && kind.vendor_url().is_some_and(|vendor| vendor != *url);
+    is_third_party.then(|| Catalog::embedded().provider_at(&text)).flatten().unwrap_or(kind.catalog()).into()
 }

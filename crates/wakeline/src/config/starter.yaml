@@ -18,6 +18,10 @@ providers:
     type: openai
     base_url: https://api.openai.com/v1
     # api_key: env.OPENAI_API_KEY
+  - id: gemini
+    type: gemini
+    base_url: https://generativelanguage.googleapis.com
+    # api_key: env.GEMINI_API_KEY
 
 # Sessions belong to a user's email, so change it before you record any.
 users:

@@ -1,0 +1,104 @@
+//! A session's score: how it ended, and where its cost and time rank among earlier sessions like it.
+//! It says nothing of whether the agent's answers were good.
+
+mod peers;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::peers::{Comparison, Group, Level, MAX_PEERS, MIN_PEERS, Peer};
+
+/// Changes when the same parts would give another score.
+pub const SCORE_VERSION: u32 = 1;
+/// For outcome, cost and time.
+pub const WEIGHTS: [f64; 3] = [0.5, 0.3, 0.2];
+/// The dearest session must not score zero, which is kept for failure.
+const LEAST_RANK: f64 = 0.01;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    /// From 0 to 100. `None` when there is no rank, or when scores are not shown.
+    pub value: Option<f64>,
+    pub status: ScoreStatus,
+    pub parts: ScoreParts,
+    pub comparison: Option<Comparison>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ScoreStatus {
+    Scored,
+    /// There is nothing to compare the session with.
+    NotAvailable,
+    /// It has one, but the deployment has not been calibrated.
+    NotShown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ScoreParts {
+    pub outcome: f64,
+    /// The share of peers that cost more.
+    pub cost_rank: Option<f64>,
+    /// The share of peers that took longer.
+    pub time_rank: Option<f64>,
+    /// Points taken off.
+    pub context_penalty: f64,
+}
+
+impl Score {
+    pub fn of(outcome: f64, own: &Peer, group: Option<(Level, &[Peer])>, context_penalty: f64) -> Self {
+        let peers = group.map(|(_, peers)| peers).unwrap_or_default();
+        let parts = ScoreParts {
+            outcome,
+            cost_rank: own
+                .cost_nano
+                .and_then(|cost| rank(cost, peers.iter().filter_map(|peer| peer.cost_nano))),
+            time_rank: rank(own.active_ms, peers.iter().map(|peer| peer.active_ms)),
+            context_penalty,
+        };
+        let value = parts.value(WEIGHTS);
+        Self {
+            value,
+            status: ScoreStatus::of(value, true),
+            parts,
+            comparison: group.map(|(level, peers)| Comparison::of(level, peers)),
+        }
+    }
+
+    pub fn hide(&mut self) {
+        self.status = ScoreStatus::of(self.value.take(), false);
+    }
+}
+
+impl ScoreStatus {
+    pub fn of(value: Option<f64>, is_shown: bool) -> Self {
+        match (value, is_shown) {
+            (None, _) => Self::NotAvailable,
+            (Some(_), true) => Self::Scored,
+            (Some(_), false) => Self::NotShown,
+        }
+    }
+}
+
+impl ScoreParts {
+    /// The weighted geometric mean of the parts that are present, so that no speed makes up for failing.
+    pub fn value(&self, weights: [f64; 3]) -> Option<f64> {
+        self.cost_rank.or(self.time_rank)?;
+        let present = || {
+            [Some(self.outcome), self.cost_rank, self.time_rank]
+                .into_iter()
+                .zip(weights)
+                .filter_map(|(part, weight)| Some((part?, weight)))
+        };
+        let total: f64 = present().map(|(_, weight)| weight).sum();
+        let mean: f64 = present().map(|(part, weight)| part.powf(weight / total)).product();
+        Some(((100.0 * mean - self.context_penalty).max(0.0) * 10.0).round() / 10.0)
+    }
+}
+
+/// (Peers above + half of those equal) ÷ peers.
+fn rank<T: Ord>(own: T, peers: impl Iterator<Item = T>) -> Option<f64> {
+    let (count, halves) =
+        peers.fold((0, 0), |(count, halves), peer| (count + 1, halves + peer.cmp(&own) as i32 + 1));
+    (count >= MIN_PEERS).then(|| (f64::from(halves) / 2.0 / count as f64).max(LEAST_RANK))
+}

@@ -1,0 +1,154 @@
+//! What happened in a session, in order: each request with its prompt's sizes, and each call with its result.
+//!
+//! Calls are taken from responses only, and a block is looked at only the first time that it is sent. So history
+//! that is sent again, or inherited by a fork, adds nothing.
+
+mod calls;
+mod direct;
+mod prompts;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use wakeline_core::{Block, BlockKind, Fingerprint, McpCall, Name, Note, Purpose, RequestLog, ToolName};
+
+use self::calls::Calls;
+pub use self::calls::{Latency, TracedCall};
+pub use self::prompts::PromptSize;
+use self::prompts::Prompts;
+use crate::mcp::Link;
+use crate::price::PricedRequest;
+use crate::session::{Activity, Session};
+
+/// All that is stored of one session.
+#[derive(Debug)]
+pub struct Facts {
+    pub session: Session,
+    /// In order of start.
+    pub requests: Vec<PricedRequest>,
+    /// One for each request; `None` once it has expired.
+    pub logs: Vec<Option<RequestLog>>,
+    pub blocks: HashMap<Fingerprint, Block>,
+    /// In order of start.
+    pub mcp_calls: Vec<(McpCall, Link)>,
+}
+
+pub struct Trace<'a> {
+    pub turns: Vec<Turn<'a>>,
+    /// In order of time.
+    pub calls: Vec<TracedCall<'a>>,
+    /// Each tool that was ever offered, and the size of its schema if that was sent.
+    pub tools: BTreeMap<ToolName, Offer>,
+    /// Servers that were named without their tools.
+    pub announced_servers: BTreeSet<&'a Name>,
+    /// Each skill that was ever listed, with the size of its entry.
+    pub skills: BTreeMap<&'a Name, u64>,
+    pub skill_bodies: Vec<SkillBody<'a>>,
+    /// Calls through the proxy that may be this session's or another's.
+    pub ambiguous_mcp_calls: u64,
+    /// When its requests and MCP calls ran.
+    pub activity: Activity,
+}
+
+pub struct Turn<'a> {
+    pub priced: &'a PricedRequest,
+    pub log: Option<&'a RequestLog>,
+    /// `None` when the prompt was not read, or its blocks have expired.
+    pub prompt: Option<PromptSize<'a>>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Offer {
+    pub schema_bytes: Option<u64>,
+    pub deferred: bool,
+}
+
+pub struct SkillBody<'a> {
+    pub turn: usize,
+    pub name: &'a Name,
+    pub bytes: u64,
+    pub by_user: bool,
+}
+
+impl Facts {
+    /// False once retention has taken any of its requests.
+    pub fn is_whole(&self) -> bool {
+        self.requests.len() as u64 == self.session.totals.requests
+    }
+}
+
+impl<'a> Trace<'a> {
+    pub fn of(facts: &'a Facts) -> Self {
+        let (mut prompts, mut calls) = (Prompts::new(&facts.blocks), Calls::default());
+        let mut trace = Self {
+            turns: Vec::with_capacity(facts.requests.len()),
+            calls: Vec::new(),
+            tools: BTreeMap::new(),
+            announced_servers: BTreeSet::new(),
+            skills: BTreeMap::new(),
+            skill_bodies: Vec::new(),
+            ambiguous_mcp_calls: 0,
+            activity: facts.session.totals.activity.clone(),
+        };
+        for (index, (priced, log)) in facts.requests.iter().zip(&facts.logs).enumerate() {
+            // A side request may quote the history, but answers no call and offers no tool of the session's.
+            let tips = log
+                .as_ref()
+                .and_then(|log| log.tips)
+                .filter(|_| priced.request.origin.purpose != Purpose::Side);
+            let (prompt, new_blocks) = tips.and_then(|tips| prompts.read(tips)).unzip();
+            trace.turns.push(Turn { priced, log: log.as_ref(), prompt });
+            let new_blocks = new_blocks.unwrap_or_default();
+            trace.take_stock(index, &new_blocks);
+            calls.answer(&trace.turns, &new_blocks);
+            calls.issue(&trace.turns);
+        }
+        trace.calls = calls.finish(&trace.turns);
+        trace.ambiguous_mcp_calls = direct::merge(&mut trace.calls, &facts.mcp_calls);
+        for (call, _) in trace.calls.iter().filter_map(|call| call.direct) {
+            trace.activity.add(call.started_at, call.ended_at);
+        }
+        trace
+    }
+
+    /// Whether any response was read for its calls.
+    pub fn sees_calls(&self) -> bool {
+        !self.calls.is_empty()
+            || self.turns.iter().any(|turn| turn.log.is_some_and(|log| log.calls.is_some()))
+    }
+
+    fn take_stock(&mut self, turn: usize, new_blocks: &[&'a Block]) {
+        // What came before the model last spoke is history, which this turn did not add.
+        let added_from = new_blocks
+            .iter()
+            .rposition(|block| block.kind == BlockKind::Assistant)
+            .map_or(0, |last| last + 1);
+        for (position, block) in new_blocks.iter().enumerate() {
+            for note in &block.notes {
+                match note {
+                    Note::Offered { tool, bytes, deferred, .. } => {
+                        self.tools
+                            .insert(tool.clone(), Offer { schema_bytes: Some(*bytes), deferred: *deferred });
+                    }
+                    Note::Announced { server, name: Some(name) } => {
+                        let tool = ToolName { server: server.clone(), name: name.clone() };
+                        self.tools.entry(tool).or_insert(Offer { schema_bytes: None, deferred: true });
+                    }
+                    Note::Announced { server, name: None } => self.announced_servers.extend(server),
+                    Note::SkillListed { name, bytes } => drop(self.skills.insert(name, *bytes)),
+                    Note::SkillBody { name, bytes, by_user } if position >= added_from => {
+                        self.skill_bodies.push(SkillBody { turn, name, bytes: *bytes, by_user: *by_user });
+                    }
+                    Note::SkillBody { .. } | Note::Result(_) => {}
+                }
+            }
+        }
+    }
+}
+
+impl Turn<'_> {
+    /// An estimate: these bytes' share of the prompt's text, times the measured input.
+    pub fn tokens_in(&self, bytes: u64) -> Option<u64> {
+        let (text, input) = (self.prompt.as_ref()?.text_bytes, self.priced.request.context_tokens?);
+        (text > 0).then(|| (u128::from(bytes.min(text)) * u128::from(input) / u128::from(text)) as u64)
+    }
+}

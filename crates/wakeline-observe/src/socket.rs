@@ -1,0 +1,152 @@
+//! Responses over a WebSocket. One socket carries many responses, and each billed one is a request.
+
+use std::collections::VecDeque;
+
+use http::{HeaderMap, StatusCode};
+use wakeline_core::{Name, Record, RequestId, Time};
+
+use crate::exchange::{Ending, Exchange, Served};
+use crate::json::Json;
+use crate::observer::{Arrival, Observer};
+use crate::prompt::Chain;
+
+/// Far more than a client runs at once. Past it, the oldest is recorded as it stands.
+const MAX_IN_FLIGHT: usize = 256;
+const REMEMBERED_RESPONSES: usize = 16;
+
+pub struct Socket {
+    served: Served,
+    /// Oldest first. A lane answers its requests in order.
+    in_flight: VecDeque<Turn>,
+    /// Latest last. The provider holds these histories, and later requests add to them.
+    finished: VecDeque<Finished>,
+}
+
+struct Turn {
+    lane: Option<Name>,
+    exchange: Exchange,
+    history: Chain,
+    /// It asks for no output, and only prepares the provider.
+    is_warm_up: bool,
+}
+
+struct Finished {
+    lane: Option<Name>,
+    response_id: Option<Name>,
+    history: Chain,
+    /// For a response that steering starts with no request of its own.
+    successor: Exchange,
+}
+
+impl Socket {
+    pub fn new(served: Served) -> Self {
+        Self { served, in_flight: VecDeque::new(), finished: VecDeque::new() }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.in_flight.is_empty()
+    }
+
+    /// `arrival` has the handshake's headers, and the client's frame as its body.
+    pub fn client_frame(&mut self, observer: &Observer, arrival: Arrival<'_>) -> Vec<Record> {
+        let frame = Json::new(arrival.body.unwrap_or_default());
+        let [kind, lane, previous, generate] =
+            frame.fields(["type", "stream_id", "previous_response_id", "generate"]);
+        if !kind.is("response.create") {
+            return Vec::new();
+        }
+        let previous = previous.text().and_then(|id| Name::token(&id));
+        let earlier =
+            self.finished.iter().rfind(|finished| previous.is_some() && finished.response_id == previous);
+        let at = arrival.at;
+        let mut begun = observer.begin_after(arrival, true, earlier.map(|finished| &finished.history));
+        self.send(&mut begun.exchange, at);
+        let turn = Turn {
+            lane: lane_of(lane),
+            exchange: begun.exchange,
+            history: begun.history,
+            is_warm_up: generate.raw() == b"false",
+        };
+        self.in_flight.push_back(turn);
+        let overflow =
+            (self.in_flight.len() > MAX_IN_FLIGHT).then(|| self.finish(0, Ending::Broken, at)).flatten();
+        begun.new_blocks.into_iter().chain(overflow).collect()
+    }
+
+    /// `next_id` and `now` are asked only when they are needed, which for most frames is never.
+    pub fn server_frame(
+        &mut self,
+        frame: &[u8],
+        next_id: impl FnOnce(Time) -> RequestId,
+        now: impl Fn() -> Time,
+    ) -> Option<Record> {
+        let data = Json::new(frame);
+        let (kind, has_lanes) = (data.get("type"), self.in_flight.iter().any(|turn| turn.lane.is_some()));
+        let starts = kind.is("response.created");
+        let lane = if has_lanes || starts { lane_of(data.get("stream_id")) } else { None };
+        let index = match self.in_flight.iter().position(|turn| turn.lane == lane) {
+            None if starts => self.start_successor(lane, next_id(now()), now())?,
+            found => found?,
+        };
+        let exchange = &mut self.in_flight[index].exchange;
+        let is_error = kind.is("error");
+        if exchange.request().status.is_none() {
+            let stated = data
+                .get("status")
+                .count()
+                .and_then(|status| StatusCode::from_u16(status.try_into().ok()?).ok());
+            let status = stated.filter(|_| is_error).unwrap_or(StatusCode::OK);
+            exchange.end_attempt(Some(status), now());
+            exchange.respond(status, &HeaderMap::new());
+        }
+        exchange.feed_event(data, &now);
+        let ends = is_error
+            || ["completed", "incomplete", "failed", "cancelled"]
+                .iter()
+                .any(|end| is_response_event(kind, end));
+        ends.then(|| self.finish(index, Ending::Complete, now())).flatten()
+    }
+
+    /// Records whatever is still running when the socket closes.
+    pub fn close(&mut self, ending: Ending, now: Time) -> Vec<Record> {
+        (0..self.in_flight.len()).filter_map(|_| self.finish(0, ending, now)).collect()
+    }
+
+    fn send(&self, exchange: &mut Exchange, at: Time) {
+        exchange.start_attempt(self.served.clone(), at);
+    }
+
+    fn start_successor(&mut self, lane: Option<Name>, id: RequestId, at: Time) -> Option<usize> {
+        let last = self.finished.iter().rfind(|finished| finished.lane == lane).or(self.finished.back())?;
+        let (mut exchange, history) = (last.successor.successor(id, at), last.history.clone());
+        self.send(&mut exchange, at);
+        self.in_flight.truncate(MAX_IN_FLIGHT);
+        self.in_flight.push_back(Turn { lane, exchange, history, is_warm_up: false });
+        Some(self.in_flight.len() - 1)
+    }
+
+    fn finish(&mut self, index: usize, ending: Ending, now: Time) -> Option<Record> {
+        let Turn { lane, exchange, history, is_warm_up } = self.in_flight.remove(index)?;
+        let successor = exchange.successor(RequestId::default(), now);
+        let facts = exchange.into_facts(ending, now);
+        if self.finished.len() == REMEMBERED_RESPONSES {
+            self.finished.pop_front();
+        }
+        self.finished.push_back(Finished {
+            lane,
+            response_id: facts.0.response_id.clone(),
+            history,
+            successor,
+        });
+        let is_billed = !is_warm_up || facts.0.bill.usage().total_input().is_some_and(|tokens| tokens > 0);
+        is_billed.then_some(Record::Request(facts))
+    }
+}
+
+fn lane_of(stream_id: Json<'_>) -> Option<Name> {
+    Name::parse(&stream_id.text()?)
+}
+
+fn is_response_event(kind: Json<'_>, name: &str) -> bool {
+    kind.raw().strip_prefix(b"\"response.").and_then(|rest| rest.strip_suffix(b"\"")) == Some(name.as_bytes())
+}

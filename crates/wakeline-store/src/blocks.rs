@@ -1,0 +1,91 @@
+//! Rows of the `blocks` table.
+
+use std::collections::{BTreeMap, HashMap};
+
+use wakeline_analysis::trace::Facts;
+use wakeline_core::{Block, ConversationId, Fingerprint, Record};
+
+use crate::Result;
+use crate::db::{Row, Tx, packed, params};
+
+/// Most conversations are one session, and one scan reads them. For a longer one the scan stops at about the
+/// session's own size, and the rest is looked up.
+const SCAN_BASE: u64 = 2000;
+const SCAN_PER_REQUEST: u64 = 8;
+
+pub fn insert(tx: &mut Tx, records: &[Record]) -> Result<()> {
+    let (mut rows, mut conversations) = (Vec::new(), BTreeMap::new());
+    for record in records {
+        if let Record::Blocks { owner, conversation, seen_at, blocks } = record {
+            let oldest = conversations.entry((*conversation, *owner)).or_insert(seen_at.day());
+            *oldest = seen_at.day().min(*oldest);
+            for block in blocks {
+                rows.push(params![*conversation, block.id, seen_at.day(), packed(block)?]);
+            }
+        }
+    }
+    tx.execute_each(
+        "INSERT INTO conversations (id, owner_id, oldest_day) VALUES (?1, ?2, ?3)
+         ON CONFLICT (id) DO UPDATE SET oldest_day = ?3 WHERE conversations.oldest_day > ?3",
+        conversations.into_iter().map(|((id, owner), day)| params![id, owner, day]),
+    )?;
+    tx.execute_each(
+        "INSERT INTO blocks (conversation, id, last_seen_day, facts) VALUES (?1, ?2, ?3, ?4)
+         ON CONFLICT (conversation, id) DO UPDATE SET last_seen_day = ?3 WHERE blocks.last_seen_day < ?3",
+        rows,
+    )
+}
+
+/// Gives each session the blocks that its requests' chains lead to.
+pub fn fill(tx: &mut Tx, sessions: &mut [Facts]) -> Result<()> {
+    let (mut wanted, mut scans) = (Vec::new(), HashMap::new());
+    for (index, facts) in sessions.iter().enumerate() {
+        for tips in facts.logs.iter().flatten().filter_map(|log| log.tips) {
+            wanted.extend(
+                [tips.tools, tips.system, tips.history].into_iter().flatten().map(|tip| (index, tip)),
+            );
+            *scans.entry(facts.session.lane.conversation).or_insert(SCAN_BASE) += SCAN_PER_REQUEST;
+        }
+    }
+    let scans = scans.into_iter().map(|(conversation, limit)| params![conversation, limit]);
+    let sql = "SELECT conversation, facts FROM blocks WHERE conversation = ?1 LIMIT ?2";
+    let mut fetched: HashMap<_, _> = tx.query_each(sql, scans, keyed)?.into_iter().collect();
+    loop {
+        wanted = wanted
+            .into_iter()
+            .filter_map(|(index, id)| Some((index, follow(&mut sessions[index], id, &mut fetched)?)))
+            .collect();
+        wanted.sort_unstable();
+        wanted.dedup();
+        let key = |(index, id): &(usize, Fingerprint)| (sessions[*index].session.lane.conversation, *id);
+        let sql = "SELECT conversation, facts FROM blocks WHERE conversation = ?1 AND id = ?2";
+        let found = tx.query_each(
+            sql,
+            wanted.iter().map(key).map(|(conversation, id)| params![conversation, id]),
+            keyed,
+        )?;
+        if found.is_empty() {
+            return Ok(());
+        }
+        fetched.extend(found);
+        wanted.retain(|one| fetched.contains_key(&key(one)));
+    }
+}
+
+type Key = (ConversationId, Fingerprint);
+
+/// Moves a chain from `fetched` to the session, and gives the first block of it that is not there.
+fn follow(facts: &mut Facts, mut id: Fingerprint, fetched: &mut HashMap<Key, Block>) -> Option<Fingerprint> {
+    while !facts.blocks.contains_key(&id) {
+        let Some(block) = fetched.remove(&(facts.session.lane.conversation, id)) else { return Some(id) };
+        let parent = block.parent;
+        facts.blocks.insert(id, block);
+        id = parent?;
+    }
+    None
+}
+
+fn keyed(row: &Row<'_>) -> Result<(Key, Block)> {
+    let block: Block = row.facts(1)?;
+    Ok(((row.id(0, ConversationId::from_bytes)?, block.id), block))
+}

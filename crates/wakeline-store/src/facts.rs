@@ -1,0 +1,33 @@
+//! Reads all that is stored of some sessions, in a few queries however many they are.
+
+use std::collections::HashMap;
+
+use wakeline_analysis::price::PricedRequest;
+use wakeline_analysis::trace::Facts;
+use wakeline_core::{RequestLog, SessionId};
+
+use crate::db::{Tx, params};
+use crate::{Result, StoredSession, blocks, mcp_calls};
+
+/// In the order of `sessions`.
+pub fn load(tx: &mut Tx, sessions: &[StoredSession]) -> Result<Vec<Facts>> {
+    let mut rows: HashMap<SessionId, Vec<(PricedRequest, Option<RequestLog>)>> = HashMap::new();
+    tx.query_each(
+        "SELECT r.session_id, r.facts, l.facts FROM requests r LEFT JOIN request_logs l ON l.id = r.id WHERE r.session_id = ?1",
+        sessions.iter().map(|stored| params![stored.session.id]),
+        |row| {
+            rows.entry(row.id(0, SessionId::from_bytes)?).or_default().push((row.facts(1)?, row.optional_facts(2)?));
+            Ok(())
+        },
+    )?;
+    let with_requests = |StoredSession { session, .. }: &StoredSession| {
+        let mut rows = rows.remove(&session.id).unwrap_or_default();
+        rows.sort_by_cached_key(|(priced, _)| (priced.request.started_at, priced.request.id));
+        let (requests, logs) = rows.into_iter().unzip();
+        Facts { session: session.clone(), requests, logs, blocks: HashMap::new(), mcp_calls: Vec::new() }
+    };
+    let mut facts: Vec<_> = sessions.iter().map(with_requests).collect();
+    blocks::fill(tx, &mut facts)?;
+    mcp_calls::fill(tx, &mut facts)?;
+    Ok(facts)
+}

@@ -1,0 +1,152 @@
+//! Retention, and deleting an owner. Both go a batch at a time, so that ingest gets its turns.
+
+use std::time::Duration;
+
+use wakeline_core::{OwnerId, RequestId, Time};
+
+use crate::db::{Param, Tx};
+use crate::{Result, Store, sessions};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    /// Also for blocks and MCP calls.
+    pub request_logs: Duration,
+    pub usage: Duration,
+    pub reports: Duration,
+    pub queue: Duration,
+}
+
+/// `find` gives a batch of ids for a bound, `?1`. Each statement of `then` runs with an id as `?1`, and may use
+/// the bound as `?2`.
+struct Sweep {
+    find: &'static str,
+    then: &'static [&'static str],
+}
+
+const DELETE_REQUEST: [&str; 2] =
+    ["DELETE FROM request_logs WHERE id = ?1", "DELETE FROM requests WHERE id = ?1"];
+const DELETE_MCP_CALL: [&str; 1] = ["DELETE FROM mcp_calls WHERE id = ?1"];
+
+const OLD_LOGS: Sweep = Sweep {
+    find: "SELECT id FROM request_logs WHERE id < ?1 ORDER BY id LIMIT 2000",
+    then: &[DELETE_REQUEST[0]],
+};
+const OLD_MCP_CALLS: Sweep =
+    Sweep { find: "SELECT id FROM mcp_calls WHERE id < ?1 ORDER BY id LIMIT 2000", then: &DELETE_MCP_CALL };
+const OLD_BLOCKS: Sweep = Sweep {
+    find: "SELECT id FROM conversations WHERE oldest_day < ?1 LIMIT 50",
+    then: &[
+        "DELETE FROM blocks WHERE conversation = ?1
+         AND id IN (SELECT id FROM blocks WHERE conversation = ?1 AND last_seen_day < ?2 LIMIT 2000)",
+        "UPDATE conversations SET oldest_day = (SELECT min(last_seen_day) FROM blocks WHERE conversation = ?1) WHERE id = ?1",
+        "DELETE FROM conversations WHERE id = ?1 AND oldest_day IS NULL",
+    ],
+};
+const OLD_JOBS: Sweep = Sweep {
+    find: "SELECT session_id FROM analysis_jobs WHERE state IN ('completed', 'failed') AND due_at < ?1 LIMIT 2000",
+    then: &["DELETE FROM analysis_jobs WHERE session_id = ?1"],
+};
+const OLD_REPORTS: Sweep = Sweep {
+    find: "SELECT session_id FROM reports WHERE created_at < ?1 LIMIT 500",
+    then: &[
+        "DELETE FROM reports WHERE session_id = ?1 AND created_at < ?2",
+        "UPDATE sessions SET summary = NULL, report_settings = NULL
+         WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM reports WHERE session_id = ?1)",
+    ],
+};
+const OLD_REQUESTS_OF_NO_SESSION: Sweep = Sweep {
+    find: "SELECT id FROM requests WHERE id < ?1 AND session_id IS NULL LIMIT 2000",
+    then: &DELETE_REQUEST,
+};
+/// A session's requests go together, when its last one is old enough.
+const OLD_REQUESTS: Sweep = Sweep {
+    find: "SELECT r.id FROM sessions s CROSS JOIN requests r
+           WHERE r.session_id = s.id AND s.started_at < ?1 AND s.ended_at < ?1 AND s.state = 'finalized' LIMIT 2000",
+    then: &DELETE_REQUEST,
+};
+const OLD_SESSIONS: Sweep = Sweep {
+    find: "SELECT id FROM sessions s WHERE started_at < ?1 AND ended_at < ?1 AND state = 'finalized'
+           AND NOT EXISTS (SELECT 1 FROM requests WHERE session_id = s.id)
+           AND NOT EXISTS (SELECT 1 FROM reports WHERE session_id = s.id) LIMIT 500",
+    then: &sessions::DELETE,
+};
+
+const OF_OWNER: [Sweep; 5] = [
+    Sweep {
+        find: "SELECT id FROM requests WHERE session_id IS NULL AND owner_id = ?1 LIMIT 2000",
+        then: &DELETE_REQUEST,
+    },
+    Sweep {
+        find: "SELECT id FROM sessions WHERE owner_id = ?1 LIMIT 50",
+        then: &[
+            "DELETE FROM request_logs WHERE id IN (SELECT id FROM requests WHERE session_id = ?1)",
+            "DELETE FROM requests WHERE session_id = ?1",
+            sessions::DELETE[0],
+            sessions::DELETE[1],
+            sessions::DELETE[2],
+            sessions::DELETE[3],
+        ],
+    },
+    Sweep { find: "SELECT id FROM mcp_calls WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_MCP_CALL },
+    Sweep {
+        find: "SELECT id FROM conversations WHERE owner_id = ?1 LIMIT 50",
+        then: &["DELETE FROM blocks WHERE conversation = ?1", "DELETE FROM conversations WHERE id = ?1"],
+    },
+    Sweep {
+        find: "SELECT owner_id FROM sign_ins WHERE owner_id = ?1 LIMIT 1",
+        then: &["DELETE FROM sign_ins WHERE owner_id = ?1"],
+    },
+];
+const OWNER: Sweep =
+    Sweep { find: "SELECT id FROM owners WHERE id = ?1", then: &["DELETE FROM owners WHERE id = ?1"] };
+
+impl Store {
+    /// Deletes a batch of what has expired, and says whether there was any.
+    pub fn purge(&self, retention: &Retention, now: Time) -> Result<bool> {
+        // A log cannot be read without its request.
+        let (logs, usage) = (now - retention.request_logs.min(retention.usage), now - retention.usage);
+        self.sweep(&[
+            (&OLD_LOGS, RequestId::before_all_at(logs).into()),
+            (&OLD_MCP_CALLS, RequestId::before_all_at(logs).into()),
+            (&OLD_BLOCKS, logs.day().into()),
+            (&OLD_JOBS, (now - retention.queue).into()),
+            (&OLD_REPORTS, (now - retention.reports).into()),
+            (&OLD_REQUESTS_OF_NO_SESSION, RequestId::before_all_at(usage).into()),
+            (&OLD_REQUESTS, usage.into()),
+            (&OLD_SESSIONS, usage.into()),
+        ])
+    }
+
+    /// Deletes a batch of all that is stored of `owner`, and says whether there was any.
+    pub fn purge_owner(&self, owner: OwnerId) -> Result<bool> {
+        // The name goes last, so that a deletion that was interrupted can be asked for again.
+        Ok(self.sweep(&OF_OWNER.each_ref().map(|sweep| (sweep, owner.into())))?
+            || self.sweep(&[(&OWNER, owner.into())])?)
+    }
+
+    fn sweep(&self, sweeps: &[(&Sweep, Param<'_>)]) -> Result<bool> {
+        let mut found_any = false;
+        for (sweep, bound) in sweeps {
+            if !self.pool.read(|tx| sweep.find(tx, bound))?.is_empty() {
+                self.pool.write(|tx| sweep.run(tx, bound))?;
+                found_any = true;
+            }
+        }
+        Ok(found_any)
+    }
+}
+
+impl Sweep {
+    fn find(&self, tx: &mut Tx, bound: &Param<'_>) -> Result<Vec<[u8; 16]>> {
+        tx.query(self.find, std::slice::from_ref(bound), |row| row.id(0, std::convert::identity))
+    }
+
+    fn run(&self, tx: &mut Tx, bound: &Param<'_>) -> Result<()> {
+        let sets: Vec<_> =
+            self.find(tx, bound)?.into_iter().map(|id| [Param::Id(Some(id)), bound.clone()]).collect();
+        self.then.iter().try_for_each(|sql| {
+            let used = if sql.contains("?2") { 2 } else { 1 };
+            tx.execute_each(sql, sets.iter().map(|set| &set[..used]))
+        })
+    }
+}

@@ -1,0 +1,122 @@
+//! The sessions that wait for a report. A job is leased, so one whose worker dies is taken again later.
+
+use std::time::Duration;
+
+use wakeline_analysis::report::Policy;
+use wakeline_core::{SessionId, Time};
+
+use crate::db::{Tx, params};
+use crate::{Result, SessionState, Store, sessions};
+
+const LEASE: Duration = Duration::from_secs(5 * 60);
+const MAX_ATTEMPTS: i64 = 5;
+/// A batch's facts are in memory together.
+const BATCH_REQUESTS: i64 = 2000;
+
+const DUE: &str = "
+    SELECT j.session_id, j.watermark, j.attempts, s.request_count FROM analysis_jobs j JOIN sessions s ON s.id = j.session_id
+    WHERE j.state = 'queued' AND j.due_at <= ?1 ORDER BY j.due_at, j.session_id LIMIT 200";
+
+#[derive(Clone, Copy)]
+pub struct Job {
+    pub session: SessionId,
+    pub watermark: i64,
+    attempts: i64,
+    requests: i64,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Recomputed {
+    pub matched: usize,
+    /// Those that were not queued already, and need a report.
+    pub enqueued: usize,
+}
+
+impl Store {
+    /// Queues the finalized sessions whose report is absent or stale, the earliest first.
+    pub fn recompute(&self, policy: &Policy, only: Option<SessionId>, limit: u64) -> Result<Recomputed> {
+        let (ids, settings) = (|row: &crate::db::Row<'_>| row.id(0, SessionId::from_bytes), policy.version());
+        let needs_report = "SELECT id FROM sessions s WHERE state = 'finalized' AND (summary IS NULL OR report_settings <> ?1)
+                            AND EXISTS (SELECT 1 FROM requests WHERE session_id = s.id)";
+        let (matched, wanted) = self.pool.read(|tx| {
+            let Some(id) = only else {
+                let wanted = tx.query(
+                    &format!("{needs_report} ORDER BY started_at LIMIT ?2"),
+                    params![settings, limit],
+                    ids,
+                )?;
+                return Ok((wanted.len(), wanted));
+            };
+            let mut found = sessions::find(tx, [id])?;
+            found.retain(|stored| stored.state == SessionState::Finalized);
+            let sets = found.iter().map(|stored| params![settings, stored.session.id]);
+            Ok((found.len(), tx.query_each(&format!("{needs_report} AND id = ?2"), sets, ids)?))
+        })?;
+        Ok(Recomputed { matched, enqueued: self.pool.write(|tx| enqueue(tx, wanted))? })
+    }
+
+    /// Takes the next jobs. One that was tried before goes alone, so that it cannot bring others down again.
+    pub(crate) fn lease(&self, now: Time) -> Result<Option<Vec<Job>>> {
+        if self.pool.read(|tx| due(tx, now))?.is_empty() {
+            return Ok(None);
+        }
+        self.pool.write(|tx| {
+            let (spent, due): (Vec<_>, Vec<_>) =
+                due(tx, now)?.into_iter().partition(|job| job.attempts >= MAX_ATTEMPTS);
+            for job in &spent {
+                tracing::error!(
+                    "no report could be made of session {} in {MAX_ATTEMPTS} attempts",
+                    job.session
+                );
+            }
+            end(tx, &spent, "failed", now)?;
+            let (mut jobs, mut requests) = (Vec::<Job>::new(), 0);
+            for job in due {
+                requests += job.requests;
+                if jobs
+                    .first()
+                    .is_some_and(|first| first.attempts + job.attempts > 0 || requests > BATCH_REQUESTS)
+                {
+                    break;
+                }
+                jobs.push(job);
+            }
+            let sql = "UPDATE analysis_jobs SET attempts = attempts + 1, due_at = ?2 WHERE session_id = ?1";
+            tx.execute_each(sql, jobs.iter().map(|job| params![job.session, now + LEASE]))?;
+            Ok(Some(jobs))
+        })
+    }
+}
+
+/// Gives how many were not already queued with the same facts. Jobs come due in the order in which their
+/// sessions ended, so each finds its earlier peers reported.
+pub fn enqueue(tx: &mut Tx, sessions: impl IntoIterator<Item = SessionId>) -> Result<usize> {
+    let queued = tx.query_each(
+        "INSERT INTO analysis_jobs (session_id, watermark, state, attempts, due_at)
+         SELECT id, watermark, 'queued', 0, ended_at FROM sessions WHERE id = ?1 AND state = 'finalized'
+         ON CONFLICT (session_id) DO UPDATE SET watermark = excluded.watermark, state = 'queued', attempts = 0, due_at = excluded.due_at
+         WHERE analysis_jobs.state <> 'queued' OR analysis_jobs.watermark <> excluded.watermark RETURNING 1",
+        sessions.into_iter().map(|id| params![id]),
+        |_| Ok(()),
+    )?;
+    Ok(queued.len())
+}
+
+/// A job that was queued anew meanwhile stays queued.
+pub fn end(tx: &mut Tx, jobs: &[Job], state: &str, now: Time) -> Result<()> {
+    tx.execute_each(
+        "UPDATE analysis_jobs SET state = ?3, due_at = ?4 WHERE session_id = ?1 AND watermark = ?2",
+        jobs.iter().map(|job| params![job.session, job.watermark, state, now]),
+    )
+}
+
+fn due(tx: &mut Tx, now: Time) -> Result<Vec<Job>> {
+    tx.query(DUE, params![now], |row| {
+        Ok(Job {
+            session: row.id(0, SessionId::from_bytes)?,
+            watermark: row.int(1)?,
+            attempts: row.int(2)?,
+            requests: row.int(3)?,
+        })
+    })
+}

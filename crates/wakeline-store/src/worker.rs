@@ -1,0 +1,73 @@
+//! Finalizes idle sessions and reports on them, a batch at a time. Each step is safe to repeat, and to crash in.
+
+use wakeline_analysis::report::{OutcomeReport, OutcomeState, Policy};
+use wakeline_analysis::session::{IDLE_GAP, Session};
+use wakeline_core::Time;
+
+use crate::db::{Tx, params};
+use crate::queue::Job;
+use crate::{Result, Store, StoredSession, facts, queue, reports, requests, sessions};
+
+const IDLE: &str =
+    "SELECT facts FROM sessions WHERE state = 'open' AND ended_at < ?1 ORDER BY ended_at, id LIMIT 1000";
+
+impl Store {
+    /// Does a batch of the work that is due, and says whether there was any. With no `policy`, analysis is off:
+    /// sessions are finalized, and get no reports.
+    pub fn work(&self, policy: Option<&Policy>, now: Time) -> Result<bool> {
+        Ok(self.finalize_idle(policy.is_some(), now)? > 0
+            || policy.map_or(Ok(false), |policy| self.report_queued(policy, now))?)
+    }
+
+    /// Gives how many.
+    pub fn finalize_idle(&self, enqueue: bool, now: Time) -> Result<usize> {
+        let cutoff = now - IDLE_GAP;
+        if self.pool.read(|tx| tx.query_one(IDLE, params![cutoff], |_| Ok(())))?.is_none() {
+            return Ok(0);
+        }
+        self.pool.write(|tx| {
+            let idle: Vec<Session> = tx.query(IDLE, params![cutoff], |row| row.facts(0))?;
+            let outcomes =
+                idle.iter().map(|session| Ok(params![session.id, <&str>::from(outcome(tx, session)?)]));
+            let outcomes = outcomes.collect::<Result<Vec<_>>>()?;
+            tx.execute_each("UPDATE sessions SET state = 'finalized', outcome = ?2 WHERE id = ?1", outcomes)?;
+            queue::enqueue(tx, idle.iter().filter(|_| enqueue).map(|session| session.id))?;
+            Ok(idle.len())
+        })
+    }
+
+    fn report_queued(&self, policy: &Policy, now: Time) -> Result<bool> {
+        let Some(jobs) = self.lease(now)? else { return Ok(false) };
+        if self.report_on(&jobs, policy, now).is_err() {
+            for job in jobs {
+                if let Err(error) = self.report_on(&[job], policy, now) {
+                    tracing::warn!("the report of session {} failed: {error}", job.session);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// Ingest waits only while the reports are stored, and not while they are made.
+    fn report_on(&self, jobs: &[Job], policy: &Policy, now: Time) -> Result<()> {
+        let drafts = self.pool.read(|tx| {
+            let mut found = sessions::find(tx, jobs.iter().map(|job| job.session))?;
+            let is_unchanged = |stored: &StoredSession| {
+                jobs.iter().any(|job| (job.session, job.watermark) == (stored.session.id, stored.watermark))
+            };
+            found.retain(is_unchanged);
+            let facts = facts::load(tx, &found)?;
+            let whole: Vec<_> = found.iter().zip(&facts).filter(|(_, facts)| facts.is_whole()).collect();
+            reports::draft(tx, &whole, policy, now)
+        })?;
+        self.pool.write(|tx| reports::save(tx, &drafts).and_then(|()| queue::end(tx, jobs, "completed", now)))
+    }
+}
+
+/// Only the requests themselves tell whether a failure was made good by a retry.
+fn outcome(tx: &mut Tx, session: &Session) -> Result<OutcomeState> {
+    Ok(match session.totals.failed {
+        0 => OutcomeState::of(session.totals.succeeded, 0),
+        _ => OutcomeReport::of(&requests::of_session(tx, session.id)?).state,
+    })
+}
