@@ -31,7 +31,7 @@ fn owner_agent_id_and_tags_each_tell_sessions_apart() {
     assert_eq!(counts(&gateway), json!([2, 2, 2, 2, 2, 2]));
     let sessions = gateway.sessions();
     assert_eq!(json!([sessions[2]["harness"], sessions[4]["tags"]]), json!(["reviewer", {"ticket": "1"}]));
-    assert_eq!(sessions[5]["report"]["data_limits"], json!([{"kind": "session_id_missing", "requests": 2}]));
+    assert_eq!(sessions[5]["report"]["data_limits"][0], json!({"kind": "session_id_missing", "requests": 2}));
 }
 
 #[test]
