@@ -15,7 +15,7 @@ mod tools;
 mod versions;
 
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Fingerprint, Limit, Section, Time};
+use wakeline_core::{Fingerprint, Section, Time};
 
 pub use self::cache::Cache;
 pub use self::context::{Context, ThreadContext};
@@ -141,13 +141,17 @@ impl Report {
         }
     }
 
-    /// Keeps what `earlier` knew from request logs that have since expired, so that a successor is never emptier.
-    pub fn inherit(&mut self, earlier: Self) {
-        if !self.data_limits.iter().any(|limit| limit.kind == Limit::ActivityExpired)
-            || earlier.logged_requests <= self.logged_requests
-        {
-            return;
-        }
+    /// Keeps what `earlier` reports, the oldest first, knew from request logs that have since expired. So a
+    /// successor is never emptier.
+    pub fn inherit(&mut self, earlier: Vec<Self>) {
+        let own = self.logged_requests;
+        earlier
+            .into_iter()
+            .filter(|earlier| earlier.logged_requests > own)
+            .for_each(|earlier| self.take_activity(earlier));
+    }
+
+    fn take_activity(&mut self, earlier: Self) {
         fn keep<T>(section: &mut Section<T>, earlier: Section<T>) {
             if !matches!(section, Section::Disabled) && matches!(earlier, Section::Measured(_)) {
                 *section = earlier;

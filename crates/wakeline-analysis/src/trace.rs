@@ -117,11 +117,7 @@ impl<'a> Trace<'a> {
     }
 
     fn take_stock(&mut self, turn: usize, new_blocks: &[&'a Block]) {
-        // What came before the model last spoke is history, which this turn did not add.
-        let added_from = new_blocks
-            .iter()
-            .rposition(|block| block.kind == BlockKind::Assistant)
-            .map_or(0, |last| last + 1);
+        let added_from = added_from(new_blocks);
         for (position, block) in new_blocks.iter().enumerate() {
             for note in &block.notes {
                 match note {
@@ -143,6 +139,11 @@ impl<'a> Trace<'a> {
             }
         }
     }
+}
+
+/// What came before the model last spoke is history, which a turn did not add even if it is the first to send it.
+fn added_from(new_blocks: &[&Block]) -> usize {
+    new_blocks.iter().rposition(|block| block.kind == BlockKind::Assistant).map_or(0, |last| last + 1)
 }
 
 impl Turn<'_> {

@@ -7,7 +7,7 @@ use wakeline_analysis::score::{Group, Peer};
 use wakeline_analysis::trace::{Facts, Trace};
 use wakeline_core::{SessionId, Time};
 
-use crate::db::{Tx, packed, params};
+use crate::db::{Row, Tx, packed, params};
 use crate::peers::{Entrant, Peers};
 use crate::{Error, Result, SessionState, Store, StoredSession, facts, sessions};
 
@@ -75,12 +75,18 @@ pub fn draft(
     let entrants: Vec<_> = sessions.iter().zip(&traces).map(entrant).collect();
     let peers = Peers::load(tx, &entrants)?;
     let lacking_logs = sessions.iter().filter(|(_, facts)| facts.logs.contains(&None));
-    let mut earlier = latest(tx, lacking_logs.map(|(stored, _)| stored.session.id))?;
+    let mut earlier: HashMap<_, Vec<_>> = HashMap::new();
+    let sql = "SELECT session_id, body FROM reports WHERE session_id = ?1 ORDER BY revision";
+    for (id, report) in
+        tx.query_each(sql, lacking_logs.map(|(stored, _)| params![stored.session.id]), keyed)?
+    {
+        earlier.entry(id).or_default().push(report);
+    }
     let drafts = sessions.iter().zip(&traces).zip(entrants).map(|(((stored, facts), trace), entrant)| {
         let setting =
             Setting { policy, peers: peers.of(&entrant), is_open: stored.state == SessionState::Open, now };
         let mut report = Report::of(facts, trace, &setting);
-        earlier.remove(&stored.session.id).into_iter().for_each(|earlier| report.inherit(earlier));
+        report.inherit(earlier.remove(&stored.session.id).unwrap_or_default());
         Draft { report, watermark: stored.watermark, entrant }
     });
     Ok(drafts.collect())
@@ -127,13 +133,11 @@ pub fn latest(
     tx: &mut Tx,
     sessions: impl IntoIterator<Item = SessionId>,
 ) -> Result<HashMap<SessionId, Report>> {
-    let reports = tx.query_each(
-        "SELECT session_id, body FROM reports WHERE session_id = ?1 ORDER BY revision DESC LIMIT 1",
-        sessions.into_iter().map(|id| params![id]),
-        |row| {
-            let report = serde_json::from_str(row.text(1)?.unwrap_or_default()).map_err(Error::encoding)?;
-            Ok((row.id(0, SessionId::from_bytes)?, report))
-        },
-    )?;
-    Ok(reports.into_iter().collect())
+    let sql = "SELECT session_id, body FROM reports WHERE session_id = ?1 ORDER BY revision DESC LIMIT 1";
+    Ok(tx.query_each(sql, sessions.into_iter().map(|id| params![id]), keyed)?.into_iter().collect())
+}
+
+fn keyed(row: &Row<'_>) -> Result<(SessionId, Report)> {
+    let report = serde_json::from_str(row.text(1)?.unwrap_or_default()).map_err(Error::encoding)?;
+    Ok((row.id(0, SessionId::from_bytes)?, report))
 }

@@ -1,15 +1,16 @@
 //! Joins each call to the result that a later request of its thread carries.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use serde::Serialize;
 use wakeline_core::{
-    Action, Block, Call, CallKind, Evidence, Fingerprint, McpCall, Name, Note, Outcome, Time, ToolName,
-    ToolResult,
+    Action, Block, Call, CallKind, Evidence, Fingerprint, McpCall, Name, Note, Outcome, Purpose, Time,
+    ToolName, ToolResult,
 };
 
-use super::Turn;
+use super::{Turn, added_from};
 use crate::mcp::Link;
 
 #[derive(Default)]
@@ -93,13 +94,23 @@ impl<'a> Calls<'a> {
     pub fn answer(&mut self, turns: &[Turn<'a>], new_blocks: &[&'a Block]) {
         let Some(turn) = turns.last() else { return };
         let mut durations: Vec<_> = turn.log.iter().flat_map(|log| &log.tool_durations).collect();
-        for note in new_blocks.iter().flat_map(|block| &block.notes).rev() {
+        let (origin, added_from) = (&turn.priced.request.origin, added_from(new_blocks));
+        let notes = new_blocks
+            .iter()
+            .enumerate()
+            .flat_map(|(position, block)| block.notes.iter().map(move |note| (position, note)));
+        for (position, note) in notes.rev() {
             let Note::Result(result) = note else { continue };
-            let Some(steps) =
-                self.unanswered.remove(&(turn.priced.request.origin.thread.as_ref(), result.key))
-            else {
+            let Entry::Occupied(waiting) = self.unanswered.entry((origin.thread.as_ref(), result.key)) else {
                 continue;
             };
+            // With no id, an old result that a rewritten history repeats would pass for this call's.
+            let is_positional =
+                self.traced[waiting.get().start].issued.is_some_and(|(_, call)| call.key_is_positional);
+            if is_positional && (position < added_from || origin.purpose == Purpose::Compaction) {
+                continue;
+            }
+            let steps = waiting.remove();
             let is_alone = steps.len() == 1;
             let verdicts = verdicts(&self.traced[steps.clone()], result);
             for (index, failed) in steps.zip(verdicts) {

@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod prices;
+mod reports;
 mod sessions;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -116,3 +116,59 @@ proptest! {
         prop_assert_eq!(run(true), run(false));
     }
 }
+
+#[test]
+fn clearing_memory_changes_no_fact_of_a_real_agent() {
+    for name in ["claude-code", "codex", "opencode", "pi"] {
+        let path = format!("{}/../../testdata/captures/{name}.json.zst", env!("CARGO_MANIFEST_DIR"));
+        let capture: Value =
+            serde_json::from_slice(&zstd::decode_all(&*std::fs::read(path).unwrap()).unwrap()).unwrap();
+        let run = |forgets: &dyn Fn(usize) -> bool| {
+            let (observer, mut stored, mut facts) = (Observer::default(), BTreeMap::new(), Vec::new());
+            for (index, exchange) in capture["exchanges"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .enumerate()
+                .filter(|(_, e)| e["status"] == 200)
+            {
+                let text = |key: &str| exchange[key].as_str().unwrap();
+                let operation = match text("path") {
+                    "/v1/responses" => Operation::Responses,
+                    "/v1/chat/completions" => Operation::Chat,
+                    _ => Operation::Messages,
+                };
+                if forgets(index) {
+                    observer.forget();
+                }
+                let headers: Vec<_> = exchange["headers"]
+                    .as_object()
+                    .unwrap()
+                    .iter()
+                    .map(|(name, value)| (&**name, value.as_str().unwrap()))
+                    .collect();
+                let mut begun = crate::begin(&observer, "ada", operation, &headers, text("body").as_bytes());
+                if let Some(Record::Blocks { conversation, blocks, .. }) = begun.new_blocks.take() {
+                    blocks
+                        .into_iter()
+                        .for_each(|block| _ = stored.entry((conversation, block.id)).or_insert(block));
+                }
+                facts.push(crate::answer(
+                    begun,
+                    &[("content-type", "text/event-stream")],
+                    [text("response").as_bytes()],
+                ));
+            }
+            assert!(
+                facts
+                    .iter()
+                    .filter(|(_, log)| log.calls.as_ref().is_some_and(|calls| !calls.is_empty()))
+                    .count()
+                    > 10
+            );
+            (stored, facts)
+        };
+        let remembered = run(&|_| false);
+        assert!(run(&|_| true) == remembered && run(&|index| index * 7 % 5 < 2) == remembered, "{name}");
+    }
+}

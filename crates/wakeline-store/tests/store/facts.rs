@@ -2,19 +2,24 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use wakeline_analysis::report::Policy;
 use wakeline_core::*;
-use wakeline_store::{Paging, SessionFilter, Store, StoredSession};
+use wakeline_store::{Paging, SessionDetail, SessionFilter, Store, StoredSession};
 
 pub fn minute(minute: i64) -> Time {
     Time::from_millis(1_798_459_200_000 + minute * 60_000)
 }
 
+fn new_id(at: Time) -> RequestId {
+    static SEQUENCE: AtomicU64 = AtomicU64::new(0);
+    RequestId::new(at, SEQUENCE.fetch_add(1, Ordering::SeqCst))
+}
+
 /// A request that costs $0.004 as `gpt-5.4`.
 pub fn request(session: &str, at_minute: i64, model: &str) -> Record {
-    static SEQUENCE: AtomicU64 = AtomicU64::new(0);
     let usage = Usage { fresh_input: Some(1000), cache_read: Some(0), output: Some(100), ..Usage::default() };
     let request = Request {
-        id: RequestId::new(minute(at_minute), SEQUENCE.fetch_add(1, Ordering::SeqCst)),
+        id: new_id(minute(at_minute)),
         origin: Origin { external_session: Some(session.into()), ..Origin::default() },
         model: Some(model.into()),
         started_at: minute(at_minute),
@@ -32,6 +37,50 @@ pub fn request(session: &str, at_minute: i64, model: &str) -> Record {
 
 pub fn turn(session: &str, at_minute: i64) -> Record {
     request(session, at_minute, "gpt-5.4")
+}
+
+/// Changes a record from [`request`].
+pub fn with(mut record: Record, change: impl FnOnce(&mut Request, &mut RequestLog)) -> Record {
+    let Record::Request(facts) = &mut record else { panic!("it is no request") };
+    change(&mut facts.0, &mut facts.1);
+    record
+}
+
+/// A turn of `owner` that offers a tool and calls it, with its block and a call through the MCP proxy.
+pub fn busy_turn(owner: OwnerId, session: &str, at_minute: i64) -> [Record; 3] {
+    let origin = Origin { owner, external_session: Some(session.into()), ..Origin::default() };
+    let (at, tool) = (minute(at_minute), ToolName { server: None, name: "read".into() });
+    let offer = Note::Offered { tool: tool.clone(), bytes: 100, deferred: false, schema: Fingerprint(1) };
+    let blocks = vec![Block { id: Fingerprint(1), bytes: 100, notes: vec![offer], ..Block::default() }];
+    let direct = McpCall {
+        id: new_id(at),
+        origin: origin.clone(),
+        started_at: at,
+        ended_at: at,
+        ..McpCall::default()
+    };
+    [
+        Record::Blocks { owner, conversation: origin.conversation(), seen_at: at, blocks },
+        with(turn(session, at_minute), |request, log| {
+            request.origin = origin;
+            log.tips = Some(Tips { tools: Some(Fingerprint(1)), ..Tips::default() });
+            log.calls =
+                Some(vec![Call { key: Fingerprint(at_minute.cast_unsigned()), tool, ..Call::default() }]);
+        }),
+        Record::McpCall(Box::new(direct)),
+    ]
+}
+
+/// Does all the work that is due.
+pub fn work(store: &Store, policy: Option<&Policy>, at_minute: i64) {
+    while store.work(policy, minute(at_minute)).unwrap() {}
+}
+
+/// The detail of each session, the earliest first.
+pub fn details(store: &Store, policy: &Policy) -> Vec<SessionDetail> {
+    let detail =
+        |stored: &StoredSession| store.session(stored.session.id, Some(policy), minute(0)).unwrap().unwrap();
+    sessions(store).iter().map(detail).collect()
 }
 
 /// The earliest first.

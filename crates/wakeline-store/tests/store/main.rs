@@ -16,5 +16,7 @@ macro_rules! on_both {
 mod database;
 mod facts;
 mod ingest;
+mod retention;
 mod schema;
 mod spool;
+mod worker;

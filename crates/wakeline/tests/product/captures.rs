@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Gateway, Reply};
+use crate::support::{Gateway, PROVIDERS, Reply};
 
 pub struct Replay {
     pub gateway: Gateway,
+    /// What the whole recording holds.
+    pub expected: Value,
     /// Each model request's expectation, with its request log.
     pub requests: Vec<(Value, Value)>,
 }
@@ -16,7 +18,12 @@ pub fn replay(name: &str) -> Replay {
     let path = format!("{}/../../testdata/captures/{name}.json.zst", env!("CARGO_MANIFEST_DIR"));
     let capture: Value =
         serde_json::from_slice(&zstd::decode_all(&*std::fs::read(path).unwrap()).unwrap()).unwrap();
-    let (gateway, mut requests) = (Gateway::start(), Vec::new());
+    let (gateway, mut requests) = (
+        Gateway::with(&format!(
+            "{PROVIDERS}  - {{ id: gemini, type: gemini, base_url: '{{provider}}', api_key: k }}"
+        )),
+        Vec::new(),
+    );
     for exchange in
         capture["exchanges"].as_array().unwrap().iter().filter(|exchange| !exchange["expected"].is_null())
     {
@@ -39,7 +46,7 @@ pub fn replay(name: &str) -> Replay {
     }
     let requests =
         requests.into_iter().map(|(expected, response)| (expected, gateway.log_of(&response))).collect();
-    Replay { gateway, requests }
+    Replay { gateway, expected: capture["expected"].clone(), requests }
 }
 
 fn assert_matches_what_was_served(replay: &Replay, agent: &str) {
@@ -133,4 +140,26 @@ fn the_id_of_a_codex_title_counts_as_none() {
     let ids: Vec<_> =
         replay.gateway.sessions().iter().map(|session| session["external_session_id"].is_string()).collect();
     assert_eq!(ids, [true, false]);
+}
+
+#[test]
+fn opencode_over_three_protocols() {
+    let replay = replay("opencode");
+    assert_matches_what_was_served(&replay, "opencode");
+    assert_eq!(
+        shapes(&replay),
+        json!([[23, "succeeded", 1], [1, "succeeded", 0], [3, "succeeded", 0], [3, "succeeded", 0]])
+    );
+}
+
+#[test]
+fn pi_is_known_by_its_prompts_also_when_it_summarises() {
+    assert_matches_what_was_served(&replay("pi"), "pi");
+}
+
+#[test]
+fn gemini_cli_with_no_id_is_one_window() {
+    let replay = replay("gemini-cli");
+    assert_matches_what_was_served(&replay, "gemini-cli");
+    assert_eq!(shapes(&replay), json!([[27, "succeeded", 1]]));
 }

@@ -1,6 +1,8 @@
 //! The product through its real interfaces: sockets, the admin API and the binary.
 #![cfg(test)]
 
+mod activity;
+mod analysis;
 mod bad_input;
 mod captures;
 mod commands;

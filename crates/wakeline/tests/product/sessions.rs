@@ -100,6 +100,9 @@ fn a_report_sums_what_is_known_and_says_what_is_not() {
     // 1 + 1 + 10 + 120 + 5 seconds, a gap too long to bridge, and then 2 more.
     assert_eq!(session["active_ms"], 139_000);
     assert_eq!(session["cost_usd"], "0.0021");
+    for id in ["activity_set", "analysis_id"] {
+        assert_eq!(session["report"]["versions"][id].take().as_str().map(str::len), Some(16));
+    }
     insta::assert_json_snapshot!(session["report"].take());
 }
 
