@@ -25,7 +25,7 @@ use clap::{Parser, value_parser};
 use crate::protocol::Protocol;
 use crate::workload::Workload;
 
-const DEFAULT_PROTOCOLS: &[&str] = &["messages", "chat", "responses"];
+const DEFAULT_PROTOCOLS: &[&str] = &["messages", "chat", "responses", "gemini", "bedrock"];
 
 /// Measures Wakeline beside nginx, and prints a Markdown table.
 ///
