@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_core::{McpCall, Name, SessionId, Time};
 
@@ -11,7 +12,7 @@ use crate::session::{IDLE_GAP, Session};
 /// A call follows the response that issued it. With no id, one that comes later than this is not the session's.
 const FOLLOWS_WITHIN: Duration = Duration::from_secs(2 * 60);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::IntoStaticStr, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Link {

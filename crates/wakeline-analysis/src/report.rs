@@ -14,6 +14,7 @@ mod tokens;
 mod tools;
 mod versions;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Fingerprint, Section, Time};
 
@@ -33,7 +34,7 @@ pub use self::versions::Versions;
 use crate::score::{Level, Peer, Score};
 use crate::trace::{Facts, Trace};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     /// It was computed on reading, and may still change.
     pub provisional: bool,
@@ -52,7 +53,7 @@ pub struct Report {
     pub sections: Sections,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sections {
     pub tokens: Section<Tokens>,
     pub cache: Section<Cache>,

@@ -3,6 +3,7 @@
 
 mod peers;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::peers::{Comparison, Group, Level, MAX_PEERS, MIN_PEERS, Peer};
@@ -14,7 +15,7 @@ pub const WEIGHTS: [f64; 3] = [0.5, 0.3, 0.2];
 /// The dearest session must not score zero, which is kept for failure.
 const LEAST_RANK: f64 = 0.01;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Score {
     /// From 0 to 100. `None` when there is no rank, or when scores are not shown.
     pub value: Option<f64>,
@@ -23,7 +24,7 @@ pub struct Score {
     pub comparison: Option<Comparison>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ScoreStatus {
@@ -34,7 +35,7 @@ pub enum ScoreStatus {
     NotShown,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ScoreParts {
     pub outcome: f64,
     /// The share of peers that cost more.
@@ -63,6 +64,11 @@ impl Score {
             parts,
             comparison: group.map(|(level, peers)| Comparison::of(level, peers)),
         }
+    }
+
+    /// Takes out what the score could be worked out from.
+    pub fn hide_ranks(&mut self) {
+        (self.parts.cost_rank, self.parts.time_rank, self.comparison) = (None, None, None);
     }
 
     pub fn hide(&mut self) {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use wakeline_core::{CallerKind, ConversationId, Name, OwnerId, Request, SessionId, Tags, Time};
 use xxhash_rust::xxh3::Xxh3Default;
 
-pub use self::activity::Activity;
+pub use self::activity::{ACTIVE_GAP, Activity};
 pub use self::totals::{Spend, Totals};
 use crate::price::PricedRequest;
 

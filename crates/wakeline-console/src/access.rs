@@ -1,13 +1,14 @@
-//! Who is asking, and what they may see. Every list and detail asks here.
+//! Who is asking, and what they may do. Every route names the capabilities that open it, and only this module
+//! grants them.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use axum::extract::FromRequestParts;
-use axum::http::header;
-use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
+use enumset::{EnumSet, EnumSetType};
+use schemars::JsonSchema;
+use serde::Serialize;
 use wakeline_core::{Name, OwnerId, TokenHash};
-use wakeline_store::SignIn;
+use wakeline_store::{Scope, SignIn};
 
 use crate::failure::Failure;
 use crate::{Console, sign_in};
@@ -20,15 +21,6 @@ pub struct User {
     pub leads: Option<Name>,
 }
 
-/// To whom the operator has opened session analysis.
-#[derive(Clone, Copy, Debug)]
-pub struct Visibility {
-    pub platform_admins: bool,
-    pub team_admins: bool,
-    /// Whether anyone sees a score's number.
-    pub score: bool,
-}
-
 /// The active users.
 #[derive(Default)]
 pub struct Directory {
@@ -36,49 +28,110 @@ pub struct Directory {
     pub admin_tokens: HashMap<TokenHash, OwnerId>,
 }
 
+/// To whom the operator has opened session analysis.
+#[derive(Clone, Copy, Debug)]
+pub struct Visibility {
+    pub platform_admins: bool,
+    pub team_admins: bool,
+    /// People see their own sessions.
+    pub owners: bool,
+    /// Whether anyone sees a score's number.
+    pub score: bool,
+}
+
+#[derive(Debug, EnumSetType, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Capability {
+    /// Everyone who is signed in has it.
+    Account,
+    AllSessions,
+    TeamSessions,
+    OwnSessions,
+    SessionScore,
+    Calibration,
+    RequestLogs,
+    HarnessUsage,
+    AllSpend,
+    TeamSpend,
+    Administration,
+}
+
+pub type Capabilities = EnumSet<Capability>;
+
+pub const SESSIONS: Capabilities =
+    enumset::enum_set!(Capability::AllSessions | Capability::TeamSessions | Capability::OwnSessions);
+pub const SPEND: Capabilities = enumset::enum_set!(Capability::AllSpend | Capability::TeamSpend);
+
 /// A user who is signed in, or who sent an admin token.
-pub struct Viewer(pub User);
+pub struct Viewer {
+    pub id: OwnerId,
+    pub user: User,
+    pub capabilities: Capabilities,
+}
 
 impl Viewer {
-    pub fn may_see_request_logs(&self) -> Result<(), Failure> {
-        self.0.platform_admin.then_some(()).ok_or(Failure::Forbidden("Only platform admins may see this."))
+    pub fn of(console: &Console, headers: &HeaderMap) -> Result<Self, Failure> {
+        let id = match (bearer(headers), sign_in::cookie(headers)) {
+            (Some(token), _) => console.directory.admin_tokens.get(&token).copied(),
+            (None, Some(token)) => console.store.signed_in(SignIn::Browser, token, console.clock.now())?,
+            (None, None) => None,
+        };
+        let (id, user) =
+            id.and_then(|id| console.directory.users.get_key_value(&id)).ok_or(Failure::SignedOut)?;
+        Ok(Self { id: *id, user: user.clone(), capabilities: capabilities(user, console.visibility) })
     }
 
-    /// Gives the one team whose sessions they may see, or `None` for all.
-    pub fn may_see_sessions(&self, console: &Console) -> Result<Option<Name>, Failure> {
-        match &self.0 {
-            User { platform_admin: true, .. } if console.visibility.platform_admins => Ok(None),
-            User { platform_admin: true, .. } => Err(Failure::Forbidden(
+    pub fn can(&self, capability: Capability) -> bool {
+        self.capabilities.contains(capability)
+    }
+
+    /// Any one of `wanted` will do.
+    pub fn require(&self, wanted: Capabilities) -> Result<(), Failure> {
+        match self.capabilities.is_disjoint(wanted) {
+            false => Ok(()),
+            true if self.user.platform_admin => Err(Failure::Forbidden(
                 "Session analysis is hidden. To show it to platform admins, set \
                  agent_analysis.shadow_diagnostics_enabled to true and restart.",
             )),
-            User { leads: Some(team), .. } if console.visibility.team_admins => Ok(Some(team.clone())),
-            _ => Err(Failure::Forbidden("You may not see sessions.")),
+            true => Err(Failure::Forbidden("Your role does not allow this.")),
         }
+    }
+
+    pub fn session_scope(&self) -> Scope {
+        self.scope(Capability::AllSessions, Capability::TeamSessions, self.can(Capability::OwnSessions))
+    }
+
+    pub fn spend_scope(&self) -> Scope {
+        self.scope(Capability::AllSpend, Capability::TeamSpend, false)
+    }
+
+    fn scope(&self, all: Capability, of_team: Capability, sees_own: bool) -> Scope {
+        if self.can(all) {
+            return Scope::default();
+        }
+        // An empty scope is everyone's, so with no team it always names the viewer.
+        let team = self.user.leads.clone().filter(|_| self.can(of_team));
+        Scope { owner: (sees_own || team.is_none()).then_some(self.id), team }
     }
 }
 
-impl FromRequestParts<Arc<Console>> for Viewer {
-    type Rejection = Failure;
+fn capabilities(user: &User, visibility: Visibility) -> Capabilities {
+    use Capability::*;
+    let (is_admin, leads) = (user.platform_admin, user.leads.is_some());
+    let grants = [
+        (true, Account.into()),
+        (is_admin, RequestLogs | HarnessUsage | AllSpend | Administration),
+        (is_admin && visibility.platform_admins, AllSessions | Calibration),
+        (leads, TeamSpend.into()),
+        (leads && visibility.team_admins, TeamSessions.into()),
+        (visibility.owners, OwnSessions.into()),
+    ];
+    let granted: Capabilities =
+        grants.into_iter().filter(|(holds, _)| *holds).flat_map(|(_, granted)| granted).collect();
+    if visibility.score && !granted.is_disjoint(SESSIONS) { granted | SessionScore } else { granted }
+}
 
-    async fn from_request_parts(parts: &mut Parts, console: &Arc<Console>) -> Result<Self, Failure> {
-        let authorization = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let bearer = authorization
-            .and_then(|value| value.split_once(' '))
-            .filter(|(s, _)| s.eq_ignore_ascii_case("bearer"));
-        let owner = match (bearer, sign_in::cookie(&parts.headers)) {
-            (Some((_, token)), _) => {
-                console.directory.admin_tokens.get(&TokenHash::of(token.trim().as_bytes())).copied()
-            }
-            (None, Some(token)) => {
-                console.ask(move |c| c.store.signed_in(SignIn::Browser, token, c.clock.now())).await?
-            }
-            (None, None) => None,
-        };
-        owner
-            .and_then(|owner| console.directory.users.get(&owner))
-            .cloned()
-            .map(Self)
-            .ok_or(Failure::SignedOut)
-    }
+pub fn bearer(headers: &HeaderMap) -> Option<TokenHash> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| TokenHash::of(token.trim().as_bytes()))
 }

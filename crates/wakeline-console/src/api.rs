@@ -1,108 +1,104 @@
-//! The admin API.
+//! The admin API. Pages call the same functions.
 
-use std::sync::Arc;
+mod export;
+pub mod logs;
+pub mod sessions;
+pub mod usage;
 
-use axum::Json;
-use axum::extract::Path;
-use axum::http::Uri;
-use wakeline_core::{Name, SessionId};
-use wakeline_store::{Page, Paging, SessionFilter};
+use axum::http::Method;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use wakeline_store::Paging;
 
-use crate::access::Viewer;
+use crate::access::{Capability, SESSIONS, SPEND};
 use crate::failure::Failure;
-use crate::query::Query;
-use crate::view::{McpCallView, RequestLogView, SessionDetailView, SessionView};
-use crate::{Console, State};
+use crate::routes::{Call, Nothing, Routes};
 
-const NO_SESSION: Failure = Failure::NotFound("There is no session with this id.");
-const NO_REQUEST_LOG: Failure = Failure::NotFound("There is no request log with this id.");
+pub const OBSERVABILITY: &str = "/api/v1/admin/observability";
+const DEFAULT_PAGE_SIZE: u64 = 50;
+const MAX_PAGE_SIZE: u64 = 200;
 
-pub async fn list_sessions(
-    console: State,
-    viewer: Viewer,
-    uri: Uri,
-) -> Result<Json<Page<SessionView>>, Failure> {
-    let team = viewer.may_see_sessions(&console)?;
-    let mut query = Query::of(&uri)?;
-    let (filter, paging) = (query.session_filter(team)?, query.paging()?);
-    query.finish()?;
-    session_page(&console, filter, paging).await.map(Json)
+pub fn add(routes: &mut Routes) {
+    let at = |path: &str| format!("{OBSERVABILITY}/{path}");
+    routes.api(
+        Method::GET,
+        "/api/v1/auth/session",
+        Capability::Account,
+        "Who is signed in, and what they may do",
+        signed_in,
+    );
+    routes.api(Method::GET, &at("agent-sessions"), SESSIONS, "List sessions", sessions::list);
+    routes.download(&at("agent-sessions.csv"), SESSIONS, "Export up to 10,000 sessions as CSV", export::csv);
+    routes.download(
+        &at("agent-sessions.json"),
+        SESSIONS,
+        "Export up to 10,000 sessions as JSON",
+        export::json,
+    );
+    routes.api(
+        Method::GET,
+        &at("agent-sessions/{id}"),
+        SESSIONS,
+        "A session with its report, requests and activity",
+        sessions::show,
+    );
+    routes.api(Method::GET, &at("request-logs"), Capability::RequestLogs, "List request logs", logs::list);
+    routes.api(Method::GET, &at("request-logs/{id}"), Capability::RequestLogs, "A request log", logs::show);
+    routes.api(
+        Method::GET,
+        &at("mcp-calls"),
+        Capability::RequestLogs,
+        "List calls through the MCP proxy",
+        logs::mcp_calls,
+    );
+    routes.api(
+        Method::GET,
+        &at("harness-usage"),
+        Capability::HarnessUsage,
+        "Use by agent and version",
+        usage::harnesses,
+    );
+    routes.api(Method::GET, &at("spend"), SPEND, "Spend over a period", usage::spend);
+    routes.api(
+        Method::GET,
+        &at("prices"),
+        Capability::AllSpend,
+        "Price catalogs, and models with no price",
+        usage::prices,
+    );
 }
 
-pub async fn session_page(
-    console: &Arc<Console>,
-    filter: SessionFilter,
-    paging: Paging,
-) -> Result<Page<SessionView>, Failure> {
-    let (page, lens) =
-        (console.ask(move |console| console.store.sessions(&filter, paging)).await?, console.lens());
-    Ok(page.map(|stored| SessionView::of(stored, lens)))
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ById {
+    pub id: String,
 }
 
-pub async fn show_session(
-    console: State,
-    viewer: Viewer,
-    id: Path<String>,
-) -> Result<Json<SessionDetailView>, Failure> {
-    let team = viewer.may_see_sessions(&console)?;
-    session_detail(&console, team, id.parse().map_err(|_| NO_SESSION)?).await.map(Json)
+#[derive(Serialize, JsonSchema)]
+struct SignedIn {
+    email: String,
+    capabilities: Vec<Capability>,
 }
 
-/// A session outside `team` is answered as if it did not exist.
-pub async fn session_detail(
-    console: &Arc<Console>,
-    team: Option<Name>,
-    id: SessionId,
-) -> Result<SessionDetailView, Failure> {
-    let detail = console.ask(move |console| {
-        let detail = console.store.session(id, console.policy.as_ref(), console.clock.now())?;
-        let allowed =
-            detail.filter(|detail| team.is_none() || team.as_ref() == detail.stored.session.totals.team());
-        Ok(allowed.map(|detail| SessionDetailView::of(detail, console.lens())))
-    });
-    detail.await?.ok_or(NO_SESSION)
+fn signed_in(call: &Call<'_>, _: Nothing) -> Result<SignedIn, Failure> {
+    Ok(SignedIn {
+        email: call.viewer.user.email.clone(),
+        capabilities: call.viewer.capabilities.iter().collect(),
+    })
 }
 
-pub async fn list_mcp_calls(
-    console: State,
-    viewer: Viewer,
-    uri: Uri,
-) -> Result<Json<Page<McpCallView>>, Failure> {
-    viewer.may_see_request_logs()?;
-    let mut query = Query::of(&uri)?;
-    let paging = query.paging()?;
-    query.finish()?;
-    Ok(Json(console.ask(move |console| console.store.mcp_calls(paging)).await?.map(McpCallView::of)))
+pub fn paging(page: Option<u64>, page_size: Option<u64>) -> Result<Paging, Failure> {
+    Ok(Paging {
+        page: within("page", page, 1, u32::MAX.into())?.unwrap_or(1),
+        page_size: within("page_size", page_size, 1, MAX_PAGE_SIZE)?.unwrap_or(DEFAULT_PAGE_SIZE),
+    })
 }
 
-pub async fn list_request_logs(
-    console: State,
-    viewer: Viewer,
-    uri: Uri,
-) -> Result<Json<Page<RequestLogView>>, Failure> {
-    viewer.may_see_request_logs()?;
-    let mut query = Query::of(&uri)?;
-    let (filter, paging) = (query.request_filter()?, query.paging()?);
-    query.finish()?;
-    Ok(Json(
-        console
-            .ask(move |console| console.store.request_logs(&filter, paging))
-            .await?
-            .map(RequestLogView::of),
-    ))
-}
-
-pub async fn show_request_log(
-    console: State,
-    viewer: Viewer,
-    id: Path<String>,
-) -> Result<Json<RequestLogView>, Failure> {
-    viewer.may_see_request_logs()?;
-    let id = id.parse().map_err(|_| NO_REQUEST_LOG)?;
-    console
-        .ask(move |console| console.store.request_log(id))
-        .await?
-        .map(RequestLogView::of)
-        .map(Json)
-        .ok_or(NO_REQUEST_LOG)
+fn within(name: &str, number: Option<u64>, min: u64, max: u64) -> Result<Option<u64>, Failure> {
+    match number {
+        Some(number) if number < min || number > max => {
+            Err(Failure::BadRequest(format!("`{name}` must be a whole number from {min} to {max}.")))
+        }
+        _ => Ok(number),
+    }
 }

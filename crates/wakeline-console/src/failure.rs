@@ -3,7 +3,8 @@
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -17,6 +18,9 @@ pub enum Failure {
     Forbidden(&'static str),
     #[error("{0}")]
     NotFound(&'static str),
+    #[error("{0}")]
+    #[expect(dead_code, reason = "nothing can be created yet")]
+    Conflict(String),
     #[error("The database did not answer. The server's log has the cause.")]
     Unavailable,
 }
@@ -28,14 +32,34 @@ impl Failure {
             Self::SignedOut | Self::SpentLink => (StatusCode::UNAUTHORIZED, "unauthorized"),
             Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
             Self::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
+            Self::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
             Self::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
         }
     }
 }
 
+/// The cause can name hosts and files, so only the log gets it.
+impl From<wakeline_store::Error> for Failure {
+    fn from(cause: wakeline_store::Error) -> Self {
+        tracing::error!("a console query failed: {cause}");
+        Self::Unavailable
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ErrorBody {
+    error: ErrorDetail,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ErrorDetail {
+    code: &'static str,
+    message: String,
+}
+
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let (status, code) = self.status();
-        (status, Json(json!({"error": {"code": code, "message": self.to_string()}}))).into_response()
+        (status, Json(ErrorBody { error: ErrorDetail { code, message: self.to_string() } })).into_response()
     }
 }

@@ -4,7 +4,7 @@ mod access;
 mod api;
 mod failure;
 mod pages;
-mod query;
+mod routes;
 mod sign_in;
 pub mod view;
 pub mod words;
@@ -12,19 +12,16 @@ pub mod words;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::http::{HeaderValue, header};
-use axum::response::{Redirect, Response};
-use axum::routing::{get, post};
+use axum::http::{HeaderValue, Method, header};
+use axum::response::Response;
 use wakeline_analysis::report::Policy;
 use wakeline_core::Clock;
 use wakeline_store::Store;
 
 pub use crate::access::{Directory, User, Visibility};
 use crate::failure::Failure;
+use crate::routes::Routes;
 pub use crate::sign_in::new_link;
-
-pub const SESSIONS_PAGE: &str = "/admin/observability/agent-sessions";
-const API: &str = "/api/v1/admin/observability";
 
 pub struct Console {
     pub store: Arc<Store>,
@@ -37,57 +34,34 @@ pub struct Console {
     pub behind_tls: bool,
 }
 
-type State = axum::extract::State<Arc<Console>>;
-
 impl Console {
     pub fn router(self) -> Router {
-        Router::new()
-            .route(&format!("{API}/agent-sessions"), get(api::list_sessions))
-            .route(&format!("{API}/agent-sessions/{{id}}"), get(api::show_session))
-            .route(&format!("{API}/request-logs"), get(api::list_request_logs))
-            .route(&format!("{API}/request-logs/{{id}}"), get(api::show_request_log))
-            .route(&format!("{API}/mcp-calls"), get(api::list_mcp_calls))
-            .route("/", get(Redirect::to(SESSIONS_PAGE)))
-            .route("/admin", get(Redirect::to(SESSIONS_PAGE)))
-            .route(SESSIONS_PAGE, get(pages::sessions))
-            .route(sign_in::LINK_PATH, get(sign_in::follow_link))
-            .route("/admin/sign-out", post(sign_in::sign_out))
-            .route(pages::STYLE_PATH, get(pages::style))
-            .route("/healthz", get("ok"))
-            .route("/readyz", get(ready))
-            .fallback(async || {
-                Failure::NotFound("There is nothing at this path. Model traffic goes under /v1.")
-            })
-            .layer(axum::middleware::map_response(with_safety_headers))
-            .with_state(Arc::new(self))
-    }
-
-    fn lens(&self) -> view::Lens {
-        view::Lens::new(self.policy.as_ref(), self.visibility)
-    }
-
-    /// Runs a query on a thread that may block.
-    async fn ask<T: Send + 'static>(
-        self: &Arc<Self>,
-        query: impl FnOnce(&Self) -> wakeline_store::Result<T> + Send + 'static,
-    ) -> Result<T, Failure> {
-        let console = self.clone();
-        let answer =
-            tokio::task::spawn_blocking(move || query(&console).map_err(|error| error.to_string())).await;
-        answer.unwrap_or_else(|error| Err(error.to_string())).map_err(|cause| {
-            tracing::error!("a console query failed: {cause}");
-            Failure::Unavailable
-        })
+        let router = table().router(self);
+        let nothing =
+            async || Failure::NotFound("There is nothing at this path. Model traffic goes under /v1.");
+        router.fallback(nothing).layer(axum::middleware::map_response(with_safety_headers))
     }
 }
 
-async fn ready(console: State) -> Result<&'static str, Failure> {
-    console.ask(|console| console.store.ping()).await.map(|()| "ok")
+/// The method and path of every route.
+pub fn routes() -> Vec<(String, String)> {
+    table().0.into_iter().map(|route| (route.method.to_string(), route.path)).collect()
+}
+
+fn table() -> Routes {
+    let mut routes = Routes::default();
+    api::add(&mut routes);
+    pages::add(&mut routes);
+    sign_in::add(&mut routes);
+    routes.describe_at("/api/openapi.json");
+    routes.public(Method::GET, "/healthz", |_, _| Ok("ok"));
+    routes.public(Method::GET, "/readyz", |console, _| Ok(console.store.ping().map(|()| "ok")?));
+    routes
 }
 
 async fn with_safety_headers(mut response: Response) -> Response {
-    let policy = "default-src 'none'; style-src 'self'; img-src 'self' data:; form-action 'self'; base-uri 'none'; \
-                  frame-ancestors 'none'";
+    let policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; form-action 'self'; \
+                  base-uri 'none'; frame-ancestors 'none'";
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, policy),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),

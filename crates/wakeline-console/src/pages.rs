@@ -1,74 +1,105 @@
-//! Pages, rendered on the server. They load nothing from another origin.
+//! Pages, rendered on the server. They load nothing from another origin, and work without their script.
 
-mod diagnostics;
+mod chart;
+mod controls;
+mod glossary;
+mod harnesses;
 mod layout;
-mod session_detail;
-mod session_list;
+mod logs;
+mod parts;
+mod prices;
+mod session;
+mod sessions;
+mod spend;
 
-use axum::http::{Uri, header};
-use axum::response::{Html, IntoResponse, Response};
-use maud::html;
+use axum::http::{Method, StatusCode, header};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use maud::{Markup, html};
 
-use crate::access::Viewer;
+use crate::access::{Capability, SESSIONS, SPEND, Viewer};
 use crate::failure::Failure;
-use crate::query::Query;
-use crate::{State, api};
+use crate::routes::{Incoming, Routes};
 
-pub const STYLE_PATH: &str = "/admin/style.css";
+const SESSIONS_PAGE: &str = "/admin/observability/agent-sessions";
+const LOGS_PAGE: &str = "/admin/observability/request-logs";
+const STYLE_PATH: &str = "/admin/style.css";
+const SCRIPT_PATH: &str = "/admin/console.js";
 
-pub async fn style() -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("../assets/style.css"))
+/// What a page's handler gives.
+pub enum Screen {
+    Page {
+        title: String,
+        content: Markup,
+        sheet: Option<Markup>,
+    },
+    #[expect(dead_code, reason = "no form changes anything yet")]
+    Redirect(String),
 }
 
-/// The list, or the one session that `session_id` names.
-pub async fn sessions(
-    console: State,
-    viewer: Result<Viewer, Failure>,
-    uri: Uri,
-) -> Result<Html<String>, PageFailure> {
-    let viewer = viewer?;
-    let team = viewer.may_see_sessions(&console)?;
-    let mut query = Query::of(&uri)?;
-    let (selected, filter, paging) =
-        (query.value("session_id")?, query.session_filter(team.clone())?, query.paging()?);
-    query.finish()?;
-    Ok(if let Some(id) = selected {
-        let detail = api::session_detail(&console, team, id).await?;
-        layout::page("Session", Some(&viewer), session_detail::render(&detail))
-    } else {
-        let page = api::session_page(&console, filter, paging).await?;
-        layout::page(
-            "Agent Sessions",
-            Some(&viewer),
-            session_list::render(&page, paging, uri.query().unwrap_or_default()),
-        )
-    })
-}
-
-/// A [`Failure`] as a page.
-pub struct PageFailure(Failure);
-
-impl From<Failure> for PageFailure {
-    fn from(failure: Failure) -> Self {
-        Self(failure)
+impl Screen {
+    pub fn page(title: &str, content: Markup) -> Self {
+        Self::Page { title: title.into(), content, sheet: None }
     }
 }
 
-impl IntoResponse for PageFailure {
-    fn into_response(self) -> Response {
-        let (status, _) = self.0.status();
-        let needs_link = matches!(self.0, Failure::SignedOut | Failure::SpentLink);
-        let title = if needs_link { "Sign in" } else { status.canonical_reason().unwrap_or_default() };
-        let content = html! {
-            section.notice {
-                h1 { (title) }
-                @if !matches!(self.0, Failure::SignedOut) { p { (self.0) } }
-                @if needs_link {
-                    p { "On the machine that runs Wakeline, this prints a link that signs you in:" }
-                    pre { "wakeline open" }
-                }
+pub fn add(routes: &mut Routes) {
+    const GET: Method = Method::GET;
+    routes.page(GET, SESSIONS_PAGE, SESSIONS, sessions::page).in_menu("Observability", "Agent Sessions");
+    routes.page(GET, "/admin/observability/spend", SPEND, spend::page).in_menu("Observability", "Spend");
+    routes
+        .page(GET, "/admin/observability/agent-harnesses", Capability::HarnessUsage, harnesses::page)
+        .in_menu("Observability", "Agent harnesses");
+    routes.page(GET, LOGS_PAGE, Capability::RequestLogs, logs::list).in_menu("Observability", "Request logs");
+    routes.page(GET, &format!("{LOGS_PAGE}/{{id}}"), Capability::RequestLogs, logs::show);
+    routes
+        .page(GET, "/admin/observability/mcp-calls", Capability::RequestLogs, logs::mcp_calls)
+        .in_menu("Observability", "MCP calls");
+    routes.page(GET, "/admin/prices", Capability::AllSpend, prices::page).in_menu("Administration", "Prices");
+    routes.home_at("/");
+    routes.home_at("/admin");
+    routes.public(GET, STYLE_PATH, |_, _| {
+        Ok(asset("text/css; charset=utf-8", include_str!("../assets/style.css")))
+    });
+    routes.public(GET, SCRIPT_PATH, |_, _| {
+        Ok(asset("text/javascript; charset=utf-8", include_str!("../assets/console.js")))
+    });
+}
+
+pub fn respond(
+    screen: Result<Screen, Failure>,
+    viewer: Option<&Viewer>,
+    routes: &Routes,
+    incoming: &Incoming,
+) -> Response {
+    let status = screen.as_ref().map_or_else(|failure| failure.status().0, |_| StatusCode::OK);
+    match screen.unwrap_or_else(|failure| explain(&failure)) {
+        Screen::Redirect(path) => Redirect::to(&path).into_response(),
+        Screen::Page { title, content, sheet } => {
+            let sidebar = viewer.map(|viewer| layout::sidebar(viewer, routes, incoming.parts.uri.path()));
+            (status, Html(layout::document(&title, sidebar, content, sheet).into_string())).into_response()
+        }
+    }
+}
+
+fn explain(failure: &Failure) -> Screen {
+    let needs_link = matches!(failure, Failure::SignedOut | Failure::SpentLink);
+    let title =
+        if needs_link { "Sign in" } else { failure.status().0.canonical_reason().unwrap_or_default() };
+    let content = html! {
+        section.notice {
+            h1 { (title) }
+            @if !matches!(failure, Failure::SignedOut) { p { (failure) } }
+            @if needs_link {
+                p { "On the machine that runs Wakeline, this prints a link that signs you in:" }
+                pre { "wakeline open" }
             }
-        };
-        (status, layout::page(title, None, content)).into_response()
-    }
+        }
+    };
+    Screen::page(title, content)
+}
+
+/// Its link has a hash of its content, so browsers may keep it.
+fn asset(kind: &'static str, content: &'static str) -> Response {
+    ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=31536000, immutable")], content)
+        .into_response()
 }

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use axum::http::{HeaderMap, Uri, header};
+use axum::http::{HeaderMap, Method, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
 use wakeline_core::{Credential, OwnerId, Time, TokenHash};
 use wakeline_store::{SignIn, Store};
 
+use crate::Console;
 use crate::failure::Failure;
-use crate::pages::PageFailure;
-use crate::query::Query;
-use crate::{Console, SESSIONS_PAGE, State};
+use crate::routes::{Incoming, Routes};
 
 pub const LINK_PATH: &str = "/admin/sign-in";
 const COOKIE: &str = "wakeline_session";
@@ -25,28 +24,26 @@ pub fn new_link(store: &Store, owner: OwnerId, now: Time) -> wakeline_store::Res
     Ok(format!("{LINK_PATH}?token={}", token.expose()))
 }
 
-pub async fn follow_link(console: State, uri: Uri) -> Result<Response, PageFailure> {
-    let link = TokenHash::of(Query::of(&uri)?.text("token").ok_or(Failure::SignedOut)?.as_bytes());
-    let session = Credential::from_random("", rand::random());
-    let hash = session.hash();
-    let signed_in = console.ask(move |Console { store, clock, .. }| {
-        let now = clock.now();
-        let owner = store.end_sign_in(SignIn::Link, link, now)?;
-        owner
-            .map(|owner| store.add_sign_in(SignIn::Browser, hash, owner, now, now + BROWSER_LIFETIME))
-            .transpose()
-    });
-    signed_in.await?.ok_or(Failure::SpentLink)?;
-    Ok(to_sessions_with_cookie(&console, session.expose(), BROWSER_LIFETIME))
+pub fn add(routes: &mut Routes) {
+    routes.public(Method::GET, LINK_PATH, follow_link);
+    routes.public(Method::POST, "/admin/sign-out", sign_out);
 }
 
-/// Another site cannot trigger this: a `SameSite=Lax` cookie is not sent with its POST.
-pub async fn sign_out(console: State, headers: HeaderMap) -> Result<Response, PageFailure> {
-    let token = cookie(&headers).ok_or(Failure::SignedOut)?;
-    console
-        .ask(move |console| console.store.end_sign_in(SignIn::Browser, token, console.clock.now()))
-        .await?;
-    Ok(to_sessions_with_cookie(&console, "", Duration::ZERO))
+fn follow_link(console: &Console, incoming: &Incoming) -> Result<Response, Failure> {
+    let link = TokenHash::of(incoming.pairs()?.get("token").ok_or(Failure::SignedOut)?.as_bytes());
+    let (session, now) = (Credential::from_random("", rand::random()), console.clock.now());
+    let owner = console.store.end_sign_in(SignIn::Link, link, now)?.ok_or(Failure::SpentLink)?;
+    console.store.add_sign_in(SignIn::Browser, session.hash(), owner, now, now + BROWSER_LIFETIME)?;
+    Ok(home_with_cookie(console, session.expose(), BROWSER_LIFETIME))
+}
+
+fn sign_out(console: &Console, incoming: &Incoming) -> Result<Response, Failure> {
+    console.store.end_sign_in(
+        SignIn::Browser,
+        cookie(&incoming.parts.headers).ok_or(Failure::SignedOut)?,
+        console.clock.now(),
+    )?;
+    Ok(home_with_cookie(console, "", Duration::ZERO))
 }
 
 pub fn cookie(headers: &HeaderMap) -> Option<TokenHash> {
@@ -55,12 +52,12 @@ pub fn cookie(headers: &HeaderMap) -> Option<TokenHash> {
     Some(TokenHash::of(ours.value().as_bytes()))
 }
 
-fn to_sessions_with_cookie(console: &Console, value: &str, lifetime: Duration) -> Response {
+fn home_with_cookie(console: &Console, value: &str, lifetime: Duration) -> Response {
     let cookie = Cookie::build((COOKIE, value))
         .path("/")
         .http_only(true)
         .same_site(SameSite::Lax)
         .secure(console.behind_tls)
         .max_age(lifetime.try_into().unwrap_or_default());
-    ([(header::SET_COOKIE, cookie.to_string())], Redirect::to(SESSIONS_PAGE)).into_response()
+    ([(header::SET_COOKIE, cookie.to_string())], Redirect::to("/admin")).into_response()
 }

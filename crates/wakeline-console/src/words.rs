@@ -3,7 +3,8 @@
 use wakeline_analysis::price::Cost;
 use wakeline_analysis::report::{Cache, DataLimit, OutcomeReport, Report};
 use wakeline_analysis::score::ScoreStatus;
-use wakeline_core::{Limit, Money, Name, Usage};
+use wakeline_core::{Limit, Money, Name, Time, Usage};
+use wakeline_store::Page;
 
 pub const UNKNOWN: &str = "Unknown";
 
@@ -24,6 +25,11 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
+/// "3 sessions", "more than 10,000 sessions".
+pub fn total<T>(page: &Page<T>, noun: &str) -> String {
+    format!("{}{}", if page.total_is_capped { "more than " } else { "" }, counted(page.total, noun))
+}
+
 pub fn tokens(number: Option<u64>) -> String {
     or_unknown(number.map(count))
 }
@@ -37,6 +43,20 @@ pub fn percent(share: Option<f64>) -> String {
     or_unknown(share.map(|share| format!("{}%", (share * 100.0 + 1e-9).floor())))
 }
 
+pub fn date(at: Time) -> String {
+    at.timestamp().strftime("%Y-%m-%d").to_string()
+}
+
+/// 1.2M, where the last digits do not matter.
+pub fn short(number: u64) -> String {
+    let (unit, suffix) = [(1e9, "B"), (1e6, "M"), (1e3, "K")]
+        .into_iter()
+        .find(|(unit, _)| number as f64 >= unit * 0.9995)
+        .unwrap_or((1.0, ""));
+    let scaled = number as f64 / unit;
+    format!("{}{suffix}", if scaled < 99.95 { (scaled * 10.0).round() / 10.0 } else { scaled.round() })
+}
+
 pub fn duration(millis: u64) -> String {
     let seconds = millis / 1000;
     match seconds {
@@ -46,6 +66,11 @@ pub fn duration(millis: u64) -> String {
         60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
         _ => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
     }
+}
+
+/// An estimate is an upper bound.
+pub fn latency(millis: u64, is_estimate: bool) -> String {
+    format!("{}{}", if is_estimate { "≤ " } else { "" }, duration(millis))
 }
 
 /// `tool_use` as "tool use".

@@ -13,6 +13,7 @@ mod money;
 mod name;
 mod record;
 mod request;
+mod schema;
 mod secret;
 mod section;
 mod tags;

@@ -1,10 +1,11 @@
 //! Data limits: why a figure is missing, or less certain than it looks.
 
 use enumset::{EnumSet, EnumSetType};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Stored as bits, in this order: add new ones at the end.
-#[derive(Debug, EnumSetType, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Debug, EnumSetType, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr, JsonSchema)]
 #[enumset(serialize_repr = "u64")]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

@@ -31,6 +31,10 @@ impl Money {
         (i64::try_from(self.0 / PER_NANO).unwrap_or(i64::MAX), (self.0 % PER_NANO) as i64)
     }
 
+    pub fn from_columns(nano: i64, atto: i64) -> Self {
+        Self(i128::from(nano) * PER_NANO + i128::from(atto))
+    }
+
     /// This amount × `part` ÷ `whole`, rounded down; nothing of a whole of 0.
     pub fn fraction(self, part: u64, whole: u64) -> Self {
         Self(self.0.saturating_mul(part.min(whole).into()).checked_div(whole.into()).unwrap_or(0))

@@ -29,6 +29,11 @@ impl Time {
         self.0.div_euclid(DAY_MS)
     }
 
+    /// When a [`day`](Self::day) starts.
+    pub const fn of_day(day: i64) -> Self {
+        Self(day * DAY_MS)
+    }
+
     pub const fn since_midnight(self) -> Duration {
         Duration::from_millis(self.0.rem_euclid(DAY_MS) as u64)
     }

@@ -3,10 +3,11 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The three input buckets are disjoint. `reasoning` is a part of `output`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     pub fresh_input: Option<u64>,
     pub cache_read: Option<u64>,
@@ -57,7 +58,18 @@ impl Sum for Usage {
 
 /// How long a provider keeps a cached prompt.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::EnumString,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::EnumString,
+    JsonSchema,
 )]
 pub enum Lifetime {
     #[serde(rename = "5m")]
@@ -75,7 +87,7 @@ pub enum Lifetime {
 }
 
 /// Cache writes by lifetime.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Lifetimes {
     pub five_minutes: u64,
     pub thirty_minutes: u64,

@@ -75,6 +75,7 @@ impl Arrival<'_> {
             caller: self.caller.kind,
             team: self.caller.team.clone(),
             tags: self.tags.clone(),
+            project: headers::project(self.headers),
             ..Origin::default()
         }
     }

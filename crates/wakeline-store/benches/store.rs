@@ -40,7 +40,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
 
     let (end, first_page) = (START + Duration::from_secs(1 << 30), Paging { page: 1, page_size: 1 });
-    let (sessions, started) = (store.sessions(&SessionFilter::default(), first_page)?.total, Instant::now());
+    let (sessions, started) = (requests / TURNS, Instant::now());
     while store.work(Some(&policy), end)? {}
     writeln!(
         out,

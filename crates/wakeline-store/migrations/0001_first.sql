@@ -26,10 +26,10 @@ CREATE TABLE sessions (
     conversation BYTEA NOT NULL,
     variant BIGINT NOT NULL,
     owner_id BYTEA NOT NULL,
+    caller TEXT NOT NULL,
     team TEXT,
     agent TEXT,
     external_id TEXT,
-    model TEXT,
     state TEXT NOT NULL,
     outcome TEXT,
     started_at BIGINT NOT NULL,
@@ -37,6 +37,9 @@ CREATE TABLE sessions (
     request_count BIGINT NOT NULL,
     active_ms BIGINT NOT NULL,
     cost_nano BIGINT,
+    confidence TEXT,
+    score_tenths BIGINT,
+    coverage_percent BIGINT,
     watermark BIGINT NOT NULL,
     report_watermark BIGINT,
     report_settings BIGINT,
@@ -50,13 +53,32 @@ CREATE TABLE sessions (
 );
 CREATE INDEX sessions_by_lane ON sessions (conversation, variant, ended_at);
 CREATE INDEX sessions_by_start ON sessions (started_at, id);
-CREATE INDEX sessions_by_owner ON sessions (owner_id, ended_at, started_at);
+CREATE INDEX sessions_by_owner_and_end ON sessions (owner_id, ended_at, started_at);
 CREATE INDEX sessions_by_external_id ON sessions (external_id) WHERE external_id IS NOT NULL;
 CREATE INDEX sessions_open ON sessions (ended_at) WHERE state = 'open';
+CREATE INDEX sessions_by_owner ON sessions (owner_id, started_at, id);
+CREATE INDEX sessions_by_caller ON sessions (caller, started_at, id);
+CREATE INDEX sessions_by_agent ON sessions (agent, started_at, id);
+CREATE INDEX sessions_by_team ON sessions (team, started_at, id) WHERE team IS NOT NULL;
+CREATE INDEX sessions_by_outcome ON sessions (outcome, started_at, id) WHERE outcome IS NOT NULL;
+CREATE INDEX sessions_by_confidence ON sessions (confidence, started_at, id);
+CREATE INDEX sessions_by_coverage ON sessions (coverage_percent) WHERE coverage_percent IS NOT NULL;
+CREATE INDEX sessions_by_score ON sessions (coalesce(score_tenths, -1), id);
+CREATE INDEX sessions_by_cost ON sessions (coalesce(cost_nano, -1), id);
+CREATE INDEX sessions_by_active_time ON sessions (active_ms, id);
+CREATE INDEX sessions_by_requests ON sessions (request_count, id);
 CREATE INDEX sessions_in_group_0 ON sessions (group_0, ended_at, id, peer_cost_nano, active_ms) WHERE group_0 IS NOT NULL;
 CREATE INDEX sessions_in_group_1 ON sessions (group_1, ended_at, id, peer_cost_nano, active_ms) WHERE group_1 IS NOT NULL;
 CREATE INDEX sessions_in_group_2 ON sessions (group_2, ended_at, id, peer_cost_nano, active_ms) WHERE group_2 IS NOT NULL;
 CREATE INDEX sessions_in_group_3 ON sessions (group_3, ended_at, id, peer_cost_nano, active_ms) WHERE group_3 IS NOT NULL;
+
+-- A hash of each model, operation and tag of a session.
+CREATE TABLE session_facets (
+    session_id BYTEA NOT NULL,
+    facet BIGINT NOT NULL,
+    PRIMARY KEY (session_id, facet)
+) /*narrow*/;
+CREATE INDEX session_facets_by_value ON session_facets (facet, session_id);
 
 -- Ids of sessions that a late request joined to an older one.
 CREATE TABLE session_redirects (
@@ -91,6 +113,32 @@ CREATE TABLE requests (
 CREATE INDEX requests_by_session ON requests (session_id);
 CREATE INDEX requests_awaiting_price ON requests (id) WHERE awaits_price = 1;
 CREATE INDEX requests_pending ON requests (owner_id, pending_response) WHERE pending_response IS NOT NULL;
+
+-- Sums of `requests` for each UTC day and each mix of the columns up to `billing`, kept in the same transaction.
+CREATE TABLE spend (
+    id BYTEA PRIMARY KEY,
+    day BIGINT NOT NULL,
+    owner_id BYTEA NOT NULL,
+    team TEXT,
+    project TEXT,
+    agent TEXT,
+    agent_version TEXT,
+    provider TEXT NOT NULL,
+    model TEXT,
+    tags TEXT NOT NULL,
+    billing TEXT NOT NULL,
+    requests BIGINT NOT NULL,
+    priced BIGINT NOT NULL,
+    awaiting_price BIGINT NOT NULL,
+    with_cost BIGINT NOT NULL,
+    cost_nano BIGINT NOT NULL,
+    cost_atto BIGINT NOT NULL,
+    with_input BIGINT NOT NULL,
+    input BIGINT NOT NULL,
+    with_output BIGINT NOT NULL,
+    output BIGINT NOT NULL
+) /*narrow*/;
+CREATE INDEX spend_awaiting_price ON spend (id) WHERE awaiting_price > 0;
 
 CREATE TABLE request_logs (
     id BYTEA PRIMARY KEY,

@@ -5,6 +5,7 @@
 mod blocks;
 mod db;
 mod error;
+mod explorer;
 mod facts;
 mod ingest;
 mod listing;
@@ -21,6 +22,7 @@ mod requests;
 mod sessions;
 mod settings;
 mod sign_ins;
+mod spend;
 mod spool;
 mod worker;
 
@@ -32,14 +34,16 @@ use wakeline_analysis::price::{PriceBook, PriceTerms};
 pub use crate::db::Location;
 use crate::db::Pool;
 pub use crate::error::{Error, Result};
-pub use crate::listing::{Page, Paging};
+pub use crate::explorer::{Scope, SessionFilter, SessionSort};
+pub use crate::listing::{MAX_COUNTED, Page, Paging};
 pub use crate::mcp_calls::LoggedMcpCall;
 pub use crate::purge::Retention;
 pub use crate::queue::Recomputed;
 pub use crate::reports::SessionDetail;
 pub use crate::request_logs::{LoggedRequest, RequestFilter};
-pub use crate::sessions::{SessionFilter, SessionState, StoredSession};
+pub use crate::sessions::{SessionState, StoredSession};
 pub use crate::sign_ins::SignIn;
+pub use crate::spend::{Dimension, SpendFilter, SpendRow};
 pub use crate::spool::Spool;
 
 pub struct Store {

@@ -1,7 +1,13 @@
 //! Filtered lists, a page at a time.
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use crate::Result;
 use crate::db::{Param, Row, Tx};
+
+/// Counting more rows than this would take longer than showing a page.
+pub const MAX_COUNTED: u64 = 10_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Paging {
@@ -10,23 +16,31 @@ pub struct Paging {
     pub page_size: u64,
 }
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "{T}Page")]
 pub struct Page<T> {
     pub items: Vec<T>,
     pub total: u64,
+    /// There are more than `total`, which stops at 10,000.
+    pub total_is_capped: bool,
 }
 
 impl<T> Page<T> {
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
-        Page { items: self.items.into_iter().map(convert).collect(), total: self.total }
+        Page {
+            items: self.items.into_iter().map(convert).collect(),
+            total: self.total,
+            total_is_capped: self.total_is_capped,
+        }
     }
 }
 
 /// Conditions whose text is fixed and whose values are all parameters.
 #[derive(Default)]
 pub struct Conditions<'a> {
-    clauses: Vec<String>,
-    params: Vec<Param<'a>>,
+    /// Each with whether its index, if it has one, gives rows in the listing's order.
+    clauses: Vec<(String, bool)>,
+    pub params: Vec<Param<'a>>,
 }
 
 pub struct Listing {
@@ -40,12 +54,30 @@ pub struct Listing {
 
 impl<'a> Conditions<'a> {
     /// Adds `clause` if there is a value. Each `?` in it stands for that value.
-    pub fn and(mut self, clause: &'static str, value: Option<impl Into<Param<'a>>>) -> Self {
-        if let Some(value) = value {
-            self.params.push(value.into());
-            self.clauses.push(clause.replace('?', &format!("?{}", self.params.len())));
+    pub fn and(self, clause: &str, value: Option<impl Into<Param<'a>>>) -> Self {
+        self.and_any([(clause, value.map(Into::into))], true)
+    }
+
+    /// Adds that one of the clauses which have a value holds.
+    pub fn and_any<const N: usize>(
+        mut self,
+        choices: [(&str, Option<Param<'a>>); N],
+        is_in_order: bool,
+    ) -> Self {
+        let mut numbered = Vec::new();
+        for (clause, value) in choices.into_iter().filter_map(|(clause, value)| Some((clause, value?))) {
+            self.params.push(value);
+            numbered.push(clause.replace('?', &format!("?{}", self.params.len())));
+        }
+        if !numbered.is_empty() {
+            self.clauses.push((format!("({})", numbered.join(" OR ")), is_in_order && numbered.len() == 1));
         }
         self
+    }
+
+    /// The text after `WHERE`.
+    pub fn sql(&self) -> String {
+        self.spelled(false)
     }
 
     pub fn page<T>(
@@ -56,19 +88,32 @@ impl<'a> Conditions<'a> {
         read: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<Page<T>> {
         let Listing { columns, from, extra, order } = listing;
-        let filter = if self.clauses.is_empty() {
-            String::new()
-        } else {
-            format!("WHERE {}", self.clauses.join(" AND "))
-        };
-        let total =
-            tx.query_one(&format!("SELECT count(*) FROM {from} {filter}"), &self.params, |row| row.int(0))?;
-        let (limit, offset) = (self.params.len() + 1, self.params.len() + 2);
+        let found = count_up_to_cap(tx, &format!("{from} WHERE {}", self.sql()), &self.params)?;
+        let (total_is_capped, limit) = (found > MAX_COUNTED, self.params.len() + 1);
         self.params.push(paging.page_size.into());
         self.params.push(paging.page.saturating_sub(1).saturating_mul(paging.page_size).into());
+        let filter = self.spelled(total_is_capped);
         let sql = format!(
-            "SELECT {columns} FROM {from} {extra} {filter} ORDER BY {order} LIMIT ?{limit} OFFSET ?{offset}"
+            "SELECT {columns} FROM {from} {extra} WHERE {filter} ORDER BY {order} LIMIT ?{limit} OFFSET ?{}",
+            limit + 1
         );
-        Ok(Page { items: tx.query(&sql, &self.params, read)?, total: total.unwrap_or(0).unsigned_abs() })
+        let items = if found == 0 { Vec::new() } else { tx.query(&sql, &self.params, read)? };
+        Ok(Page { items, total: found.min(MAX_COUNTED), total_is_capped })
     }
+
+    /// When many rows match, it is quicker to walk the list in its order than to fetch and sort them all. No
+    /// planner looks inside a `CASE` for an index.
+    fn spelled(&self, many_match: bool) -> String {
+        let spell = |(clause, is_in_order): &(String, bool)| match many_match && !is_in_order {
+            true => format!("CASE WHEN {clause} THEN TRUE ELSE FALSE END"),
+            false => clause.clone(),
+        };
+        std::iter::once("TRUE".into()).chain(self.clauses.iter().map(spell)).collect::<Vec<_>>().join(" AND ")
+    }
+}
+
+/// One more than [`MAX_COUNTED`] when there are more.
+pub fn count_up_to_cap(tx: &mut Tx, rows: &str, params: &[Param<'_>]) -> Result<u64> {
+    let sql = format!("SELECT count(*) FROM (SELECT 1 FROM {rows} LIMIT {}) capped", MAX_COUNTED + 1);
+    Ok(tx.query_one(&sql, params, |row| row.int(0))?.unwrap_or(0).unsigned_abs())
 }

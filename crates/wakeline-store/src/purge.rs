@@ -5,7 +5,7 @@ use std::time::Duration;
 use wakeline_core::{OwnerId, RequestId, Time};
 
 use crate::db::{Param, Tx};
-use crate::{Result, Store, sessions};
+use crate::{Result, Store, sessions, spend};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
@@ -50,7 +50,7 @@ const OLD_REPORTS: Sweep = Sweep {
     find: "SELECT session_id FROM reports WHERE created_at < ?1 LIMIT 500",
     then: &[
         "DELETE FROM reports WHERE session_id = ?1 AND created_at < ?2",
-        "UPDATE sessions SET summary = NULL, report_settings = NULL
+        "UPDATE sessions SET summary = NULL, report_settings = NULL, confidence = NULL, score_tenths = NULL, coverage_percent = NULL
          WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM reports WHERE session_id = ?1)",
     ],
 };
@@ -64,6 +64,8 @@ const OLD_REQUESTS: Sweep = Sweep {
            WHERE r.session_id = s.id AND s.started_at < ?1 AND s.ended_at < ?1 AND s.state = 'finalized' LIMIT 2000",
     then: &DELETE_REQUEST,
 };
+const DELETE_SPEND: [&str; 1] = ["DELETE FROM spend WHERE id = ?1"];
+const OLD_SPEND: Sweep = Sweep { find: "SELECT id FROM spend WHERE id < ?1 LIMIT 2000", then: &DELETE_SPEND };
 const OLD_SESSIONS: Sweep = Sweep {
     find: "SELECT id FROM sessions s WHERE started_at < ?1 AND ended_at < ?1 AND state = 'finalized'
            AND NOT EXISTS (SELECT 1 FROM requests WHERE session_id = s.id)
@@ -71,7 +73,8 @@ const OLD_SESSIONS: Sweep = Sweep {
     then: &sessions::DELETE,
 };
 
-const OF_OWNER: [Sweep; 5] = [
+const OF_OWNER: [Sweep; 6] = [
+    Sweep { find: "SELECT id FROM spend WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_SPEND },
     Sweep {
         find: "SELECT id FROM requests WHERE session_id IS NULL AND owner_id = ?1 LIMIT 2000",
         then: &DELETE_REQUEST,
@@ -85,6 +88,7 @@ const OF_OWNER: [Sweep; 5] = [
             sessions::DELETE[1],
             sessions::DELETE[2],
             sessions::DELETE[3],
+            sessions::DELETE[4],
         ],
     },
     Sweep { find: "SELECT id FROM mcp_calls WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_MCP_CALL },
@@ -113,6 +117,7 @@ impl Store {
             (&OLD_REPORTS, (now - retention.reports).into()),
             (&OLD_REQUESTS_OF_NO_SESSION, RequestId::before_all_at(usage).into()),
             (&OLD_REQUESTS, usage.into()),
+            (&OLD_SPEND, spend::before_day(usage.day())),
             (&OLD_SESSIONS, usage.into()),
         ])
     }

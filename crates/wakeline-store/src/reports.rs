@@ -107,12 +107,16 @@ pub fn save(tx: &mut Tx, drafts: &[Draft]) -> Result<()> {
             d,
             figures.cost_nano,
             report.active_ms,
-            summary
+            summary,
+            <&str>::from(report.confidence),
+            report.score.value.map(|score| (score * 10.0).round() as i64),
+            (report.coverage.overall * 100.0 + 1e-9) as i64
         ])
     };
     let accepted = tx.query_each(
         "UPDATE sessions SET report_watermark = ?2, report_settings = ?3, group_0 = ?4, group_1 = ?5, group_2 = ?6,
-            group_3 = ?7, peer_cost_nano = ?8, active_ms = ?9, summary = ?10
+            group_3 = ?7, peer_cost_nano = ?8, active_ms = ?9, summary = ?10, confidence = ?11, score_tenths = ?12,
+            coverage_percent = ?13
          WHERE id = ?1 AND watermark = ?2 AND (summary IS NULL OR report_settings <> ?3) RETURNING id",
         drafts.iter().map(columns).collect::<Result<Vec<_>>>()?,
         |row| row.id(0, SessionId::from_bytes),

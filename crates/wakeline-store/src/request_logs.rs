@@ -18,6 +18,7 @@ pub struct LoggedRequest {
 #[derive(Debug, Default)]
 pub struct RequestFilter {
     pub session: Option<SessionId>,
+    pub owner: Option<Name>,
     pub agent: Option<Name>,
     pub model: Option<Name>,
     pub outcome: Option<Outcome>,
@@ -38,6 +39,7 @@ impl Store {
                 "r.session_id = coalesce((SELECT session_id FROM session_redirects WHERE id = ?), ?)",
                 filter.session,
             )
+            .and("r.owner_id IN (SELECT id FROM owners WHERE lower(name) = lower(?))", filter.owner.as_ref())
             .and("r.agent = ?", filter.agent.as_ref())
             .and("r.model = ?", filter.model.as_ref())
             .and("r.outcome = ?", filter.outcome.map(<&str>::from));

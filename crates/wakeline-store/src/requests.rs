@@ -3,8 +3,8 @@
 use wakeline_analysis::price::PricedRequest;
 use wakeline_core::{Limit, Money, SessionId};
 
-use crate::Result;
 use crate::db::{Param, Tx, packed, params};
+use crate::{Result, spend};
 
 /// A request, and the session that it belongs to.
 pub type Placed<'a> = (&'a PricedRequest, Option<SessionId>);
@@ -15,16 +15,17 @@ const INSERT: &str = "
     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)";
 
 pub fn insert(tx: &mut Tx, requests: &[Placed<'_>]) -> Result<()> {
+    spend::count(tx, requests.iter().map(|(priced, _)| *priced), 1)?;
     requests.chunks(512).try_for_each(|chunk| {
         tx.execute_each(INSERT, chunk.iter().copied().map(columns).collect::<Result<Vec<_>>>()?)
     })
 }
 
 pub fn replace(tx: &mut Tx, requests: &[Placed<'_>]) -> Result<()> {
-    tx.execute_each(
-        "DELETE FROM requests WHERE id = ?1",
-        requests.iter().map(|(priced, _)| params![priced.request.id]),
-    )?;
+    let ids = requests.iter().map(|(priced, _)| params![priced.request.id]);
+    let old: Vec<PricedRequest> =
+        tx.query_each("DELETE FROM requests WHERE id = ?1 RETURNING facts", ids, |row| row.facts(0))?;
+    spend::count(tx, &old, -1)?;
     insert(tx, requests)
 }
 

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_analysis::report::{OutcomeState, Summary};
 use wakeline_analysis::session::{Session, Totals};
-use wakeline_core::{Name, RequestId, SessionId, Time};
+use wakeline_core::{RequestId, SessionId};
 
 use crate::db::{Param, Row, Tx, packed, params};
-use crate::listing::{Conditions, Listing};
-use crate::{Page, Paging, Result, Store, requests};
+use crate::listing::Listing;
+use crate::{Result, Store, explorer, requests};
 
 #[derive(
     Clone,
@@ -22,6 +23,7 @@ use crate::{Page, Paging, Result, Store, requests};
     Deserialize,
     strum::IntoStaticStr,
     strum::EnumString,
+    JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -46,18 +48,7 @@ pub struct StoredSession {
     pub report_watermark: Option<i64>,
 }
 
-#[derive(Debug, Default)]
-pub struct SessionFilter {
-    pub state: Option<SessionState>,
-    pub owner: Option<Name>,
-    pub team: Option<Name>,
-    pub agent: Option<Name>,
-    pub external_id: Option<Name>,
-    pub started_from: Option<Time>,
-    pub started_before: Option<Time>,
-}
-
-const LISTING: Listing = Listing {
+pub const LISTING: Listing = Listing {
     columns: "s.facts, s.state, s.outcome, o.name, s.summary, s.watermark, s.report_watermark",
     from: "sessions s",
     extra: "LEFT JOIN owners o ON o.id = s.owner_id",
@@ -65,7 +56,8 @@ const LISTING: Listing = Listing {
 };
 
 /// Removes a session whose requests have gone.
-pub const DELETE: [&str; 4] = [
+pub const DELETE: [&str; 5] = [
+    "DELETE FROM session_facets WHERE session_id = ?1",
     "DELETE FROM reports WHERE session_id = ?1",
     "DELETE FROM analysis_jobs WHERE session_id = ?1",
     "DELETE FROM session_redirects WHERE session_id = ?1",
@@ -74,22 +66,10 @@ pub const DELETE: [&str; 4] = [
 
 /// What new facts do to a session.
 const REOPEN: &str = "state = 'open', watermark = sessions.watermark + 1, outcome = NULL, summary = NULL,
+    confidence = 'low', score_tenths = NULL, coverage_percent = NULL,
     group_0 = NULL, group_1 = NULL, group_2 = NULL, group_3 = NULL";
 
 impl Store {
-    /// The latest first.
-    pub fn sessions(&self, filter: &SessionFilter, paging: Paging) -> Result<Page<StoredSession>> {
-        let conditions = Conditions::default()
-            .and("s.state = ?", filter.state.map(<&str>::from))
-            .and("s.owner_id IN (SELECT id FROM owners WHERE lower(name) = lower(?))", filter.owner.as_ref())
-            .and("s.team = ?", filter.team.as_ref())
-            .and("s.agent = ?", filter.agent.as_ref())
-            .and("s.external_id = ?", filter.external_id.as_ref())
-            .and("s.started_at >= ?", filter.started_from)
-            .and("s.started_at < ?", filter.started_before);
-        self.pool.read(|tx| conditions.page(tx, &LISTING, paging, stored))
-    }
-
     /// The sessions that these requests belong to, each once, in the order of their first request.
     pub fn sessions_of(&self, requests: &[RequestId]) -> Result<Vec<SessionId>> {
         let sql = "SELECT session_id FROM requests WHERE id = ?1 AND session_id IS NOT NULL";
@@ -111,14 +91,15 @@ pub fn find(tx: &mut Tx, ids: impl IntoIterator<Item = SessionId>) -> Result<Vec
 }
 
 /// Stores sessions that are new or have changed. Each is open again, until it is finalized anew.
-pub fn save<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session>) -> Result<()> {
+pub fn save<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session> + Clone) -> Result<()> {
     let sql = format!(
-        "INSERT INTO sessions (id, conversation, variant, owner_id, agent, external_id, model, started_at, ended_at,
-            request_count, active_ms, cost_nano, facts, team, state, watermark)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, 'open', 1)
-         ON CONFLICT (id) DO UPDATE SET model = ?7, started_at = ?8, ended_at = ?9, request_count = ?10,
+        "INSERT INTO sessions (id, conversation, variant, owner_id, agent, external_id, caller, started_at, ended_at,
+            request_count, active_ms, cost_nano, facts, team, state, confidence, watermark)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, 'open', 'low', 1)
+         ON CONFLICT (id) DO UPDATE SET started_at = ?8, ended_at = ?9, request_count = ?10,
             active_ms = ?11, cost_nano = ?12, facts = ?13, team = ?14, {REOPEN}"
     );
+    explorer::index(tx, sessions.clone())?;
     tx.execute_each(&sql, sessions.into_iter().map(columns).collect::<Result<Vec<_>>>()?)
 }
 
@@ -159,7 +140,7 @@ pub fn retotal(tx: &mut Tx, changed: &[requests::Placed<'_>]) -> Result<()> {
     save(tx, &sessions)
 }
 
-fn stored(row: &Row<'_>) -> Result<StoredSession> {
+pub fn stored(row: &Row<'_>) -> Result<StoredSession> {
     Ok(StoredSession {
         session: row.facts(0)?,
         state: row.parsed(1)?.unwrap_or_default(),
@@ -180,7 +161,7 @@ fn columns(session: &Session) -> Result<[Param<'_>; 14]> {
         session.owner,
         session.agent.as_ref(),
         session.external_id.as_ref(),
-        totals.model(),
+        <&str>::from(session.caller),
         totals.started_at,
         totals.ended_at,
         totals.requests,

@@ -2,6 +2,7 @@
 
 use std::ops::Add;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Lifetime, Limit, Limits, Money, Operation, Part, Rate, Request};
 
@@ -35,7 +36,7 @@ pub struct Rates {
     pub request: Rate,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Cost {
     pub fresh_input: Money,
     pub cache_read: Money,
@@ -45,7 +46,7 @@ pub struct Cost {
     pub other: Money,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Pricing {
     Priced,

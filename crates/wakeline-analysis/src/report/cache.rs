@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::Add;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Lifetimes, Money, Usage, add_known};
 
 use super::{CacheProfile, Policy, ratio};
 use crate::trace::Turn;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Cache {
     pub read_tokens: Option<u64>,
     pub write_tokens: Option<u64>,

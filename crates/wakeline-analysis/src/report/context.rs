@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Name, Outcome, Purpose, Request};
 
@@ -12,7 +13,7 @@ use crate::session::Activity;
 /// A prompt that falls below this share of the one before was probably summarised or cleared.
 const SHRUNK_TO: (u64, u64) = (7, 10);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Context {
     pub boundary_tokens: u64,
     pub reserved_output_tokens: u64,
@@ -32,7 +33,7 @@ pub struct Context {
     pub threads: Vec<ThreadContext>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ThreadContext {
     pub thread: Option<Name>,
     pub turns: u64,

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::Add;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Money, Name, Usage, add_known};
 
 use crate::price::{Cost, PricedRequest};
 use crate::session::Spend;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CostReport {
     /// The sum of what is known.
     pub usd: Option<Money>,
@@ -22,7 +23,7 @@ pub struct CostReport {
     pub by_thread: Vec<Share>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Share {
     pub name: Option<Name>,
     pub requests: u64,

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Fingerprint, Lifetime, Name, Request};
 use xxhash_rust::xxh3::xxh3_64;
@@ -34,7 +35,7 @@ pub struct Metrics {
 }
 
 /// How a provider caches a model's prompts.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CacheProfile {
     /// A configured provider's id, or a provider in the price catalog.

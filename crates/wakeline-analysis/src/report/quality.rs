@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Limit, Outcome};
 
@@ -11,7 +12,7 @@ use crate::score::{Level, Score};
 use crate::trace::Trace;
 
 /// Each is the share of the session's requests for which the thing is known.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Coverage {
     /// The mean of outcome, cost, timing, payload and comparison.
     pub overall: f64,
@@ -28,7 +29,16 @@ pub struct Coverage {
 
 /// How good the data is. It says nothing of the agent's answers.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::EnumString,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -38,7 +48,7 @@ pub enum Confidence {
     High,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DataLimit {
     pub kind: Limit,
     /// How many requests or MCP calls it concerns; `None` when it concerns the session as a whole.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Money, Name, add_known};
 
@@ -9,7 +10,7 @@ use super::{count, wasted_attempts};
 use crate::price::{PricedRequest, Pricing};
 use crate::trace::{Trace, TracedCall};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reliability {
     /// Client retries and failovers together.
     pub wasted_attempts: u64,
@@ -26,7 +27,7 @@ pub struct Reliability {
     pub tools: Option<Vec<ToolReliability>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolReliability {
     pub server: Option<Name>,
     pub name: Name,

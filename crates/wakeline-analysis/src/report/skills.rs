@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{CallKind, Deed, Name, Outcome, add_known};
 
 use crate::trace::{Trace, TracedCall};
 
 /// All token counts are estimates.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Skills {
     pub listed: u64,
     pub loaded: Vec<Name>,
@@ -20,7 +21,7 @@ pub struct Skills {
     pub by_skill: Vec<Skill>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Skill {
     pub name: Name,
     pub listed: bool,

@@ -1,12 +1,13 @@
 //! The `tokens` section.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::Usage;
 
 use crate::price::PricedRequest;
 
 /// Each value is a sum over the requests that reported it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tokens {
     #[serde(flatten)]
     pub usage: Usage,

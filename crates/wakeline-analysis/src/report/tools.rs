@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{CallKind, Money, Name, add_known};
 
 use super::count;
 use crate::trace::{Trace, Turn};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tools {
     pub calls: u64,
     pub failed: u64,
@@ -25,7 +26,7 @@ pub struct Tools {
     pub servers: Vec<ToolServer>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolServer {
     pub name: Option<Name>,
     /// `None` when its tools were never listed.

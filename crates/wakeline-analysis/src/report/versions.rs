@@ -1,5 +1,6 @@
 //! What a report was made from and by.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Fingerprint, Time};
 use xxhash_rust::xxh3::Xxh3Default;
@@ -17,7 +18,7 @@ const ANALYZER_VERSION: u32 = 1;
 pub const CODE_VERSIONS: [u32; 5] =
     [REPORT_VERSION, ANALYZER_VERSION, SCORE_VERSION, PRICING_VERSION, BOUNDARY_VERSION];
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Versions {
     /// Stands for all the others, and for the session's cost.
     pub analysis_id: Fingerprint,

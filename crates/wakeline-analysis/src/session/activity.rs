@@ -6,17 +6,17 @@ use serde::{Deserialize, Serialize};
 use wakeline_core::Time;
 
 /// Tools run between requests, so a gap up to this long is work. A longer one is waiting.
-const BRIDGED_GAP: Duration = Duration::from_secs(2 * 60);
+pub const ACTIVE_GAP: Duration = Duration::from_secs(2 * 60);
 
-/// Busy periods in order, each more than [`BRIDGED_GAP`] from the next.
+/// Busy periods in order, each more than [`ACTIVE_GAP`] from the next.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Activity(Vec<(Time, Time)>);
 
 impl Activity {
     pub fn add(&mut self, start: Time, end: Time) {
-        let first = self.0.partition_point(|period| period.1 + BRIDGED_GAP < start);
-        let past = self.0.partition_point(|period| period.0 <= end + BRIDGED_GAP).max(first);
+        let first = self.0.partition_point(|period| period.1 + ACTIVE_GAP < start);
+        let past = self.0.partition_point(|period| period.0 <= end + ACTIVE_GAP).max(first);
         let joined =
             self.0[first..past].iter().fold((start, end), |all, one| (all.0.min(one.0), all.1.max(one.1)));
         self.0.splice(first..past, [joined]);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Billing, Money, Name, Operation, Outcome, Purpose, Time, Usage, add_known};
 
@@ -32,7 +33,7 @@ pub struct Totals {
 }
 
 /// What is known of a cost. Subscriptions are kept apart, since nobody is charged their amount.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spend {
     pub metered: Option<Money>,
     pub api_equivalent: Option<Money>,
@@ -114,6 +115,10 @@ impl Totals {
 
     pub fn models(&self) -> impl Iterator<Item = &Name> {
         self.models.keys()
+    }
+
+    pub fn operations(&self) -> impl Iterator<Item = Operation> {
+        self.operations.keys().copied()
     }
 
     pub fn team(&self) -> Option<&Name> {

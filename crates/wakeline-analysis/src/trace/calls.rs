@@ -4,6 +4,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_core::{
     Action, Block, Call, CallKind, Evidence, Fingerprint, McpCall, Name, Note, Outcome, Purpose, Time,
@@ -29,7 +30,7 @@ pub struct TracedCall<'a> {
     pub latency: Option<Latency>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Latency {
     pub ms: u64,
     /// It is the pause until the next request, which also holds any wait for the user's approval.

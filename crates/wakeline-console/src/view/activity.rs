@@ -1,3 +1,4 @@
+use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_analysis::mcp::Link;
 use wakeline_analysis::trace::{Latency, Trace, TracedCall};
@@ -8,7 +9,7 @@ const MAX_RECORDS: usize = 1000;
 const MAX_ACTIONS: usize = 2048;
 
 /// One tool call.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ActivityView {
     pub at: Time,
     /// The request whose response issued it; `None` if only the MCP proxy saw it.
@@ -26,7 +27,7 @@ pub struct ActivityView {
     pub actions: Vec<ActionView>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum ActionView {
     File { operation: FileOp, file_id: Fingerprint, failed: Option<bool> },

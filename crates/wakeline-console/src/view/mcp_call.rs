@@ -1,25 +1,26 @@
+use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_analysis::mcp::Link;
 use wakeline_core::{Name, Outcome, RequestId, SessionId, Time};
 use wakeline_store::LoggedMcpCall;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct McpCallView {
-    id: RequestId,
-    started_at: Time,
-    latency_ms: u64,
-    owner: Option<String>,
-    harness: Option<Name>,
-    server: Name,
-    tool: Name,
-    status: Option<u16>,
-    outcome: Outcome,
-    truncated: Option<bool>,
-    result_bytes: Option<u64>,
+    pub id: RequestId,
+    pub started_at: Time,
+    pub latency_ms: u64,
+    pub owner: Option<String>,
+    pub harness: Option<Name>,
+    pub server: Name,
+    pub tool: Name,
+    pub status: Option<u16>,
+    pub outcome: Outcome,
+    pub truncated: Option<bool>,
+    pub result_bytes: Option<u64>,
     /// `None` when no session was going.
-    link: Option<Link>,
+    pub link: Option<Link>,
     /// More than one when the link is ambiguous.
-    session_ids: Vec<SessionId>,
+    pub session_ids: Vec<SessionId>,
 }
 
 impl McpCallView {

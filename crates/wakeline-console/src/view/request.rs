@@ -1,3 +1,4 @@
+use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_analysis::price::{Cost, PricedRequest, Pricing, Rates};
 use wakeline_core::{
@@ -6,7 +7,7 @@ use wakeline_core::{
 };
 use wakeline_store::LoggedRequest;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct RequestView {
     pub id: RequestId,
     pub started_at: Time,
@@ -27,57 +28,58 @@ pub struct RequestView {
     pub data_limits: Vec<Limit>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct RequestLogView {
     #[serde(flatten)]
-    request: RequestView,
-    session_id: Option<SessionId>,
-    external_session_id: Option<Name>,
-    owner: Option<String>,
-    team: Option<Name>,
-    harness: Option<Name>,
-    harness_version: Option<Name>,
-    tags: Tags,
-    source: Source,
-    requested_model: Option<Name>,
-    streamed: bool,
-    first_byte_ms: Option<u64>,
-    request_bytes: u64,
-    response_bytes: u64,
-    response_id: Option<Name>,
-    provider_request_id: Option<Name>,
-    provider_reason: Option<Name>,
-    service_tier: Option<Name>,
-    speed: Option<Name>,
-    region: Option<Name>,
-    web_searches: u64,
-    cost_by_bucket: Option<Cost>,
-    reported_cost_usd: Option<Money>,
-    parts: Vec<PartView>,
-    attempts: Vec<Attempt>,
+    pub request: RequestView,
+    pub session_id: Option<SessionId>,
+    pub external_session_id: Option<Name>,
+    pub owner: Option<String>,
+    pub team: Option<Name>,
+    pub harness: Option<Name>,
+    pub harness_version: Option<Name>,
+    pub tags: Tags,
+    pub project: Option<Name>,
+    pub source: Source,
+    pub requested_model: Option<Name>,
+    pub streamed: bool,
+    pub first_byte_ms: Option<u64>,
+    pub request_bytes: u64,
+    pub response_bytes: u64,
+    pub response_id: Option<Name>,
+    pub provider_request_id: Option<Name>,
+    pub provider_reason: Option<Name>,
+    pub service_tier: Option<Name>,
+    pub speed: Option<Name>,
+    pub region: Option<Name>,
+    pub web_searches: u64,
+    pub cost_by_bucket: Option<Cost>,
+    pub reported_cost_usd: Option<Money>,
+    pub parts: Vec<PartView>,
+    pub attempts: Vec<Attempt>,
     /// The tools that the response called; `None` when it was not inspected.
-    tool_calls: Option<Vec<ToolName>>,
-    caching_requested: Option<bool>,
-    cache_lifetime_requested: Option<Lifetime>,
+    pub tool_calls: Option<Vec<ToolName>>,
+    pub caching_requested: Option<bool>,
+    pub cache_lifetime_requested: Option<Lifetime>,
 }
 
-#[derive(Debug, Serialize)]
-struct PartView {
-    model: Option<Name>,
-    usage: Usage,
-    cache_writes_by_lifetime: Option<Lifetimes>,
-    cost_usd: Option<Money>,
-    rates_per_mtok: Option<RatesView>,
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PartView {
+    pub model: Option<Name>,
+    pub usage: Usage,
+    pub cache_writes_by_lifetime: Option<Lifetimes>,
+    pub cost_usd: Option<Money>,
+    pub rates_per_mtok: Option<RatesView>,
 }
 
-#[derive(Debug, Serialize)]
-struct RatesView {
-    fresh_input: Money,
-    cache_read: Money,
-    cache_write: Money,
-    cache_write_1h: Money,
-    cache_write_12h: Money,
-    output: Money,
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct RatesView {
+    pub fresh_input: Money,
+    pub cache_read: Money,
+    pub cache_write: Money,
+    pub cache_write_1h: Money,
+    pub cache_write_12h: Money,
+    pub output: Money,
 }
 
 impl RequestView {
@@ -125,6 +127,7 @@ impl RequestLogView {
             harness: request.origin.agent,
             harness_version: request.origin.agent_version,
             tags: request.origin.tags,
+            project: request.origin.project,
             source: request.source,
             requested_model: log.requested_model,
             streamed: log.streamed,

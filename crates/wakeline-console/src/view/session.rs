@@ -1,13 +1,13 @@
+use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_analysis::report::{Confidence, OutcomeState, Policy, Report, wasted_attempts};
 use wakeline_analysis::score::ScoreStatus;
 use wakeline_analysis::session::Spend;
 use wakeline_analysis::trace::Trace;
-use wakeline_core::{Attempt, Fingerprint, Money, Name, SessionId, Tags, Time, Usage};
+use wakeline_core::{Attempt, CallerKind, Fingerprint, Money, Name, Operation, SessionId, Tags, Time, Usage};
 use wakeline_store::{SessionDetail, SessionState, StoredSession};
 
 use super::{ActivityView, RequestView};
-use crate::Visibility;
 
 /// A detail lists this many requests. Its totals and report always cover all of them.
 const MAX_LISTED_REQUESTS: usize = 1000;
@@ -18,23 +18,27 @@ const MAX_LISTED_REQUESTS: usize = 1000;
 pub struct Lens {
     settings: Option<Fingerprint>,
     shows_score: bool,
+    shows_ranks: bool,
 }
 
 impl Lens {
-    pub fn new(policy: Option<&Policy>, visibility: Visibility) -> Self {
-        Self { settings: policy.map(Policy::version), shows_score: visibility.score }
+    /// Until scores are shown, their ranks are calibration data.
+    pub fn new(policy: Option<&Policy>, shows_score: bool, calibrates: bool) -> Self {
+        Self { settings: policy.map(Policy::version), shows_score, shows_ranks: shows_score || calibrates }
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct SessionView {
     pub id: SessionId,
     pub external_session_id: Option<Name>,
     pub owner: Option<String>,
+    pub caller: CallerKind,
     pub team: Option<Name>,
     pub harness: Option<Name>,
     pub harness_version: Option<Name>,
     pub model: Option<Name>,
+    pub operation: Operation,
     pub tags: Tags,
     pub state: SessionState,
     pub outcome: Option<OutcomeState>,
@@ -57,7 +61,7 @@ pub struct SessionView {
     pub report_stale: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct SessionDetailView {
     #[serde(flatten)]
     pub session: SessionView,
@@ -68,7 +72,7 @@ pub struct SessionDetailView {
     pub activity_truncated: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct SessionRequest {
     #[serde(flatten)]
     pub request: RequestView,
@@ -88,6 +92,8 @@ impl SessionView {
         Self {
             id: session.id,
             owner: owner_name,
+            caller: session.caller,
+            operation: totals.operation(),
             team: totals.team().cloned(),
             harness_version: totals.agent_version().cloned(),
             model: totals.model().cloned(),
@@ -103,7 +109,9 @@ impl SessionView {
             only_side_requests: totals.is_only_side_requests(),
             score: score.filter(|_| lens.shows_score),
             score_status: ScoreStatus::of(score, lens.shows_score),
-            confidence: summary.map(|summary| summary.confidence),
+            confidence: summary
+                .map(|summary| summary.confidence)
+                .or((state == SessionState::Open).then_some(Confidence::Low)),
             coverage: summary.map(|summary| summary.coverage),
             tool_call_count: summary.and_then(|summary| summary.tool_calls),
             direct_mcp_call_count: summary.and_then(|summary| summary.direct_mcp_calls),
@@ -134,6 +142,7 @@ impl SessionDetailView {
         let outcome = report.as_ref().map(|report| report.outcome.state).or(stored.outcome);
         let stored = StoredSession { outcome, summary: report.as_ref().map(Report::summary), ..stored };
         report.iter_mut().filter(|_| !lens.shows_score).for_each(|report| report.score.hide());
+        report.iter_mut().filter(|_| !lens.shows_ranks).for_each(|report| report.score.hide_ranks());
         let listed = facts
             .requests
             .iter()

@@ -200,7 +200,9 @@ fn a_group_holds_the_latest_500_however_the_work_was_batched(database: &Database
     assert_eq!(before[3].parts.cost_rank, Some(0.665));
 
     let other = Policy { reserved_output_tokens: 1, ..Policy::default() };
-    [9, 499, 501, 619].iter().for_each(|index| drop(store.recompute(&other, Some(ids[*index]), 1).unwrap()));
+    [9, 499, 501, 619]
+        .iter()
+        .for_each(|index| assert_eq!(store.recompute(&other, Some(ids[*index]), 1).unwrap().enqueued, 1));
     work(&store, Some(&other), 1000);
     assert_eq!(
         (database.count("reports"), [9, 499, 501, 619].map(|index| score(&other, index))),
@@ -210,7 +212,8 @@ fn a_group_holds_the_latest_500_however_the_work_was_batched(database: &Database
 
 fn a_short_session_of_a_long_conversation_finds_its_blocks(database: &Database) {
     let (store, id) = (database.open(), |n: u64| Fingerprint(n.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
-    let block = |n: u64| Block { id: id(n), parent: (n % 50 != 0).then(|| id(n - 1)), ..Block::default() };
+    let block =
+        |n: u64| Block { id: id(n), parent: (!n.is_multiple_of(50)).then(|| id(n - 1)), ..Block::default() };
     let conversation = ConversationId::of(OwnerId::default(), None, Some(&"a".into()));
     let blocks = Record::Blocks {
         owner: OwnerId::default(),

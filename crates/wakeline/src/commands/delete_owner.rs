@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use wakeline_console::words::counted;
+use wakeline_console::words;
 use wakeline_core::{Clock, Name, OwnerId};
 use wakeline_store::{Paging, SessionFilter};
 
@@ -25,7 +25,7 @@ pub fn run(config: Config, args: Args) -> Result<()> {
     deployment.spool.drain(store)?;
     ensure!(store.knows_owner(owner)?, "nothing is stored of {email}");
     let filter = SessionFilter { owner: Some(email.clone()), ..SessionFilter::default() };
-    let sessions = counted(store.sessions(&filter, Paging { page: 1, page_size: 1 })?.total, "session");
+    let sessions = words::total(&store.sessions(&filter, Paging { page: 1, page_size: 1 })?, "session");
     ensure!(
         args.yes,
         "this would delete {sessions} of {email} for good, with their requests and reports. `--yes` does it"

@@ -44,10 +44,16 @@ pub fn run(config: Config, args: Args) -> Result<()> {
             )?;
         } else {
             terminal::session_list(&mut out, &page.items)?;
-            if page.total > args.page_size {
-                let (pages, total) =
-                    (page.total.div_ceil(args.page_size), words::counted(page.total, "session"));
-                writeln!(out, "\nPage {} of {pages}, {total}. `--page` shows another.", args.page)?;
+            if page.items.len() as u64 == args.page_size
+                && (page.total > args.page * args.page_size || page.total_is_capped)
+            {
+                writeln!(
+                    out,
+                    "
+{}. `--page {}` shows more.",
+                    words::total(&page, "session"),
+                    args.page + 1
+                )?;
             }
         }
     }
@@ -62,7 +68,8 @@ pub fn detail(deployment: &Deployment, id: SessionId) -> Result<Option<SessionDe
 }
 
 fn lens(deployment: &Deployment) -> Lens {
-    Lens::new(deployment.policy.as_ref(), deployment.config.agent_analysis.visibility())
+    // Whoever can open the database is a platform admin in all but name.
+    Lens::new(deployment.policy.as_ref(), deployment.config.agent_analysis.visibility().score, true)
 }
 
 fn find(deployment: &Deployment, id: &str) -> Result<SessionDetailView> {

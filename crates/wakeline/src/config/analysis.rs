@@ -25,6 +25,7 @@ pub struct Analysis {
     score_override: Option<bool>,
     calibration_approval_id: Option<String>,
     team_admin_enabled: bool,
+    self_access_enabled: bool,
     report_retention_days: Option<NonZeroU32>,
     queue_retention_days: Option<NonZeroU32>,
     context_input_boundary_tokens: Option<NonZeroU64>,
@@ -84,6 +85,7 @@ impl Analysis {
         Visibility {
             platform_admins: self.shadow_diagnostics_enabled || score,
             team_admins: self.team_admin_enabled && score,
+            owners: self.self_access_enabled,
             score,
         }
     }

@@ -58,7 +58,7 @@ fn a_link_signs_in_once_and_signing_out_ends_the_session() {
     let gateway = Gateway::start();
     let link = link_for(&gateway, "ada@example.com");
     let signed_in = gateway.anonymous("GET", &link).send();
-    assert_eq!((signed_in.status(), signed_in.header("location")), (303, Some(PAGE)));
+    assert_eq!((signed_in.status(), signed_in.header("location")), (303, Some("/admin")));
     assert!(signed_in.header("set-cookie").unwrap().contains("HttpOnly; SameSite=Lax"));
     assert_eq!(gateway.anonymous("GET", &link).send().status(), 401);
 

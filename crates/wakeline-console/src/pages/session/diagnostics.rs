@@ -7,45 +7,39 @@ use wakeline_analysis::report::{
 use wakeline_analysis::score::Level;
 use wakeline_core::{Lifetimes, Section};
 
+use super::Threads;
+use crate::pages::parts::{self, card, values};
 use crate::words::{self, count, money, or_unknown, percent, tokens};
 
-pub fn render(report: &Report) -> Markup {
+pub fn render(report: &Report, threads: &Threads<'_>) -> Markup {
     let sections = &report.sections;
     html! {
         .columns {
-            (card("Cache", &sections.cache, cache))
-            (card("Context", &sections.context, context))
-            (card("Files and checks", &sections.outcomes, outcomes))
+            (section("Cache", &sections.cache, cache))
+            (section("Context", &sections.context, |values| context(values, threads)))
+            (section("Files and checks", &sections.outcomes, outcomes))
         }
-        (card("Tools", &sections.tools, tools))
-        (card("Reliability", &sections.reliability, reliability))
-        (card("Skills", &sections.skills, skills))
+        (section("Tools", &sections.tools, tools))
+        (section("Reliability", &sections.reliability, reliability))
         .columns {
-            (card("Finish reasons", &sections.finish_reasons, finish_reasons))
-            section.card { h2 { "Score" } (score(report)) }
-            section.card { h2 { "Analysis versions" } (versions(report)) }
+            (section("Skills", &sections.skills, skills))
+            (section("Finish reasons", &sections.finish_reasons, finish_reasons))
+        }
+        .columns {
+            (card("Score", score(report)))
+            (card("Data coverage", coverage(report)))
+            (card("Analysis versions", versions(report)))
         }
     }
 }
 
-fn card<T>(title: &str, section: &Section<T>, body: fn(&T) -> Markup) -> Markup {
-    html! { section.card {
-        h2 { (title) }
-        @match section.values() { Ok(values) => (body(values)), Err(absence) => p.note { (absence) } }
-    } }
+fn section<T>(title: &str, section: &Section<T>, body: impl Fn(&T) -> Markup) -> Markup {
+    card(title, section.values().map_or_else(|absence| html! { p.note { (absence) } }, body))
 }
 
-fn values<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> Markup {
-    html! { table { tbody { @for (name, value) in rows { tr { th.wrap scope="row" { (name) } td.number { (value) } } } } } }
-}
-
-/// The first column is a name, and the others are numbers.
+/// A name, and then numbers.
 fn grid<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Markup {
-    let mut rows = rows.peekable();
-    html! { @if rows.peek().is_some() { .scroll { table {
-        thead { tr { @for (index, name) in header.iter().enumerate() { th.number[index > 0] { (name) } } } }
-        tbody { @for row in rows { tr { @for (index, cell) in row.iter().enumerate() { td.number[index > 0] { (cell) } } } } }
-    } } } }
+    parts::grid(header, 1, rows.map(|row| row.map(|cell| parts::figure(&cell))))
 }
 
 fn decimal(value: Option<f64>, places: usize) -> String {
@@ -81,13 +75,9 @@ fn cache(cache: &Cache) -> Markup {
     values(rows.into_iter().chain(writes.iter().map(|(name, tokens)| (name.as_str(), count(*tokens)))))
 }
 
-fn context(context: &Context) -> Markup {
+fn context(context: &Context, names: &Threads<'_>) -> Markup {
     let threads = context.threads.iter().filter(|_| context.threads.len() > 1).map(|thread| {
-        [
-            thread.thread.as_deref().unwrap_or("Main").into(),
-            count(thread.peak_input_tokens),
-            count(thread.compactions),
-        ]
+        [names.name(thread.thread.as_ref()), count(thread.peak_input_tokens), count(thread.compactions)]
     });
     html! {
         (values([
@@ -145,9 +135,7 @@ fn tools(tools: &Tools) -> Markup {
 fn reliability(reliability: &Reliability) -> Markup {
     let tools = reliability.tools.iter().flatten().map(|tool| {
         let latency = |millis: Option<u64>| {
-            or_unknown(millis.map(|ms| {
-                format!("{}{}", if tool.latency_is_estimate { "≤ " } else { "" }, words::duration(ms))
-            }))
+            or_unknown(millis.map(|millis| words::latency(millis, tool.latency_is_estimate)))
         };
         [
             words::tool(tool.server.as_ref(), &tool.name),
@@ -230,6 +218,21 @@ fn score(report: &Report) -> Markup {
     }
 }
 
+fn coverage(Report { coverage, data_limits, .. }: &Report) -> Markup {
+    let shares = [
+        ("Outcome", coverage.outcome),
+        ("Usage", coverage.usage),
+        ("Cost", coverage.cost),
+        ("Timing", coverage.timing),
+        ("Payload", coverage.payload),
+        ("Comparison", coverage.comparison),
+    ];
+    html! {
+        (values(shares.map(|(name, share)| (name, percent(Some(share))))))
+        @for limit in data_limits { p.note { (words::data_limit(limit)) } }
+    }
+}
+
 fn versions(Report { versions, .. }: &Report) -> Markup {
     values([
         ("Analysis", versions.analysis_id.to_string()),
@@ -248,6 +251,6 @@ fn versions(Report { versions, .. }: &Report) -> Markup {
         ),
         ("Settings", versions.settings.to_string()),
         ("Detected activity", versions.activity_set.to_string()),
-        ("Input time", versions.input_time.to_string()),
+        ("Input time", versions.input_time.timestamp().strftime("%Y-%m-%d %H:%M:%S").to_string()),
     ])
 }

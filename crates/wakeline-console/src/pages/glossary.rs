@@ -1,0 +1,76 @@
+//! One line for each term that pages use.
+
+pub fn explain(term: &str) -> Option<&'static str> {
+    Some(match term {
+        "Active time" | "Active" => "Time in requests and tool calls, with pauses of up to two minutes.",
+        "Active-time rank" => "The share of comparable sessions that took longer.",
+        "Analysis versions" => "What this report was made from, and by which rules.",
+        "API-equivalent" => {
+            "What traffic under a subscription would have cost on the API. Nobody is charged it."
+        }
+        "Body tokens" => "An estimate of the skill's instructions, which enter the prompt when it is loaded.",
+        "Cache read" => "Input that the provider had cached, billed at a fraction of the usual rate.",
+        "Cache reads" | "Share of input read" => "Cache reads as a share of all input. Higher is cheaper.",
+        "Cache write" => "Input that the provider stored for later requests, often at a surcharge.",
+        "Checks" => "Tests, builds, linters and type checkers that the agent ran.",
+        "Checks after writes" => "Checks that ran after a file was changed, whatever their result.",
+        "Compactions" => "Times that the history was replaced by a summary.",
+        "Comparison" => "Whether there are enough earlier sessions to compare this one with.",
+        "Confidence" => "How complete the data behind the score is. It does not judge the agent's answers.",
+        "Context" => "The size of the prompt, measured apart for each thread.",
+        "Context penalty" => "Points taken off for each repeated request above the boundary.",
+        "Cost" => "Tokens at the rates that applied at the time. ≥ means that some requests have no price.",
+        "Cost per file written" => "The session's cost over the files that it changed.",
+        "Cost rank" => "The share of comparable sessions that cost more.",
+        "Coverage" | "Data coverage" => "How much is known of outcome, cost, timing, payload and comparison.",
+        "Deferred" => "Tools whose schemas stay out of the prompt until the model asks for them.",
+        "Detected activity" => {
+            "Tool calls seen in the traffic. Files are opaque ids, and no content is kept."
+        }
+        "Failed file operations" => "Reads, edits and writes that the agent reported as failed.",
+        "Files and checks" => "Signs of work. They do not show that a change was right.",
+        "Finish reasons" => "Why the model stopped each response.",
+        "First byte" => "From the request's arrival to the first byte of the answer.",
+        "Fresh input" => "Input that was neither read from the cache nor written to it.",
+        "Growth per turn" | "Growth per active minute" => {
+            "Tokens added to the main thread's prompt, leaving out compactions."
+        }
+        "Input" => "Fresh input, cache reads and cache writes together.",
+        "Input after failures" => "The input tokens of the requests that told the model of a failure.",
+        "Length-limited" => "Responses that were cut off by an output limit.",
+        "MCP" => "Tool calls that went through Wakeline's MCP proxy.",
+        "Median time" | "Longest" => {
+            "≤ marks the pause until the next request, which includes any wait for approval."
+        }
+        "No known result" | "Writes with no known result" => "The agent did not reveal whether it worked.",
+        "Of it uncached" => "The part of the schema cost that was not read from the cache.",
+        "Outcome" => "Whether its requests succeeded, after retries. It says nothing of the answers.",
+        "Output" => "Tokens that the model wrote, its reasoning included.",
+        "Payable" => "All that is not known to fall under a subscription.",
+        "Payload" => "Requests whose prompt and whole response could be read.",
+        "Peak input" => "The largest prompt, in tokens.",
+        "Peak use of the boundary" => {
+            "The largest prompt against the size that you want agents to stay below."
+        }
+        "Possible compactions" => "Other times that the prompt shrank by more than 30%.",
+        "Reliability" => "Attempts that came to nothing, and tools that let the agent down.",
+        "Repeat edits" => "Writes to a file that had already been written.",
+        "Repeated excess" => "Requests above the boundary, after the first.",
+        "Requests below the cacheable size" => {
+            "They asked for caching, but were shorter than the provider's minimum."
+        }
+        "Resource tokens" => "An estimate of the other files that were read from the skill's folder.",
+        "Schema cost" => "An estimate of what sending those schemas cost, over all requests.",
+        "Schema tokens" => "An estimate of the room that the server's tools take in a prompt.",
+        "Score" => "Outcome, cost and time against similar earlier sessions, from 0 to 100.",
+        "Session link" => {
+            "How the call was tied to a session: by its id, or by being the only one going at the time."
+        }
+        "Thread" => "The main conversation, or a sub-agent with a prompt of its own.",
+        "Timing" => "Requests whose start and end were both seen.",
+        "Truncated" => "Results that were cut short before the model saw them.",
+        "Usage" => "Requests whose token counts the provider reported.",
+        "Written per token read" => "Cache writes over cache reads. It is high when little is used again.",
+        _ => return None,
+    })
+}

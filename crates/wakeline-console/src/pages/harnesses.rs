@@ -1,0 +1,89 @@
+use maud::{Markup, html};
+use wakeline_core::Time;
+
+use super::chart::{Column, Columns};
+use super::parts::{self, card, figure, grid, meter};
+use super::{Screen, controls};
+use crate::api::usage::{self, Amounts, Harness, HarnessQuery, HarnessUsage};
+use crate::failure::Failure;
+use crate::routes::Call;
+use crate::words;
+
+/// The chart has this many colours, and the last stands for all further agents.
+const MAX_SERIES: usize = 6;
+
+pub fn page(call: &Call<'_>, query: HarnessQuery) -> Result<Screen, Failure> {
+    let usage = usage::harnesses(call, query)?;
+    let all: u64 = usage.items.iter().map(|item| item.amounts.requests).sum();
+    let cells = |name: Markup, users: &str, amounts: &Amounts| {
+        let tokens = |count: Option<u64>| figure(&words::or_unknown(count.map(words::short)));
+        let (cost, share) = (
+            parts::cost(&amounts.spend, amounts.requests),
+            meter(Some(amounts.requests as f64 / all as f64)),
+        );
+        [
+            name,
+            figure(users),
+            tokens(amounts.input_tokens),
+            tokens(amounts.output_tokens),
+            cost,
+            figure(&words::count(amounts.requests)),
+            share,
+        ]
+    };
+    let rows = usage.items.iter().flat_map(|item| {
+        let versions =
+            item.versions.iter().filter(|version| version.name.is_some() || item.versions.len() > 1);
+        let versions = versions.map(|version| {
+            cells(html! { span.nested { (words::or_unknown(version.name.as_ref())) } }, "", version)
+        });
+        [cells(html! { strong { (name(item)) } }, &words::count(item.users), &item.amounts)]
+            .into_iter()
+            .chain(versions)
+    });
+    let content = html! {
+        (parts::heading("Agent harnesses", "Which agents and versions are in use", controls::tabs(call.incoming, "range", "7d", [("7d", "7 days"), ("31d", "31 days")])))
+        @if usage.items.is_empty() { (parts::no_traffic("No agents in this period")) } @else {
+            (card("Requests per day", by_day(&usage)))
+            .card { (grid(["Agent and version", "Users", "Input", "Output", "Cost", "Requests", "Share"], 1, rows)) }
+        }
+    };
+    Ok(Screen::page("Agent harnesses", content))
+}
+
+fn name(harness: &Harness) -> &str {
+    harness.amounts.name.as_deref().unwrap_or(words::UNKNOWN)
+}
+
+fn by_day(usage: &HarnessUsage) -> Markup {
+    let (named, others) =
+        usage.items.split_at(if usage.items.len() > MAX_SERIES { MAX_SERIES - 1 } else { usage.items.len() });
+    let groups: Vec<_> = named
+        .chunks(1)
+        .map(|one| (name(&one[0]), one))
+        .chain((!others.is_empty()).then_some(("Others", others)))
+        .collect();
+    let column = |(index, day): (usize, Time)| {
+        let counts: Vec<u64> = groups
+            .iter()
+            .map(|(_, agents)| agents.iter().map(|agent| agent.daily_requests[index]).sum())
+            .collect();
+        let lines: String = groups
+            .iter()
+            .zip(&counts)
+            .map(|((name, _), count)| format!("\n{name}: {}", words::count(*count)))
+            .collect();
+        Column {
+            parts: counts.iter().map(|count| *count as f64).collect(),
+            tip: words::date(day) + &lines,
+            label: day.timestamp().strftime("%b %-d").to_string(),
+            is_flagged: false,
+        }
+    };
+    let (series, columns) = (
+        groups.iter().map(|group| group.0).collect::<Vec<_>>(),
+        (usage.from.day()..usage.before.day()).map(Time::of_day).enumerate().map(column).collect(),
+    );
+    let format = |count: f64| if count.fract() == 0.0 { words::short(count as u64) } else { String::new() };
+    Columns { name: "Requests per day", series: &series, columns, format, limit: None, flag: "" }.render()
+}

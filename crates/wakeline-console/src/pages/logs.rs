@@ -1,0 +1,177 @@
+//! Request logs and MCP calls.
+
+use maud::{Markup, html};
+use wakeline_core::{Money, SessionId};
+
+use super::controls::{self, Field, Filter};
+use super::parts::{self, badge, card, figure, grid, term, tile, time, values};
+use super::{LOGS_PAGE, SESSIONS_PAGE, Screen};
+use crate::access::SESSIONS;
+use crate::api::logs::{LogQuery, PageQuery};
+use crate::api::{self, ById};
+use crate::failure::Failure;
+use crate::routes::Call;
+use crate::view::{McpCallView, RequestLogView};
+use crate::words::{self, or_unknown};
+
+const WHEN: &str = "%b %-d, %H:%M:%S";
+const FILTERS: [Filter; 5] = [
+    ("session_id", "Session ID", Field::Text("")),
+    ("owner", "Owner", Field::Text("Email")),
+    ("harness", "Agent", Field::Text("claude-code")),
+    ("model", "Model", Field::Text("Exact name")),
+    ("outcome", "Outcome", Field::Choice(&["succeeded", "failed", "unknown"])),
+];
+
+pub fn list(call: &Call<'_>, query: LogQuery) -> Result<Screen, Failure> {
+    let (incoming, paging, page) =
+        (call.incoming, api::paging(query.page, query.page_size)?, api::logs::list(call, query)?);
+    let row = |log: &RequestLogView| {
+        let (request, usage) = (&log.request, log.request.usage.unwrap_or_default());
+        [
+            html! { a href={ (LOGS_PAGE) "/" (request.id) } { (time(request.started_at, WHEN)) } },
+            html! { (figure(&or_unknown(log.harness.as_ref()))) small { (or_unknown(log.owner.as_ref())) } },
+            html! { (figure(&or_unknown(request.model.as_ref()))) small { (request.provider) " · " (words::label(request.operation)) } },
+            html! { (badge(request.outcome)) " " span.note { (request.status.map(|status| status.to_string()).unwrap_or_default()) } },
+            figure(&words::tokens(usage.total_input())),
+            figure(&words::tokens(usage.output)),
+            figure(&words::duration(request.duration_ms)),
+            figure(&words::money(request.cost_usd)),
+        ]
+    };
+    let content = html! {
+        (parts::heading("Request logs", words::total(&page, "request"), html! {}))
+        @if page.total == 0 && !controls::is_filtered(incoming) { (parts::no_traffic("No requests yet")) } @else {
+            (controls::filters(incoming, &FILTERS, FILTERS.len()))
+            @if page.items.is_empty() { (controls::nothing_matches(incoming)) } @else {
+                .card.rows { (grid(["Time (UTC)", "Agent", "Model", "Result", "Input", "Output", "Took", "Cost"], 4, page.items.iter().map(row))) }
+            }
+            (controls::paging(incoming, &page, paging))
+        }
+    };
+    Ok(Screen::page("Request logs", content))
+}
+
+pub fn show(call: &Call<'_>, id: ById) -> Result<Screen, Failure> {
+    let log = api::logs::show(call, id)?;
+    let (request, usage) = (&log.request, log.request.usage.unwrap_or_default());
+    let rates =
+        log.parts.first().filter(|_| log.parts.len() == 1).and_then(|part| part.rates_per_mtok.as_ref());
+    let rates = rates.map_or([None; 4], |rates| {
+        [rates.fresh_input, rates.cache_read, rates.cache_write, rates.output].map(Some::<Money>)
+    });
+    let buckets = words::buckets(usage, log.cost_by_bucket).into_iter().zip(rates).map(|(bucket, rate)| {
+        [
+            term(bucket.name),
+            figure(&words::tokens(bucket.tokens)),
+            figure(&words::money(rate)),
+            figure(&words::money(bucket.cost)),
+        ]
+    });
+    let attempts = log.attempts.iter().map(|attempt| {
+        [
+            attempt.provider.to_string(),
+            or_unknown(attempt.model.as_ref()),
+            attempt.status.map_or("No answer".into(), |status| status.to_string()),
+            words::duration(attempt.latency_ms),
+        ]
+    });
+    let about = html! { (time(request.started_at, "%b %-d, %Y, %H:%M:%S UTC")) " · " (or_unknown(log.owner.as_ref())) " · " (or_unknown(request.model.as_ref())) };
+    let content = html! {
+        (parts::heading("Request log", about, html! { (badge(request.outcome)) @if let Some(id) = log.session_id { (session_link(call, id, "Open its session", true)) } }))
+        dl.tiles {
+            (tile("Cost", &words::money(request.cost_usd), words::label(request.billing) + " billing"))
+            (tile("Input", &words::tokens(usage.total_input()), "tokens"))
+            (tile("Output", &words::tokens(usage.output), or_unknown(request.finish.map(words::label))))
+            (tile("First byte", &or_unknown(log.first_byte_ms.map(words::duration)), format!("of {} in all", words::duration(request.duration_ms))))
+        }
+        @for limit in &request.data_limits { p.callout { (limit.explanation()) } }
+        .columns {
+            .stack {
+                (card("Tokens", grid(["Bucket", "Tokens", "Base rate per million", "Cost"], 1, buckets)))
+                (card("Route attempts", grid(["Provider", "Model", "Status", "Took"], 2, attempts)))
+            }
+            (card("Details", details(&log)))
+        }
+    };
+    Ok(Screen::page("Request log", content))
+}
+
+fn details(log: &RequestLogView) -> Markup {
+    let none = |text: String| if text.is_empty() { "None".into() } else { text };
+    let tools = log.tool_calls.as_ref().map(|tools| {
+        none(
+            tools
+                .iter()
+                .map(|tool| words::tool(tool.server.as_ref(), &tool.name))
+                .collect::<Vec<_>>()
+                .join(", "),
+        )
+    });
+    values([
+        (
+            "Agent",
+            format!(
+                "{} {}",
+                or_unknown(log.harness.as_ref()),
+                log.harness_version.as_deref().unwrap_or_default()
+            ),
+        ),
+        ("Thread", log.request.thread.as_deref().unwrap_or("Main").into()),
+        ("Purpose", words::label(log.request.purpose)),
+        ("Operation", words::label(log.request.operation) + if log.streamed { ", streamed" } else { "" }),
+        ("Model asked for", or_unknown(log.requested_model.as_ref())),
+        ("Provider's reason", or_unknown(log.provider_reason.as_ref())),
+        ("Tools called", or_unknown(tools)),
+        (
+            "Asked for caching",
+            or_unknown(log.caching_requested.map(|asked| if asked { "yes" } else { "no" })),
+        ),
+        (
+            "Bytes sent, received",
+            format!("{}, {}", words::count(log.request_bytes), words::count(log.response_bytes)),
+        ),
+        ("Project", none(log.project.as_deref().unwrap_or_default().into())),
+        ("Tags", none(log.tags.to_string())),
+        ("Request ID", log.request.id.to_string()),
+        ("Provider's request ID", or_unknown(log.provider_request_id.as_ref())),
+    ])
+}
+
+pub fn mcp_calls(call: &Call<'_>, query: PageQuery) -> Result<Screen, Failure> {
+    let page = api::logs::mcp_calls(call, query)?;
+    let row = |mcp: &McpCallView| {
+        [
+            time(mcp.started_at, WHEN),
+            html! { (mcp.tool) small { (mcp.server) } },
+            html! { (figure(&or_unknown(mcp.harness.as_ref()))) small { (or_unknown(mcp.owner.as_ref())) } },
+            html! { (badge(mcp.outcome)) @if mcp.truncated == Some(true) { " " (badge("truncated")) } },
+            match (mcp.link, &mcp.session_ids[..]) {
+                (Some(link), [only]) => {
+                    session_link(call, *only, &format!("by {}", words::label(link)), false)
+                }
+                (Some(_), several) => {
+                    html! { (badge("ambiguous")) " " span.note { (words::counted(several.len() as u64, "session")) } }
+                }
+                (None, _) => figure("None"),
+            },
+            figure(&words::tokens(mcp.result_bytes)),
+            figure(&words::duration(mcp.latency_ms)),
+        ]
+    };
+    let content = html! {
+        (parts::heading("MCP calls", words::total(&page, "call") + " through the proxy", html! {}))
+        @if page.total == 0 {
+            (parts::empty("No MCP calls yet", "Add a server to the configuration, and point your agents at /mcp/jira on this gateway:", "mcp_servers:\n  - { id: jira, url: \"https://mcp.example.com/mcp\" }"))
+        } @else {
+            .card { (grid(["Time (UTC)", "Tool", "Agent", "Result", "Session link", "Result bytes", "Took"], 5, page.items.iter().map(row))) }
+            (controls::paging(call.incoming, &page, api::paging(query.page, query.page_size)?))
+        }
+    };
+    Ok(Screen::page("MCP calls", content))
+}
+
+/// For someone who may not see sessions, a button is left out and a link is plain text.
+fn session_link(call: &Call<'_>, id: SessionId, text: &str, is_button: bool) -> Markup {
+    html! { @if call.viewer.require(SESSIONS).is_ok() { a.button[is_button] href={ (SESSIONS_PAGE) "?session_id=" (id) } { (text) } } @else if !is_button { (text) } }
+}

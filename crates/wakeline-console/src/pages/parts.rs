@@ -1,0 +1,91 @@
+//! The pieces that pages are made of.
+
+use maud::{Markup, Render, html};
+use wakeline_analysis::session::Spend;
+use wakeline_core::Time;
+
+use super::glossary;
+use crate::words;
+
+/// A page's heading, a line about it, and its controls.
+pub fn heading(title: &str, about: impl Render, controls: Markup) -> Markup {
+    html! { header.title { div { h1 { (title) } p { (about) } } .controls { (controls) } } }
+}
+
+/// A label that explains itself on hover and focus, if the glossary has it.
+pub fn term(label: &str) -> Markup {
+    html! {
+        @match glossary::explain(label) {
+            Some(meaning) => span.term tabindex="0" data-tip=(meaning) aria-description=(meaning) { (label) },
+            None => (label),
+        }
+    }
+}
+
+pub fn time(at: Time, format: &str) -> Markup {
+    html! { time datetime=(at) { (at.timestamp().strftime(format)) } }
+}
+
+/// A state or an outcome, coloured by its name.
+pub fn badge(name: impl Into<&'static str>) -> Markup {
+    let name = name.into();
+    html! { span class={ "badge " (name) } { (words::label(name)) } }
+}
+
+/// Greys out the words that stand in for a missing value.
+pub fn figure(text: &str) -> Markup {
+    let is_absent = [words::UNKNOWN, "Disabled", "Not available", "Score not shown", "None"].contains(&text);
+    html! { @if is_absent { span.absent { (text) } } @else { (text) } }
+}
+
+/// The amount, with a mark that leads to the whole truth when there is more to say.
+pub fn cost(spend: &Spend, requests: u64) -> Markup {
+    let (amount, in_words) = (words::money(spend.total()), spend.describe(requests));
+    html! {
+        @if amount == in_words { (figure(&amount)) } @else {
+            span.term tabindex="0" data-tip=(in_words) aria-description=(in_words) { @if spend.priced_requests < requests { "≥ " } (amount) }
+        }
+    }
+}
+
+pub fn meter(share: Option<f64>) -> Markup {
+    html! { @if let Some(share) = share { meter value=(format!("{share:.3}")) aria-label=(words::percent(Some(share))) {} } }
+}
+
+pub fn tile(name: &str, value: &str, note: impl Render) -> Markup {
+    html! { .card { dt { (term(name)) } dd { (figure(value)) } dd.note { (note) } } }
+}
+
+pub fn card(title: &str, body: Markup) -> Markup {
+    html! { section.card { h2 { (term(title)) } (body) } }
+}
+
+pub fn values<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> Markup {
+    html! { table.values { tbody { @for (name, value) in rows { tr { th scope="row" { (term(name)) } td { (figure(&value)) } } } } } }
+}
+
+/// A table whose columns from `first_number` on are aligned right. With no rows, it is left out.
+pub fn grid<const N: usize>(
+    header: [&str; N],
+    first_number: usize,
+    rows: impl IntoIterator<Item = [impl Render; N]>,
+) -> Markup {
+    let mut rows = rows.into_iter().peekable();
+    html! { @if rows.peek().is_some() { .scroll { table {
+        thead { tr { @for (index, name) in header.iter().enumerate() { th.number[index >= first_number] scope="col" { (term(name)) } } } }
+        tbody { @for row in rows { tr { @for (index, cell) in row.iter().enumerate() { td.number[index >= first_number] { (cell) } } } } }
+    } } } }
+}
+
+/// Says how to get data into a page.
+pub fn empty(title: &str, how: &str, command: &str) -> Markup {
+    html! { section.notice { h2 { (title) } p { (how) } pre { (command) } } }
+}
+
+pub fn no_traffic(title: &str) -> Markup {
+    empty(
+        title,
+        "Start an agent through Wakeline, and it appears here within a second:",
+        "wakeline run -- claude\nwakeline run -- codex",
+    )
+}

@@ -1,0 +1,118 @@
+//! The session explorer.
+
+use maud::{Markup, html};
+use wakeline_store::SessionSort;
+
+use super::controls::{self, Field, Filter};
+use super::parts::{self, badge, figure, term, time};
+use super::{Screen, glossary, session};
+use crate::access::Capability;
+use crate::api::sessions::{Order, SessionQuery};
+use crate::api::{self, OBSERVABILITY};
+use crate::failure::Failure;
+use crate::routes::Call;
+use crate::view::SessionView;
+use crate::words;
+
+const FILTERS: [Filter; 16] = [
+    ("id", "Session ID", Field::Text("Ours or the agent's")),
+    ("owner", "Owner", Field::Text("Email")),
+    ("harness", "Agent", Field::Text("claude-code")),
+    ("model", "Model", Field::Text("Exact name")),
+    ("outcome", "Outcome", Field::Choice(&["succeeded", "partial", "failed", "unknown"])),
+    ("started_from", "Started from", Field::Date),
+    ("started_before", "Started before", Field::Date),
+    ("state", "State", Field::Choice(&["open", "finalized"])),
+    ("team", "Team", Field::Text("Its id")),
+    ("tag", "Tag", Field::Text("key=value")),
+    (
+        "operation",
+        "Operation",
+        Field::Choice(&[
+            "messages",
+            "chat",
+            "responses",
+            "compact",
+            "generate_content",
+            "converse",
+            "invoke",
+        ]),
+    ),
+    ("caller", "Caller", Field::Choice(&["user", "service_account"])),
+    ("confidence", "Confidence", Field::Choice(&["high", "medium", "low"])),
+    ("score_status", "Score status", Field::Choice(&["scored", "not_available"])),
+    ("min_coverage", "Least coverage", Field::Percent),
+    ("max_coverage", "Most coverage", Field::Percent),
+];
+
+pub fn page(call: &Call<'_>, mut query: SessionQuery) -> Result<Screen, Failure> {
+    let selected = query.session_id.take().map(|id| api::sessions::detail(call, id)).transpose()?;
+    let (incoming, paging, page) =
+        (&call.incoming.without("session_id"), query.paging()?, api::sessions::list(call, query.clone())?);
+    let sorter = |label: &str, sort: SessionSort| {
+        let direction = (query.sort == sort).then_some(if query.order == Order::Asc {
+            "ascending"
+        } else {
+            "descending"
+        });
+        let link = incoming.link(&[
+            ("sort", sort.into()),
+            ("order", if direction == Some("descending") { "asc" } else { "" }),
+            ("page", ""),
+        ]);
+        html! { th.number[sort != SessionSort::Started] scope="col" aria-sort=[direction] { a href=(link) data-tip=[glossary::explain(label)] { (label) } } }
+    };
+    let (here, unpaged) = (incoming.link(&[]), incoming.link(&[("page", ""), ("page_size", "")]));
+    let exports = html! { @if page.total > 0 { @for kind in ["csv", "json"] {
+        a.button href={ (OBSERVABILITY) "/agent-sessions." (kind) (unpaged) } { "Export " (kind.to_uppercase()) }
+    } } };
+    let content = html! {
+        (parts::heading("Agent Sessions", words::total(&page, "session"), exports))
+        @if page.total == 0 && !controls::is_filtered(incoming) { (parts::no_traffic("No sessions yet")) } @else {
+            (controls::filters(incoming, &FILTERS, 6))
+            @if page.items.is_empty() { (controls::nothing_matches(incoming)) } @else {
+                .card.scroll { table.rows {
+                    thead { tr {
+                        (sorter("Started (UTC)", SessionSort::Started)) th scope="col" { "Agent" } th scope="col" { "Owner" } th scope="col" { (term("Outcome")) }
+                        (sorter("Cost", SessionSort::Cost)) (sorter("Active", SessionSort::ActiveTime)) (sorter("Requests", SessionSort::Requests))
+                        @for label in ["Tool calls", "MCP"] { th.number scope="col" { (term(label)) } }
+                        @if call.viewer.can(Capability::SessionScore) { (sorter("Score", SessionSort::Score)) } @else { th.number scope="col" { (term("Score")) } }
+                        th scope="col" { (term("Confidence")) } th.number scope="col" { (term("Coverage")) }
+                    } }
+                    tbody { @for session in &page.items { (row(session, &here)) } }
+                } }
+            }
+            (controls::paging(incoming, &page, paging))
+        }
+    };
+    let sheet = selected.map(|detail| {
+        session::sheet(
+            call,
+            &detail,
+            &format!("{}{}#{}", incoming.parts.uri.path(), here.trim_end_matches('?'), detail.session.id),
+        )
+    });
+    Ok(Screen::Page {
+        title: if sheet.is_some() { "Session" } else { "Agent Sessions" }.into(),
+        content,
+        sheet,
+    })
+}
+
+fn row(session: &SessionView, query: &str) -> Markup {
+    html! {
+        tr {
+            td { a id=(session.id) href={ (query) @if query.len() > 1 { "&" } "session_id=" (session.id) } { (time(session.started_at, "%b %-d, %H:%M")) } }
+            td.name { (figure(&words::or_unknown(session.harness.as_ref()))) small { (words::or_unknown(session.model.as_ref())) } }
+            td.name { (figure(&words::or_unknown(session.owner.as_ref()))) @if let Some(team) = &session.team { small { (team) } } }
+            td { (session.outcome.map_or_else(|| badge(session.state), badge)) @if session.only_side_requests { " " (badge("side")) } }
+            td.number { (parts::cost(&session.spend, session.request_count)) }
+            td.number { (words::duration(session.active_ms)) }
+            td.number { (words::count(session.request_count)) }
+            @for calls in [session.tool_call_count, session.direct_mcp_call_count] { td.number { (figure(&words::tokens(calls))) } }
+            td.number { (figure(&words::score(session.score, session.score_status))) }
+            td { (figure(&words::or_unknown(session.confidence.map(words::label)))) @if session.report_stale { " " (badge("stale")) } }
+            td.number { (figure(&words::percent(session.coverage))) }
+        }
+    }
+}
