@@ -21,6 +21,8 @@ pub enum Failure {
     #[error("{0}")]
     #[expect(dead_code, reason = "nothing can be created yet")]
     Conflict(String),
+    #[error("This path does not take that method.")]
+    WrongMethod,
     #[error("The database did not answer. The server's log has the cause.")]
     Unavailable,
 }
@@ -33,6 +35,7 @@ impl Failure {
             Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
             Self::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             Self::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
+            Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed"),
             Self::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
         }
     }

@@ -39,7 +39,8 @@ impl Console {
         let router = table().router(self);
         let nothing =
             async || Failure::NotFound("There is nothing at this path. Model traffic goes under /v1.");
-        router.fallback(nothing).layer(axum::middleware::map_response(with_safety_headers))
+        let other_method = async || Failure::WrongMethod;
+        router.fallback(nothing).method_not_allowed_fallback(other_method).layer(axum::middleware::map_response(with_safety_headers))
     }
 }
 

@@ -14,9 +14,11 @@ macro_rules! on_both {
 }
 
 mod database;
+mod explorer;
 mod facts;
 mod ingest;
 mod retention;
 mod schema;
+mod spend;
 mod spool;
 mod worker;

@@ -60,7 +60,10 @@ fn each_kind_of_data_goes_after_its_own_period(database: &Database) {
         (detail.report, detail.stored.summary, detail.stored.outcome),
         (None, None, Some(OutcomeState::Succeeded))
     );
-    assert_eq!(emptied_by(401), TABLES);
+    assert_eq!(
+        (emptied_by(401), database.count("spend"), database.count("session_facets")),
+        (TABLES.into(), 0, 0)
+    );
 }
 
 fn a_session_stays_while_a_report_refers_to_it(database: &Database) {
@@ -136,7 +139,7 @@ fn deleting_an_owner_leaves_nothing_of_theirs_and_all_of_the_others(database: &D
     let counts = || {
         TABLES
             .iter()
-            .chain(&["owners", "session_redirects"])
+            .chain(&["owners", "session_redirects", "session_facets", "spend"])
             .map(|table| database.count(table))
             .collect::<Vec<_>>()
     };

@@ -7,7 +7,6 @@ use wakeline_core::OwnerId;
 
 use crate::support::*;
 
-const API: &str = "/api/v1/admin/observability";
 const PAGE: &str = "/admin/observability/agent-sessions";
 
 fn link_for(gateway: &Gateway, email: &str) -> String {
@@ -17,31 +16,6 @@ fn link_for(gateway: &Gateway, email: &str) -> String {
 
 fn cookie_of(response: &Message) -> String {
     response.header("set-cookie").unwrap().split(';').next().unwrap().into()
-}
-
-#[test]
-fn only_active_platform_admins_see_lists_and_details() {
-    let gateway = Gateway::start();
-    let log = gateway.log_of(&gateway.turn(&[]));
-    let (request, session) = (log["id"].as_str().unwrap(), log["session_id"].as_str().unwrap());
-    let paths = [
-        format!("{API}/agent-sessions"),
-        format!("{API}/agent-sessions/{session}"),
-        format!("{API}/request-logs"),
-        format!("{API}/request-logs/{request}"),
-        PAGE.into(),
-        format!("{PAGE}?session_id={session}"),
-    ];
-    for (token, status) in
-        [(ADMIN_TOKEN, 200), ("wl_bob_admin", 403), ("wl_eve_admin", 401), (KEY, 401), ("", 401)]
-    {
-        for path in &paths {
-            let response =
-                gateway.anonymous("GET", path).header("authorization", &format!("Bearer {token}")).send();
-            assert_eq!(response.status(), status, "{token} on {path}");
-            assert_eq!(response.text().contains("claude-sonnet-4-6"), status == 200);
-        }
-    }
 }
 
 #[test]
@@ -124,6 +98,10 @@ fn a_bad_parameter_is_named() {
         ("state=shut", "state"),
         ("harnes=x", "harnes"),
         ("started_from=1/2/2027", "started_from"),
+        ("min_coverage=101", "min_coverage"),
+        ("page=two", "page"),
+        ("sort=score", "sort"),
+        ("owner=a&owner=b", "owner"),
     ] {
         let response = gateway.admin(&format!("agent-sessions?{query}"));
         assert_eq!((response.status(), &response.json()["error"]["code"]), (400, &json!("bad_request")));

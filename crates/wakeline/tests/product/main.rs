@@ -1,6 +1,7 @@
 //! The product through its real interfaces: sockets, the admin API and the binary.
 #![cfg(test)]
 
+mod access;
 mod activity;
 mod analysis;
 mod bad_input;
@@ -9,6 +10,7 @@ mod commands;
 mod configuration;
 mod console;
 mod credentials;
+mod explorer;
 mod privacy;
 mod relay;
 mod routes;

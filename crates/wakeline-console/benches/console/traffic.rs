@@ -1,79 +1,27 @@
-//! Measures bulk ingest and reports: `cargo bench -p wakeline-store -- [REQUESTS] [POSTGRES_URL]`.
-//!
-//! The PostgreSQL database must be empty. With none, a temporary SQLite file is used.
+//! Records as a busy gateway would make them.
 
-use std::error::Error;
-use std::io::{self, Write};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use wakeline_analysis::report::Policy;
 use wakeline_core::*;
-use wakeline_store::{Location, Paging, SessionFilter, Store};
 
-const TURNS: u64 = 10;
+pub const START: Time = Time::from_millis(1_798_459_200_000);
 const TOOLS: u64 = 20;
-/// Sessions in progress at once.
-const CONCURRENT: u64 = 200;
-const START: Time = Time::from_millis(1_798_459_200_000);
-
-fn main() -> Result<(), Box<dyn Error>> {
-    let mut args = std::env::args().skip(1).filter(|arg| arg != "--bench");
-    let requests: u64 = args.next().map_or(Ok(200_000), |count| count.parse())?;
-    let folder = tempfile::tempdir()?;
-    let file = folder.path().join("bench.db");
-    let location =
-        args.next().map_or(Location::Sqlite(file.clone()), |url| Location::Postgres(Credential::new(url)));
-    let (store, policy, mut out) =
-        (Store::open(location, Default::default())?, Policy::default(), io::stdout());
-
-    let mut ingesting = Duration::ZERO;
-    for first in (0..requests).step_by(2000) {
-        let turn = |n: u64| {
-            exchange(n, n / (CONCURRENT * TURNS) * CONCURRENT + n % CONCURRENT, n / CONCURRENT % TURNS)
-        };
-        let batch: Vec<_> = (first..requests.min(first + 2000)).flat_map(turn).collect();
-        ingesting += timed(|| store.ingest(&batch))?.1;
-    }
-    writeln!(out, "Ingest: {:.0} requests a second", requests as f64 / ingesting.as_secs_f64())?;
-    if let Ok(metadata) = file.metadata() {
-        writeln!(out, "Size: {} bytes a request", metadata.len() / requests)?;
-    }
-
-    let (end, first_page) = (START + Duration::from_secs(1 << 30), Paging { page: 1, page_size: 1 });
-    let (sessions, started) = (requests / TURNS, Instant::now());
-    while store.work(Some(&policy), end)? {}
-    writeln!(
-        out,
-        "Reports of {TURNS} requests: {:.0} a second",
-        sessions as f64 / started.elapsed().as_secs_f64()
-    )?;
-
-    for (index, length) in [(1, 1000), (2, 10_000)] {
-        let session = u64::MAX - index;
-        store.ingest(
-            &(0..length)
-                .flat_map(|turn| exchange(requests + index * 10_000 + turn, session, turn))
-                .collect::<Vec<_>>(),
-        )?;
-        let latest = store.sessions(&SessionFilter::default(), first_page)?;
-        let id = latest.items.first().ok_or("no session was stored")?.session.id;
-        let (_, took) = timed(|| store.session(id, Some(&policy), end))?;
-        writeln!(out, "One report of {length} requests: {:.1} ms", took.as_secs_f64() * 1000.0)?;
-    }
-    Ok(())
-}
-
-fn timed<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<(T, Duration), E> {
-    let started = Instant::now();
-    work().map(|value| (value, started.elapsed()))
-}
 
 /// One turn: its request and its call, the two messages that are new in its prompt, and at first its 20 tools.
-fn exchange(sequence: u64, session: u64, turn: u64) -> [Record; 2] {
-    let at = START + Duration::from_millis(sequence * 50);
+pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time) -> [Record; 2] {
+    // Each trait has common values and a rare one, since a filter's cost depends on how much it finds.
+    let pick = |salt: u64, values: [&'static str; 3]| match (session ^ salt)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        >> 52
+    {
+        0 => values[2],
+        draw => values[(draw % 3 / 2) as usize],
+    };
     let origin = Origin {
         owner: OwnerId::of_user(&format!("user{}@example.com", session % 500)),
-        agent: Some("claude-code".into()),
+        agent: Some(pick(1 << 40, ["claude-code", "codex", "pi"]).into()),
+        team: Some(format!("team{}", session % 500 / 25).as_str().into()),
+        tags: pick(1 << 41, ["", "env=ci", "env=release"]).parse().unwrap_or_default(),
         agent_version: Some("2.1.358".into()),
         external_session: Some(
             format!("{:036x}", session.wrapping_mul(0x9e37_79b9_7f4a_7c15)).as_str().into(),
@@ -130,11 +78,11 @@ fn exchange(sequence: u64, session: u64, turn: u64) -> [Record; 2] {
         id: RequestId::new(at, sequence),
         origin,
         provider: "anthropic".into(),
-        model: Some("claude-sonnet-4-6".into()),
+        model: Some(pick(1 << 42, ["claude-sonnet-4-6", "claude-haiku-4-5", "unlisted"]).into()),
         started_at: at,
         ended_at: at + Duration::from_millis(2000 + sequence % 5000),
         status: Some(200),
-        outcome: Outcome::Succeeded,
+        outcome: if session % 97 == 1 { Outcome::Failed } else { Outcome::Succeeded },
         finish: Some(Finish::ToolUse),
         response_id: Some(format!("msg_{sequence:024}").as_str().into()),
         provider_request_id: Some(format!("req_{sequence:024}").as_str().into()),

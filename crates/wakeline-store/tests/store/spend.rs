@@ -1,0 +1,55 @@
+use wakeline_core::*;
+use wakeline_store::{Dimension, SpendFilter, Store};
+
+use crate::database::Database;
+use crate::facts::*;
+
+on_both!(sums_follow_repeats_and_new_prices_exactly, spend_stays_with_the_team_and_the_day_of_each_request);
+
+fn sums(store: &Store, filter: &SpendFilter, by: Dimension) -> Vec<String> {
+    let rows = store.spend(filter, &[by]).unwrap();
+    rows.iter()
+        .map(|row| {
+            format!(
+                "{} {} {}",
+                row.key[0].as_deref().unwrap_or("-"),
+                row.requests,
+                row.spend.total().map_or("?".into(), |cost| cost.to_string())
+            )
+        })
+        .collect()
+}
+
+fn sums_follow_repeats_and_new_prices_exactly(database: &Database) {
+    let (store, all) = (database.open(), SpendFilter::default());
+    let count = with(turn("a", 3), |request, _| request.operation = Operation::CountTokens);
+    let batch = [turn("a", 0), request("a", 1, "local"), request("b", 2, "local"), count];
+    [&batch[..2], &batch, &batch]
+        .into_iter()
+        .for_each(|records| assert!(store.ingest(records).unwrap().is_empty()));
+    let waiting = SpendFilter { awaiting_price: true, ..SpendFilter::default() };
+    assert_eq!(
+        [sums(&store, &all, Dimension::Model), sums(&store, &waiting, Dimension::Model)],
+        [vec!["gpt-5.4 1 0.004", "local 2 ?"], vec!["local 2 ?"]]
+    );
+
+    let terms = serde_json::json!({"overrides": [{"model": "local", "input_mtok": "0.000001734567", "output_mtok": "0"}]});
+    Store::open(database.location.clone(), serde_json::from_value(terms).unwrap())
+        .unwrap()
+        .price_waiting()
+        .unwrap();
+    assert_eq!(
+        [sums(&store, &all, Dimension::Model), sums(&store, &waiting, Dimension::Model)],
+        [vec!["gpt-5.4 1 0.004", "local 2 0.000000003469134"], vec![]]
+    );
+}
+
+fn spend_stays_with_the_team_and_the_day_of_each_request(database: &Database) {
+    let (store, today) = (database.open(), minute(0).day());
+    let in_team = |team: &str, at| with(turn("a", at), |request, _| request.origin.team = Some(team.into()));
+    store.ingest(&[turn("a", 718), in_team("red", 719), in_team("blue", 720), in_team("blue", 721)]).unwrap();
+    let on = |day| {
+        sums(&store, &SpendFilter { days: Some((day, day + 1)), ..SpendFilter::default() }, Dimension::Team)
+    };
+    assert_eq!([on(today), on(today + 1)], [vec!["- 1 0.004", "red 1 0.004"], vec!["blue 2 0.008"]]);
+}
