@@ -33,6 +33,9 @@ impl Worker {
         gateway.record(new_blocks);
         let hops =
             gateway.router.plan(&gateway.settings, request.target, request.dialect, exchange.request())?;
+        if hops.iter().any(|hop| forward::lacks_model(hop, &request, &edits)) {
+            return Err(Refusal::NoModel);
+        }
 
         forward::strip_local_headers(&mut request.envelope.headers);
         let (id, dialect) = (HeaderValue::try_from(exchange.request().id.to_string()), request.dialect);

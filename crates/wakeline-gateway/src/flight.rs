@@ -47,7 +47,7 @@ impl Flight {
     pub fn feed(&mut self, chunk: &[u8]) {
         match &mut self.observed {
             Observed::Model(exchange) => exchange.feed(chunk, || self.gateway.clock.now()),
-            Observed::Mcp(exchange) => exchange.feed(chunk),
+            Observed::Mcp(exchange) => exchange.feed(chunk, || self.gateway.clock.now()),
             Observed::Nothing => {}
         }
     }

@@ -13,6 +13,7 @@ use wakeline_observe::{BedrockBridge, Edits, Encoding, Served, billing_of_creden
 
 pub use self::aws::AwsCredentials;
 pub use self::chatgpt::Workspaces;
+pub use self::path::lacks_model;
 use crate::auth::Envelope;
 use crate::relay::Rewrite;
 use crate::route::Hop;
@@ -110,7 +111,7 @@ impl Worker {
             }
             _ => &provider.base_url,
         };
-        let path = path::for_hop(hop, client, &payload.edits, &mut envelope.query)?;
+        let path = path::for_hop(hop, client, &payload.edits, &mut envelope.query);
         let (body, rewrite) = self.body_for(hop, client, payload, &mut envelope.headers).await?;
         set_credential(provider, &mut envelope)?;
         let mut request = request_to(url, client.method, &path, envelope, body.clone())?;

@@ -32,6 +32,8 @@ pub enum Refusal {
     Tags(#[from] TagsError),
     #[error("The path has a `.` or `..` segment.")]
     AmbiguousPath,
+    #[error("The request must be a JSON object that names a model.")]
+    NoModel,
     #[error("Wakeline has no provider `{0}`.")]
     UnknownProvider(Name),
     #[error("Wakeline has no provider of type `{}` for this request.", .0.name())]
@@ -70,7 +72,7 @@ impl Refusal {
             Self::BodyStalled => {
                 (408, ["timeout_error", "request_timeout", "DEADLINE_EXCEEDED", "RequestTimeoutException"])
             }
-            Self::BodyCut | Self::Tags(_) | Self::AmbiguousPath => {
+            Self::BodyCut | Self::Tags(_) | Self::AmbiguousPath | Self::NoModel => {
                 (400, ["invalid_request_error", "invalid_request", "INVALID_ARGUMENT", "ValidationException"])
             }
             Self::UnknownProvider(_)

@@ -1,12 +1,15 @@
 //! Responses over a WebSocket: relays the handshake, and then each message in both directions.
 
+mod pump;
+
 use std::future::{poll_fn, ready};
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 
 use bytes::Bytes;
-use futures::{FutureExt, StreamExt, TryStreamExt};
+use futures::{FutureExt, SinkExt, StreamExt, TryStreamExt};
 use http::{HeaderMap, HeaderValue, Response, StatusCode, header};
 use http_body_util::{Either, Full};
 use hyper::upgrade::OnUpgrade;
@@ -19,6 +22,7 @@ use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use wakeline_core::{Operation, Request, Tags};
 use wakeline_observe::{Arrival, Caller, Edits, Encoding, Ending, Socket};
 
+use self::pump::{Stop, pump};
 use crate::flight::Flight;
 use crate::forward::{self, Payload};
 use crate::intake::MAX_BODY_BYTES;
@@ -28,6 +32,9 @@ use crate::upstream::Stream;
 use crate::worker::Admitted;
 use crate::{Body, Gateway, Worker};
 
+/// How long the answer to a close frame is waited for.
+const FAREWELL: Duration = Duration::from_secs(2);
+
 /// Records what is still running when it is dropped.
 struct Conversation {
     gateway: Arc<Gateway>,
@@ -35,7 +42,6 @@ struct Conversation {
     tags: Tags,
     handshake: HeaderMap,
     socket: Mutex<Socket>,
-    ending: Ending,
 }
 
 impl Worker {
@@ -77,7 +83,6 @@ impl Worker {
             tags: request.tags,
             handshake,
             socket: Mutex::new(Socket::new(served)),
-            ending: Ending::ClientLeft,
         };
         tokio::spawn(conversation.run(client, provider, self.draining()));
         prepare_handshake(&mut head.headers);
@@ -96,7 +101,7 @@ fn prepare_handshake(headers: &mut HeaderMap) {
 
 impl Conversation {
     async fn run(
-        mut self,
+        self,
         client: OnUpgrade,
         (provider, early): (Stream, Bytes),
         mut draining: watch::Receiver<bool>,
@@ -109,12 +114,12 @@ impl Conversation {
                 .max_message_size(limit)
                 .max_frame_size(limit),
         );
-        let (to_client, from_client) =
+        let (mut to_client, mut from_client) =
             WebSocketStream::from_raw_socket(TokioIo::new(client), Role::Server, config).await.split();
         let provider =
             WebSocketStream::from_partially_read(TokioIo::new(provider), early.into(), Role::Client, config)
                 .await;
-        let (to_provider, from_provider) = provider.split();
+        let (mut to_provider, from_provider) = provider.split();
 
         let mut stopping = pin!(draining.wait_for(|draining| *draining).map(drop).fuse());
         let mut is_stopping = false;
@@ -123,21 +128,35 @@ impl Conversation {
             is_stopping |= stopping.as_mut().poll(cx).is_ready();
             if is_stopping && self.socket.lock().is_idle() { Poll::Ready(()) } else { Poll::Pending }
         });
-        // Each side's pings are answered here, so the other's pongs are not passed on.
-        let passes = |message: &Message| ready(!message.is_pong());
-        let up = from_client
-            .try_filter(passes)
-            .inspect_ok(|message| self.note_client(message))
-            .forward(to_provider);
-        let down = from_provider.try_filter(passes).inspect_ok(|message| self.note_provider(message));
-        self.ending = tokio::select! {
-            _ = up => Ending::ClientLeft,
-            _ = down.take_until(is_over).forward(to_client) => Ending::Broken,
+        let mut from_provider = from_provider.take_until(is_over);
+        let (ending, stop) = tokio::select! {
+            // When the provider takes no more, what it has already sent must still reach the client.
+            Ok(stop) = pump(&mut from_client, &mut to_provider, |frame| self.note_client(frame)) => {
+                (Ending::ClientLeft, stop)
+            }
+            down = pump(&mut from_provider, &mut to_client, |frame| self.note_provider(frame)) => {
+                down.map_or((Ending::ClientLeft, Stop::Dropped), |stop| (Ending::Broken, stop))
+            }
         };
+        self.close(ending);
+
+        // A connection that was dropped is dropped in turn, so that the other side does not take it for a close.
+        if stop == Stop::Closed || from_provider.is_stopped() {
+            let farewell = async {
+                _ = futures::future::join(to_client.close(), to_provider.close()).await;
+                // Leaving the client's bytes unread would reset the connection, which can undo the last frames.
+                _ = from_client.try_any(|message| ready(Message::is_close(&message))).await;
+            };
+            _ = tokio::time::timeout(FAREWELL, farewell).await;
+        }
     }
 
-    fn note_client(&self, message: &Message) {
-        let (Some(frame), gateway) = (data_of(message), &self.gateway) else { return };
+    fn close(&self, ending: Ending) {
+        self.gateway.record(self.socket.lock().close(ending, self.gateway.clock.now()));
+    }
+
+    fn note_client(&self, frame: &[u8]) {
+        let gateway = &self.gateway;
         let at = gateway.clock.now();
         let arrival = Arrival {
             id: gateway.next_id(at),
@@ -154,8 +173,8 @@ impl Conversation {
         gateway.record(self.socket.lock().client_frame(&gateway.observer, arrival));
     }
 
-    fn note_provider(&self, message: &Message) {
-        let (Some(frame), gateway) = (data_of(message), &self.gateway) else { return };
+    fn note_provider(&self, frame: &[u8]) {
+        let gateway = &self.gateway;
         gateway.record(self.socket.lock().server_frame(
             frame,
             |at| gateway.next_id(at),
@@ -164,16 +183,8 @@ impl Conversation {
     }
 }
 
-fn data_of(message: &Message) -> Option<&[u8]> {
-    match message {
-        Message::Text(text) => Some(text.as_bytes()),
-        Message::Binary(bytes) => Some(bytes),
-        _ => None,
-    }
-}
-
 impl Drop for Conversation {
     fn drop(&mut self) {
-        self.gateway.record(self.socket.get_mut().close(self.ending, self.gateway.clock.now()));
+        self.close(Ending::ClientLeft);
     }
 }

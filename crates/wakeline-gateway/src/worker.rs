@@ -8,7 +8,7 @@ use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
 use tokio::sync::watch;
-use wakeline_core::{Tags, Time};
+use wakeline_core::{Operation, Tags, Time};
 use wakeline_observe::{Arrival, Caller};
 
 use crate::auth::Envelope;
@@ -73,6 +73,10 @@ impl Worker {
             match (mcp_server, upgrade) {
                 (Some(server), _) => Box::pin(self.relay_mcp(request, server, &mut incoming)).await,
                 (None, Some(upgrade)) => Box::pin(self.relay_socket(request, upgrade)).await,
+                // Something on the way has dropped the upgrade.
+                (None, None) if head.method == Method::GET && target.operation == Operation::Responses => {
+                    Err(Refusal::Upgrade)
+                }
                 (None, None) => self.relay_model(request, &mut incoming).await,
             }
         };

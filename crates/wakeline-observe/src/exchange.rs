@@ -127,6 +127,12 @@ impl Exchange {
         self.count(data.raw().len(), now).into_iter().for_each(|reader| reader.feed_event(data));
     }
 
+    pub(crate) fn fail_as(&mut self, code: Option<Name>) {
+        if let Some(reader) = &mut self.reader {
+            reader.reader().answer().fail_as(code);
+        }
+    }
+
     pub fn finish(self, ending: Ending, now: Time) -> Record {
         Record::Request(self.into_facts(ending, now))
     }

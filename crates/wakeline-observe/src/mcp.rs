@@ -1,5 +1,7 @@
 //! MCP over Streamable HTTP, in both eras: finds the tool calls in a POST, and their results in its answer.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use http::{HeaderMap, StatusCode};
 use wakeline_core::{McpCall, Name, Outcome, Record, RequestId, Time};
 
@@ -16,6 +18,8 @@ use crate::response::ResponseReader;
 
 /// Only one revision allowed batches at all.
 const MAX_CALLS: usize = 256;
+/// Comparing arguments takes a tree of them, many times their size. Larger ones are not compared.
+const MAX_ARGUMENT_BYTES: usize = 256 << 10;
 
 pub struct McpExchange {
     state: State,
@@ -31,7 +35,8 @@ enum State {
 struct Calls {
     /// Each with its JSON-RPC id.
     pending: Vec<(Vec<u8>, McpCall)>,
-    answered: Vec<McpCall>,
+    /// Each with the time of its result, if that came before the end.
+    answered: Vec<(McpCall, Option<Time>)>,
     /// Unused: MCP has no usage.
     answer: Answer,
 }
@@ -78,16 +83,14 @@ impl McpExchange {
                 .take(MAX_CALLS)
             {
                 let [name, arguments, meta] = params.fields(["name", "arguments", "_meta"]);
-                let arguments = prints::mcp_arguments(key, arguments.raw());
+                let arguments = Some(arguments.raw()).filter(|json| json.len() <= MAX_ARGUMENT_BYTES);
+                let arguments = arguments.and_then(|json| prints::mcp_arguments(key, json));
                 calls
                     .pending
                     .push((id.raw().into(), McpCall { arguments, ..call(&name.lossy_text(), meta) }));
             }
         } else if headers::text(arrival.headers, "mcp-method") == Some("tools/call") {
-            calls.pending.push((
-                Vec::new(),
-                call(headers::text(arrival.headers, "mcp-name").unwrap_or_default(), Json::default()),
-            ));
+            calls.pending.push((Vec::new(), call(&name_in(arrival.headers), Json::default())));
         }
         (!calls.pending.is_empty()).then_some(Self { state: State::Sent(Box::new(calls)), reads_results })
     }
@@ -100,9 +103,12 @@ impl McpExchange {
         }
     }
 
-    pub fn feed(&mut self, chunk: &[u8]) {
+    /// `now` is asked only when a result arrives: a server may keep the stream open long after that.
+    pub fn feed(&mut self, chunk: &[u8], now: impl Fn() -> Time) {
         if let State::Answering(reader) = &mut self.state {
+            let earlier = reader.reader().answered.len();
             reader.feed(chunk);
+            reader.reader().answered.iter_mut().skip(earlier).for_each(|(_, at)| *at = Some(now()));
         }
     }
 
@@ -118,22 +124,35 @@ impl McpExchange {
             } else if ending == Ending::Broken {
                 call.truncated = Some(true);
             }
-            call
+            (call, None)
         });
-        let record =
-            |call: McpCall| Record::McpCall(Box::new(McpCall { ended_at: now.max(call.started_at), ..call }));
+        let record = |(call, at): (McpCall, Option<Time>)| {
+            Record::McpCall(Box::new(McpCall { ended_at: at.unwrap_or(now).max(call.started_at), ..call }))
+        };
         answered.into_iter().chain(unanswered).map(record).collect()
     }
 }
 
-impl Reader for Calls {
-    fn event(&mut self, message: Json<'_>) -> Result<(), Malformed> {
+/// The `Mcp-Name` header, which is encoded when it is not plain ASCII.
+fn name_in(headers: &HeaderMap) -> String {
+    let name = headers::text(headers, "mcp-name").unwrap_or_default();
+    let decoded = || BASE64_STANDARD.decode(name.strip_prefix("=?base64?")?.strip_suffix("?=")?).ok();
+    decoded().map_or_else(|| name.into(), |bytes| String::from_utf8_lossy(&bytes).into())
+}
+
+/// A server may escape a text differently when it writes it back.
+fn is_same_id(sent: Json<'_>, echoed: Json<'_>) -> bool {
+    sent.raw() == echoed.raw() || sent.text().is_some_and(|text| Some(text) == echoed.text())
+}
+
+impl Calls {
+    fn take(&mut self, message: Json<'_>) -> Result<(), Malformed> {
         let [id, result, error] = message.try_fields(["id", "result", "error"])?;
         // The server's own requests come in the same stream, with ids of their own.
         let position = self
             .pending
             .iter()
-            .position(|(own, _)| own == id.raw())
+            .position(|(own, _)| is_same_id(Json::new(own), id))
             .filter(|_| result.is_set() || error.is_set());
         let Some((_, mut call)) = position.map(|position| self.pending.remove(position)) else {
             return Ok(());
@@ -151,15 +170,21 @@ impl Reader for Calls {
         };
         call.truncated = Some([meta, structured].iter().any(|object| object.get("truncated").is_true()));
         call.result_bytes = Some(result.raw().len() as u64);
-        self.answered.push(call);
+        self.answered.push((call, None));
         Ok(())
+    }
+}
+
+impl Reader for Calls {
+    fn event(&mut self, data: Json<'_>) -> Result<(), Malformed> {
+        self.whole(data)
     }
 
     fn whole(&mut self, body: Json<'_>) -> Result<(), Malformed> {
         if body.is_object() {
-            self.event(body)
+            self.take(body)
         } else {
-            body.items().try_for_each(|message| self.event(message))
+            body.items().try_for_each(|message| self.take(message))
         }
     }
 

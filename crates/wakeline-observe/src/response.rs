@@ -33,6 +33,10 @@ impl<R: Reader + ?Sized> ResponseReader<R> {
         self.failed = self.failed || self.decoder.feed(chunk).is_err();
     }
 
+    pub fn reader(&mut self) -> &mut R {
+        &mut self.decoder.sink().reader
+    }
+
     /// For a transport that has frames of its own.
     pub fn feed_event(&mut self, data: Json<'_>) {
         let messages = self.decoder.sink();

@@ -28,6 +28,11 @@ struct Turn {
     history: Chain,
     /// It asks for no output, and only prepares the provider.
     is_warm_up: bool,
+    /// Its `response.created` has come.
+    has_begun: bool,
+    /// An error came after that, with this code. It may have been about another frame, and a last event with
+    /// usage may still follow, so it counts only if none does.
+    doubt: Option<(Option<Name>, Time)>,
 }
 
 struct Finished {
@@ -44,7 +49,7 @@ impl Socket {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.in_flight.is_empty()
+        self.in_flight.iter().all(|turn| turn.doubt.is_some())
     }
 
     /// `arrival` has the handshake's headers, and the client's frame as its body.
@@ -66,6 +71,8 @@ impl Socket {
             exchange: begun.exchange,
             history: begun.history,
             is_warm_up: generate.raw() == b"false",
+            has_begun: false,
+            doubt: None,
         };
         self.in_flight.push_back(turn);
         let overflow =
@@ -82,34 +89,52 @@ impl Socket {
     ) -> Option<Record> {
         let data = Json::new(frame);
         let (kind, has_lanes) = (data.get("type"), self.in_flight.iter().any(|turn| turn.lane.is_some()));
-        let starts = kind.is("response.created");
+        let event = kind.raw().strip_prefix(b"\"response.").and_then(|rest| rest.strip_suffix(b"\""));
+        let starts = event == Some(b"created");
         let lane = if has_lanes || starts { lane_of(data.get("stream_id")) } else { None };
-        let index = match self.in_flight.iter().position(|turn| turn.lane == lane) {
-            None if starts => self.start_successor(lane, next_id(now()), now())?,
-            found => found?,
-        };
-        let exchange = &mut self.in_flight[index].exchange;
-        let is_error = kind.is("error");
-        if exchange.request().status.is_none() {
-            let stated = data
-                .get("status")
-                .count()
-                .and_then(|status| StatusCode::from_u16(status.try_into().ok()?).ok());
-            let status = stated.filter(|_| is_error).unwrap_or(StatusCode::OK);
-            exchange.end_attempt(Some(status), now());
-            exchange.respond(status, &HeaderMap::new());
+        if kind.is("error") {
+            return self.take_error(&lane, data, now());
         }
-        exchange.feed_event(data, &now);
-        let ends = is_error
-            || ["completed", "incomplete", "failed", "cancelled"]
-                .iter()
-                .any(|end| is_response_event(kind, end));
-        ends.then(|| self.finish(index, Ending::Complete, now())).flatten()
+        // Other frames, such as rate limits, are about the connection.
+        let ends = matches!(event?, b"completed" | b"incomplete" | b"failed" | b"cancelled");
+        let overtaken = self.first_in(&lane).filter(|index| starts && self.in_flight[*index].has_begun);
+        let overtaken = overtaken.and_then(|index| self.finish(index, Ending::Broken, now()));
+        let index = self.first_in(&lane);
+        let Some(index) =
+            index.or_else(|| starts.then(|| self.start_successor(lane, next_id(now()), now()))?)
+        else {
+            return overtaken;
+        };
+        let turn = &mut self.in_flight[index];
+        turn.has_begun |= starts;
+        turn.doubt = None;
+        turn.feed(StatusCode::OK, data, &now);
+        if ends { self.finish(index, Ending::Complete, now()) } else { overtaken }
     }
 
     /// Records whatever is still running when the socket closes.
     pub fn close(&mut self, ending: Ending, now: Time) -> Vec<Record> {
         (0..self.in_flight.len()).filter_map(|_| self.finish(0, ending, now)).collect()
+    }
+
+    fn first_in(&self, lane: &Option<Name>) -> Option<usize> {
+        self.in_flight.iter().position(|turn| turn.lane == *lane)
+    }
+
+    /// One with a status refuses a request that is waiting, if there is one.
+    fn take_error(&mut self, lane: &Option<Name>, data: Json<'_>, now: Time) -> Option<Record> {
+        let [status, code, error] = data.fields(["status", "code", "error"]);
+        let status = status.count().and_then(|status| StatusCode::from_u16(status.try_into().ok()?).ok());
+        let waiting = self.in_flight.iter().position(|turn| turn.lane == *lane && !turn.has_begun);
+        let index = waiting.filter(|_| status.is_some()).or(self.first_in(lane))?;
+        let turn = &mut self.in_flight[index];
+        if turn.has_begun {
+            let mut codes = [code, error.get("code"), error.get("type")].into_iter();
+            turn.doubt = Some((codes.find_map(|code| Name::token(&code.text()?)), now));
+            return None;
+        }
+        turn.feed(status.unwrap_or(StatusCode::OK), data, || now);
+        self.finish(index, Ending::Complete, now)
     }
 
     fn send(&self, exchange: &mut Exchange, at: Time) {
@@ -118,15 +143,26 @@ impl Socket {
 
     fn start_successor(&mut self, lane: Option<Name>, id: RequestId, at: Time) -> Option<usize> {
         let last = self.finished.iter().rfind(|finished| finished.lane == lane).or(self.finished.back())?;
+        (self.in_flight.len() < MAX_IN_FLIGHT).then_some(())?;
         let (mut exchange, history) = (last.successor.successor(id, at), last.history.clone());
         self.send(&mut exchange, at);
-        self.in_flight.truncate(MAX_IN_FLIGHT);
-        self.in_flight.push_back(Turn { lane, exchange, history, is_warm_up: false });
+        self.in_flight.push_back(Turn {
+            lane,
+            exchange,
+            history,
+            is_warm_up: false,
+            has_begun: false,
+            doubt: None,
+        });
         Some(self.in_flight.len() - 1)
     }
 
     fn finish(&mut self, index: usize, ending: Ending, now: Time) -> Option<Record> {
-        let Turn { lane, exchange, history, is_warm_up } = self.in_flight.remove(index)?;
+        let Turn { lane, mut exchange, history, is_warm_up, doubt, .. } = self.in_flight.remove(index)?;
+        let now = doubt.map_or(now, |(code, at)| {
+            exchange.fail_as(code);
+            at
+        });
         let successor = exchange.successor(RequestId::default(), now);
         let facts = exchange.into_facts(ending, now);
         if self.finished.len() == REMEMBERED_RESPONSES {
@@ -143,10 +179,17 @@ impl Socket {
     }
 }
 
-fn lane_of(stream_id: Json<'_>) -> Option<Name> {
-    Name::parse(&stream_id.text()?)
+impl Turn {
+    /// `status` stands for the head of a response, and counts with the first frame only.
+    fn feed(&mut self, status: StatusCode, data: Json<'_>, now: impl Fn() -> Time) {
+        if self.exchange.request().status.is_none() {
+            self.exchange.end_attempt(Some(status), now());
+            self.exchange.respond(status, &HeaderMap::new());
+        }
+        self.exchange.feed_event(data, now);
+    }
 }
 
-fn is_response_event(kind: Json<'_>, name: &str) -> bool {
-    kind.raw().strip_prefix(b"\"response.").and_then(|rest| rest.strip_suffix(b"\"")) == Some(name.as_bytes())
+fn lane_of(stream_id: Json<'_>) -> Option<Name> {
+    Name::parse(&stream_id.text()?)
 }

@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use parking_lot::Mutex;
 use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 const MAX_HELD_BYTES: usize = 16 << 10;
 
@@ -11,7 +13,9 @@ const MAX_HELD_BYTES: usize = 16 << 10;
 static HELD: Mutex<Option<Vec<u8>>> = Mutex::new(None);
 
 pub fn start() {
-    tracing_subscriber::fmt().with_max_level(Level::INFO).with_target(false).with_writer(|| Sink).init();
+    // Libraries make no such promise: the AWS one quotes access key ids and a credential process's output.
+    let only_ours = Targets::new().with_target("wakeline", Level::INFO);
+    tracing_subscriber::fmt().with_target(false).with_writer(|| Sink).finish().with(only_ours).init();
 }
 
 /// Keeps lines back until [`release`], so that they do not land in the middle of an agent's screen.

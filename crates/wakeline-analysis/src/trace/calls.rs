@@ -37,7 +37,7 @@ pub struct Latency {
 
 impl<'a> TracedCall<'a> {
     pub fn kind(&self) -> CallKind {
-        self.issued.map_or(CallKind::Mcp, |(_, call)| call.kind)
+        self.issued.filter(|_| self.direct.is_none()).map_or(CallKind::Mcp, |(_, call)| call.kind)
     }
 
     /// Each action, with whether it failed.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wakeline_core::{McpCall, Outcome, ToolName};
+use wakeline_core::{CallKind, McpCall, Outcome, ToolName};
 
 use super::{Latency, TracedCall};
 use crate::mcp::Link;
@@ -11,6 +11,7 @@ use crate::mcp::Link;
 const HEAD_START: Duration = Duration::from_secs(2 * 60);
 /// How many calls back a match is looked for.
 const LOOK_BACK: usize = 512;
+const PUNCTUATION: [char; 4] = ['_', '-', '.', ':'];
 
 /// Gives how many calls were left out because they may be another session's.
 pub fn merge<'a>(calls: &mut Vec<TracedCall<'a>>, direct: &'a [(McpCall, Link)]) -> u64 {
@@ -18,10 +19,16 @@ pub fn merge<'a>(calls: &mut Vec<TracedCall<'a>>, direct: &'a [(McpCall, Link)])
     let (mut alone, mut ambiguous) = (Vec::new(), 0);
     for (seen, link) in direct {
         let end = calls.partition_point(|call| call.at <= seen.started_at + HEAD_START);
-        let candidates =
-            calls[end.saturating_sub(LOOK_BACK)..end].iter_mut().filter(|call| is_same(call, seen));
-        // The nearest in time is the one that was waiting for it.
-        match candidates.min_by_key(|call| call.at.millis().abs_diff(seen.started_at.millis())) {
+        let recent = &mut calls[end.saturating_sub(LOOK_BACK)..end];
+        // Of equal calls, the one waiting for it is the latest issued before it, else the first issued after.
+        let distance = |call: &TracedCall<'_>| {
+            (
+                !has_id(call, seen),
+                call.at > seen.started_at,
+                call.at.millis().abs_diff(seen.started_at.millis()),
+            )
+        };
+        match recent.iter_mut().filter(|call| is_same(call, seen, *link)).min_by_key(|call| distance(call)) {
             Some(call) => fill(call, seen, *link),
             None if *link == Link::Ambiguous => ambiguous += 1,
             None => {
@@ -39,16 +46,30 @@ pub fn merge<'a>(calls: &mut Vec<TracedCall<'a>>, direct: &'a [(McpCall, Link)])
     ambiguous
 }
 
-/// An agent has its own name for the server, and may respell the tool's.
-fn is_same(call: &TracedCall<'_>, seen: &McpCall) -> bool {
-    let Some((_, issued)) = call.issued.filter(|_| call.direct.is_none() && call.tool.server.is_some())
-    else {
-        return false;
+/// A script's steps share an id, which so names none of them.
+fn has_id(call: &TracedCall<'_>, seen: &McpCall) -> bool {
+    call.issued.is_some_and(|(_, issued)| seen.call == Some(issued.key) && !issued.in_script)
+}
+
+fn is_same(call: &TracedCall<'_>, seen: &McpCall, link: Link) -> bool {
+    let Some((_, issued)) = call.issued.filter(|_| call.direct.is_none()) else { return false };
+    // With another id, a call that may be another session's is that session's.
+    if has_id(call, seen) || (link == Link::Ambiguous && seen.call.is_some() && !issued.in_script) {
+        return has_id(call, seen);
+    }
+    let may_be = match issued.kind {
+        CallKind::Mcp => issued.arguments.zip(seen.arguments).is_none_or(|(a, b)| a == b),
+        // Many programs offer a server's tools under their bare names. Such arguments are not comparable.
+        CallKind::Other => true,
+        _ => false,
     };
-    let plain = |name: &str| name.replace(['-', '.', ':'], "_");
-    let same_arguments = issued.arguments.zip(seen.arguments).is_none_or(|(a, b)| a == b);
-    (seen.call == Some(issued.key) && !issued.in_script)
-        || (same_arguments && plain(&call.tool.name).ends_with(&plain(&seen.tool)))
+    may_be && is_named_after(&call.tool.name, &seen.tool)
+}
+
+/// An agent may put its own name for the server before a tool's, and respell the punctuation.
+fn is_named_after(name: &str, tool: &str) -> bool {
+    let mut words = name.rsplit(PUNCTUATION);
+    !tool.is_empty() && tool.rsplit(PUNCTUATION).all(|word| words.next() == Some(word))
 }
 
 /// The proxy measured the call itself, so it knows best, except for what the agent cut off afterwards.

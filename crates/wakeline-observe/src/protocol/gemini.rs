@@ -27,7 +27,8 @@ fn tool_pieces<'a>(tool: Json<'a>, pieces: &mut Vec<Piece<'a>>) {
 fn message_pieces<'a>(message: Json<'a>, pieces: &mut Vec<Piece<'a>>) {
     let (parts, mut positions) = (message.get("parts"), Positions::default());
     for part in parts.items() {
-        let [name, response] = part.get("functionResponse").fields(["name", "response"]);
+        let result = part.members().find(|(key, _)| key == "functionResponse" || key == "function_response");
+        let [name, response] = result.unwrap_or_default().1.fields(["name", "response"]);
         if let Some(name) = name.text() {
             let [output, error] = response.fields(["output", "error"]);
             let texts = [output, error].into_iter().filter(|text| text.is_text()).collect();

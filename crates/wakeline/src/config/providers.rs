@@ -53,13 +53,19 @@ impl ProviderEntry {
                     .into(),
             )
         };
-        let in_environment =
-            || ["AWS_REGION", "AWS_DEFAULT_REGION"].iter().find_map(|name| std::env::var(name).ok());
+        let in_environment = || {
+            ["AWS_REGION", "AWS_DEFAULT_REGION"]
+                .iter()
+                .find_map(|name| std::env::var(name).ok().filter(|region| !region.is_empty()))
+        };
+        let is_plain = |region: &String| {
+            !region.is_empty() && region.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+        };
         self.region
             .clone()
             .or_else(in_host)
             .or_else(in_environment)
-            .filter(|_| self.r#type == ProviderKind::Bedrock)
+            .filter(|region| self.r#type == ProviderKind::Bedrock && is_plain(region))
     }
 
     /// People paste a URL as their SDK's documentation gives it, with or without the API's version.
@@ -92,6 +98,18 @@ impl Config {
 
     fn provider(&self, key: &str, entry: &ProviderEntry) -> Result<Provider, Fault> {
         let (kind, region) = (entry.r#type, entry.region());
+        for (name, value, owner) in [
+            ("region", &entry.region, ProviderKind::Bedrock),
+            ("api_version", &entry.api_version, ProviderKind::Azure),
+        ] {
+            if value.is_some() && kind != owner {
+                return Err(self.fault(
+                    &entry.id,
+                    key,
+                    format!("`{name}` is only for type {}", owner.name()),
+                ));
+            }
+        }
         let needs_region =
             kind == ProviderKind::Bedrock && (entry.api_key.is_none() || entry.base_url.is_none());
         if needs_region && region.is_none() {

@@ -1,15 +1,22 @@
 //! The product through its real interfaces: sockets, the admin API and the binary.
 #![cfg(test)]
 
+mod azure;
 mod bad_input;
+mod bedrock;
 mod captures;
 mod commands;
 mod configuration;
 mod console;
 mod credentials;
+mod gemini;
+mod headers_only;
+mod mcp;
+mod mcp_sessions;
 mod privacy;
 mod relay;
 mod routes;
 mod sessions;
+mod socket;
 mod support;
 mod usage_cases;

@@ -1,5 +1,7 @@
 //! Nothing that was said, and no credential, reaches a store or a log.
 
+mod transports;
+
 use std::io::Read;
 
 use serde_json::{Value, json};
@@ -79,7 +81,7 @@ fn planted_markers_are_found_nowhere() {
   - { id: anthropic, type: anthropic, base_url: '{provider}/§?key=§' }
   - { id: openai, type: openai, base_url: '{provider}/v1', api_key: sk-§ }";
     home.write_config(marked(&config_text(&format!("{people}\n{providers}"), &provider)));
-    let mut server = home.serve();
+    let server = home.serve();
 
     let mut sent = 0;
     for (path, body) in requests() {
@@ -116,29 +118,25 @@ fn planted_markers_are_found_nowhere() {
         }
     }
 
+    assert_nothing_kept(&home, server, &["gpt-5.4", "got no answer from provider"]);
+    let sessions = home.run(&["sessions", "--json"]).json();
+    let counts = sessions["items"].as_array().unwrap().iter().map(|s| s["request_count"].as_u64().unwrap());
+    assert_eq!(counts.sum::<u64>(), sent);
+}
+
+/// Searches the home folder while the server runs and after it has stopped, and all that it printed. Finding
+/// `expected` shows that the search covers the store and the log.
+fn assert_nothing_kept(home: &Home, mut server: Serving, expected: &[&str]) {
     let mut kept = home.all_bytes("gateway.yaml");
     server.signal("TERM");
     server.greeting.read_to_end(&mut kept).unwrap();
     server.child.stderr.take().unwrap().read_to_end(&mut kept).unwrap();
     kept.extend(home.all_bytes("gateway.yaml"));
 
-    let sessions = home.run(&["sessions", "--json"]).json();
-    assert_eq!(
-        sessions["items"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|s| s["request_count"].as_u64().unwrap())
-            .sum::<u64>(),
-        sent
-    );
     let kept = String::from_utf8_lossy(&kept).to_uppercase();
-    assert!(
-        kept.contains("GPT-5.4") && kept.contains("GOT NO ANSWER FROM PROVIDER"),
-        "the search must cover the store and the log"
-    );
+    expected.iter().for_each(|text| assert!(kept.contains(&text.to_uppercase()), "{text} was not kept"));
     assert_eq!(
-        kept.find(MARK).map(|at| &kept[kept.floor_char_boundary(at.saturating_sub(60))..at + MARK.len()]),
+        kept.find(MARK).map(|at| &kept[kept.floor_char_boundary(at.saturating_sub(200))..at + MARK.len()]),
         None
     );
 }

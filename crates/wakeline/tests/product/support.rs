@@ -1,9 +1,12 @@
 //! A gateway on a controlled clock, with a scripted provider behind it.
 
+mod aws;
 mod command;
 mod http;
+mod mcp;
 mod provider;
 mod samples;
+mod socket;
 
 use std::fs;
 use std::path::PathBuf;
@@ -17,10 +20,13 @@ use wakeline::service::Service;
 use wakeline_core::Clock;
 use wakeline_gateway::Network;
 
-pub use self::command::{Home, Output};
+pub use self::aws::{aws_event, aws_exception, invoke_chunks};
+pub use self::command::{Home, Output, Serving};
 pub use self::http::{Call, Message, compress, read_message};
+pub use self::mcp::{MCP_SERVERS, tool_call, tool_result};
 pub use self::provider::{Provider, Reply};
 pub use self::samples::*;
+pub use self::socket::{Link, events_of};
 
 pub const KEY: &str = "wl_ada_key";
 pub const ADMIN_TOKEN: &str = "wl_ada_admin";
@@ -37,6 +43,9 @@ providers:
   - { id: anthropic, type: anthropic, base_url: '{provider}' }
   - { id: openai, type: openai, base_url: '{provider}/v1', subscription_base_url: '{provider}/backend-api/codex' }
 ";
+/// One line, which goes on from [`PROVIDERS`] and its like.
+pub const GEMINI: &str = "  - { id: gemini, type: gemini, base_url: '{provider}', api_key: sk-google }\n";
+pub const BEDROCK: &str = "  - { id: bedrock, type: bedrock, base_url: '{provider}', api_key: sk-amazon }\n";
 const DEFAULTS: [&str; 3] = [
     "server: { bind: '127.0.0.1:0' }",
     "agent_analysis: { shadow_diagnostics_enabled: true }",
@@ -129,11 +138,27 @@ impl Gateway {
         self.list("agent-sessions").iter().map(detail).collect()
     }
 
+    /// Begins a graceful shutdown. The thread ends when the gateway has stopped.
+    pub fn start_stopping(&mut self) -> std::thread::JoinHandle<()> {
+        let service = self.service.take().unwrap();
+        std::thread::spawn(move || {
+            tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(service.drain());
+            service.stop().unwrap();
+        })
+    }
+
     pub fn stop(&mut self) {
         if let Some(service) = self.service.take() {
             service.stop().unwrap();
         }
     }
+}
+
+/// The members of `object` that `names` lists, with spaces between and `/` for a level down.
+pub fn pick(object: &Value, names: &str) -> Value {
+    let member =
+        |name| object.pointer(&format!("/{name}")).unwrap_or_else(|| panic!("no {name} in {object}"));
+    names.split(' ').map(|name| member(name).clone()).collect()
 }
 
 impl Drop for Gateway {

@@ -62,7 +62,13 @@ impl Home {
     }
 
     pub fn serve(&self) -> Serving {
-        let mut child = self.command(&["serve", "--bind", "127.0.0.1:0"]).spawn().unwrap();
+        self.serve_with(&[])
+    }
+
+    pub fn serve_with(&self, variables: &[(&str, &str)]) -> Serving {
+        let mut command = self.command(&["serve", "--bind", "127.0.0.1:0"]);
+        command.env("AWS_EC2_METADATA_DISABLED", "true").envs(variables.iter().copied());
+        let mut child = command.spawn().unwrap();
         let (mut greeting, mut line) = (BufReader::new(child.stdout.take().unwrap()), String::new());
         greeting.read_line(&mut line).unwrap();
         match line.trim().strip_prefix("Wakeline is listening on http://") {

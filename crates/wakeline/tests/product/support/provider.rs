@@ -27,6 +27,8 @@ enum Step {
     Run(Box<dyn FnOnce() + Send>),
     /// Waits until the gateway closes the connection, and then says so.
     NoticeHangUp(Sender<()>),
+    /// Gives the connection to the test.
+    HandOver(Sender<TcpStream>),
     Close,
 }
 
@@ -45,6 +47,13 @@ impl Reply {
         Self { status: Some(200), chunked: true, ..Self::default() }
             .header("transfer-encoding", "chunked")
             .then(chunks)
+    }
+
+    pub fn switch_to_websocket(taker: Sender<TcpStream>) -> Self {
+        Self { status: Some(101), steps: vec![Step::HandOver(taker)], ..Self::default() }
+            .header("connection", "Upgrade")
+            .header("upgrade", "websocket")
+            .header("sec-websocket-accept", "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=")
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {
@@ -99,6 +108,7 @@ impl Reply {
                     _ = socket.read(&mut [0]);
                     return noticed.send(()).ok().and(None);
                 }
+                Step::HandOver(taker) => return taker.send(socket.try_clone().ok()?).ok().and(None),
                 Step::Close => return None,
             }
         }

@@ -26,3 +26,14 @@ pub const RESPONSE: &str = r#"{"id":"resp_1","model":"gpt-5.4","status":"complet
 "usage":{"input_tokens":1000,"input_tokens_details":{"cached_tokens":0},"output_tokens":100}}"#;
 
 pub const OVERLOADED: &str = r#"{"type":"error","error":{"type":"overloaded_error","message":"Busy."}}"#;
+
+pub const CHAT: &str = r#"{"id":"c1","model":"gpt-5.4","choices":[{"message":{"content":"a"},"finish_reason":"stop"}],
+"usage":{"prompt_tokens":7,"completion_tokens":3}}"#;
+
+pub const GEMINI_CHUNKS: [&str; 2] = [
+    r#"{"candidates":[{"content":{"parts":[{"text":"a"}]}}],"usageMetadata":{"promptTokenCount":120,"candidatesTokenCount":1},"modelVersion":"gemini-3.5-flash","responseId":"g1"}"#,
+    r#"{"candidates":[{"content":{"parts":[{"functionCall":{"name":"look","args":{}}}]},"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":100,"cachedContentTokenCount":60,"candidatesTokenCount":5,"thoughtsTokenCount":7,"totalTokenCount":112},"modelVersion":"gemini-3.5-flash","responseId":"g1"}"#,
+];
+
+pub const CONVERSE: &str = r#"{"output":{"message":{"content":[{"toolUse":{"toolUseId":"t1","name":"look","input":{}}}]}},
+"stopReason":"tool_use","usage":{"inputTokens":1000,"outputTokens":100}}"#;
