@@ -1,20 +1,75 @@
+mod aws;
+mod mcp;
+mod memory;
+mod socket;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use proptest::prelude::*;
 use serde_json::Value;
 use wakeline_core::*;
-use wakeline_observe::Observer;
+use wakeline_observe::{Arrival, Caller, Inspection, Observer};
 
+const OPERATIONS: [Operation; 6] = [
+    Operation::Messages,
+    Operation::Chat,
+    Operation::Responses,
+    Operation::GenerateContent,
+    Operation::Converse,
+    Operation::Invoke,
+];
+
+static OBSERVER: std::sync::LazyLock<Observer> = std::sync::LazyLock::new(Observer::default);
+
+fn all_cases() -> impl Iterator<Item = Value> {
+    include_str!("../../../../testdata/usage-cases.jsonl").lines().map(|line| line.parse().unwrap())
+}
+
+/// Those that come over HTTP.
 fn cases() -> Vec<(Operation, Vec<u8>)> {
-    let case = |line: &str| {
-        let case: Value = line.parse().unwrap();
-        let operation = match case["protocol"].as_str()? {
+    let case = |case: Value| {
+        let operation = match case["protocol"].as_str().unwrap() {
+            _ if case["dialect"] == "bedrock_invoke" => Operation::Invoke,
             "anthropic_messages" => Operation::Messages,
             "openai_chat" => Operation::Chat,
             "openai_responses" => Operation::Responses,
-            _ => return None,
+            "gemini" => Operation::GenerateContent,
+            "bedrock_converse" => Operation::Converse,
+            other => panic!("{other}"),
         };
-        Some((operation, case["response"].as_str()?.into()))
+        let text = case["response"].as_str().unwrap();
+        (
+            operation,
+            if case["response_encoding"] == "base64" {
+                BASE64_STANDARD.decode(text).unwrap()
+            } else {
+                text.into()
+            },
+        )
     };
-    include_str!("../../../../testdata/usage-cases.jsonl").lines().filter_map(case).collect()
+    all_cases().filter(|case| case["content_type"] != "websocket").map(case).collect()
+}
+
+fn is_aws_stream(bytes: &[u8]) -> bool {
+    bytes[0] == 0
+}
+
+/// Gives `take` the arrival of a frame or of an MCP request.
+fn arriving<T>(body: &[u8], take: impl FnOnce(Arrival<'_>) -> T) -> T {
+    let owner = OwnerId::of_user("ada");
+    let key = DeploymentSecret::new(&Credential::new("secret")).owner_key(owner);
+    take(Arrival {
+        id: RequestId::default(),
+        at: Time::default(),
+        caller: &Caller { owner, kind: CallerKind::User, team: None, key, inspection: Inspection::Full },
+        operation: Operation::Responses,
+        headers: &http::HeaderMap::new(),
+        tags: Tags::default(),
+        model: None,
+        streamed: Some(true),
+        body: Some(body),
+        wire_bytes: 0,
+    })
 }
 
 fn facts<'a>(
@@ -40,7 +95,7 @@ fn a_response_split_at_any_byte_gives_the_same_facts() {
 #[test]
 fn line_endings_make_no_difference_to_a_stream() {
     let observer = Observer::default();
-    for (operation, bytes) in cases() {
+    for (operation, bytes) in cases().into_iter().filter(|(_, bytes)| !is_aws_stream(bytes)) {
         let text = String::from_utf8(bytes).unwrap();
         let expected = facts(&observer, operation, [text.as_bytes()]);
         for variant in [text.replace('\n', "\r\n"), text.replace('\n', "\r"), text.trim_end().into()] {
@@ -53,7 +108,9 @@ fn line_endings_make_no_difference_to_a_stream() {
 fn a_response_that_is_cut_anywhere_is_never_a_success() {
     let observer = Observer::default();
     for (operation, bytes) in cases() {
-        let end = bytes.trim_ascii_end().len();
+        // An array's last element is its last event.
+        let last_event = if is_aws_stream(&bytes) { &bytes } else { bytes.trim_ascii_end() };
+        let end = last_event.len() - usize::from(bytes[0] == b'[');
         for length in (0..end).rev().step_by(11) {
             assert_ne!(facts(&observer, operation, [&bytes[..length]]).outcome, Outcome::Succeeded);
         }
@@ -70,8 +127,10 @@ fn an_endless_event_is_given_up_on_and_earlier_usage_is_kept() {
     assert_eq!(request.bill.usage().fresh_input, Some(5));
 }
 
-/// A real response with some of its bytes replaced.
-fn damaged() -> impl Strategy<Value = (Operation, Vec<u8>)> {
+/// One of `samples`, with some of its bytes replaced.
+fn damaged<T: Clone + std::fmt::Debug + 'static>(
+    samples: Vec<(T, Vec<u8>)>,
+) -> impl Strategy<Value = (T, Vec<u8>)> {
     let pieces = [
         "\"",
         "{",
@@ -89,13 +148,13 @@ fn damaged() -> impl Strategy<Value = (Operation, Vec<u8>)> {
         "é",
     ];
     let damage = (any::<prop::sample::Index>(), 0..12_usize, prop::sample::select(pieces.to_vec()));
-    (prop::sample::select(cases()), prop::collection::vec(damage, 1..6)).prop_map(
-        |((operation, mut bytes), damages)| {
+    (prop::sample::select(samples), prop::collection::vec(damage, 1..6)).prop_map(
+        |((label, mut bytes), damages)| {
             for (index, length, piece) in damages {
                 let at = index.index(bytes.len());
                 bytes.splice(at..bytes.len().min(at + length), piece.bytes());
             }
-            (operation, bytes)
+            (label, bytes)
         },
     )
 }
@@ -104,10 +163,21 @@ proptest! {
     #![proptest_config(crate::seeded(1500))]
 
     #[test]
-    fn damaged_bytes_never_panic_and_split_or_whole_read_the_same((operation, bytes) in damaged(), size in 1..40_usize) {
-        static OBSERVER: std::sync::LazyLock<Observer> = std::sync::LazyLock::new(Observer::default);
+    fn damaged_bytes_never_panic_and_split_or_whole_read_the_same((operation, bytes) in damaged(cases()), size in 1..40_usize) {
         let as_request = || crate::begin(&OBSERVER, "ada", operation, &[], &bytes);
         let whole = crate::answer(as_request(), &[], [&bytes[..]]);
         prop_assert_eq!(crate::answer(as_request(), &[], bytes.chunks(size)), whole);
+    }
+
+    #[test]
+    fn any_bytes_in_any_framing_and_encoding_are_never_a_success(
+        operation in prop::sample::select(&OPERATIONS[..]),
+        start in prop::sample::select(&["", "{", "[", "data: ", "\0"][..]),
+        encoding in prop::sample::select(&["identity", "gzip", "deflate", "br", "zstd"][..]),
+        noise in prop::collection::vec(any::<u8>(), 8..200),
+    ) {
+        let begun = crate::begin(&OBSERVER, "ada", operation, &[], &noise);
+        let (request, _) = crate::answer(begun, &[("content-encoding", encoding)], [start.as_bytes(), &noise]);
+        prop_assert_eq!((request.outcome, request.bill.usage().known()), (Outcome::Unknown, None));
     }
 }
