@@ -112,8 +112,7 @@ impl<'a> Trace<'a> {
 
     /// Whether any response was read for its calls.
     pub fn sees_calls(&self) -> bool {
-        !self.calls.is_empty()
-            || self.turns.iter().any(|turn| turn.log.is_some_and(|log| log.calls.is_some()))
+        self.turns.iter().any(|turn| turn.log.is_some_and(|log| log.calls.is_some()))
     }
 
     fn take_stock(&mut self, turn: usize, new_blocks: &[&'a Block]) {

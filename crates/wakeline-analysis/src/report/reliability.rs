@@ -81,7 +81,7 @@ impl Reliability {
             wasted_cost_usd: retry_costs.chain(failover_costs).sum(),
             input_tokens_after_failures: input_after_failures(&trace.calls, trace)
                 .filter(|_| trace.sees_calls()),
-            tools: trace.sees_calls().then_some(tools),
+            tools: (trace.sees_calls() || !tools.is_empty()).then_some(tools),
         }
     }
 }
