@@ -40,7 +40,10 @@ impl Console {
         let nothing =
             async || Failure::NotFound("There is nothing at this path. Model traffic goes under /v1.");
         let other_method = async || Failure::WrongMethod;
-        router.fallback(nothing).method_not_allowed_fallback(other_method).layer(axum::middleware::map_response(with_safety_headers))
+        router
+            .fallback(nothing)
+            .method_not_allowed_fallback(other_method)
+            .layer(axum::middleware::map_response(with_safety_headers))
     }
 }
 

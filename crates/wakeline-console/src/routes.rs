@@ -140,7 +140,8 @@ impl Routes {
             let shared = shared.clone();
             let serve = async move |path: Result<RawPathParams, _>, parts: Parts, body: Result<Bytes, _>| {
                 let (Ok(path), Ok(body)) = (path, body) else {
-                    return Failure::BadRequest("The path must be UTF-8, and the body at most 2 MB.".into()).into_response();
+                    return Failure::BadRequest("The path must be UTF-8, and the body at most 2 MB.".into())
+                        .into_response();
                 };
                 let incoming = Incoming::new(&path, parts, body);
                 let answer = move || (shared.1.0[index].answer)(&shared.0, &shared.1, &incoming);

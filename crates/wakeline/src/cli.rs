@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{configuration, delete_owner, open, prices, recompute, run, serve, sessions};
+use crate::commands::{configuration, delete_owner, demo, open, prices, recompute, run, serve, sessions};
 use crate::config::Config;
 
 /// Shows what AI coding agents did and what it cost, without keeping a word of what they said.
@@ -26,6 +26,8 @@ enum Command {
     Run(run::Args),
     /// Serve the gateway, the admin API and the pages
     Serve(serve::Args),
+    /// Serve a made-up month of a small company, on a database of its own
+    Demo(demo::Args),
     /// List sessions, or show one
     Sessions(sessions::Args),
     /// Print a link that signs you in to the pages, once
@@ -44,16 +46,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     crate::logging::start();
-    let done = Config::find(cli.config).and_then(|config| match cli.command {
-        Command::Run(args) => run::run(config, args),
-        Command::Serve(args) => serve::run(config, args).map(|()| ExitCode::SUCCESS),
-        Command::Sessions(args) => sessions::run(config, args).map(|()| ExitCode::SUCCESS),
-        Command::Open(args) => open::run(config, args).map(|()| ExitCode::SUCCESS),
-        Command::Prices(args) => prices::run(config, args).map(|()| ExitCode::SUCCESS),
-        Command::RecomputeAgentAnalysis(args) => recompute::run(config, args).map(|()| ExitCode::SUCCESS),
-        Command::DeleteOwner(args) => delete_owner::run(config, args).map(|()| ExitCode::SUCCESS),
-        Command::Config(command) => configuration::run(config, command).map(|()| ExitCode::SUCCESS),
-    });
+    let done = dispatch(cli);
     done.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
         // The reader, such as `head`, has seen enough.
         Some(error) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
@@ -62,4 +55,20 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     })
+}
+
+fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
+    // Finding it can write a starter file, which the demo must not do.
+    let config = || Config::find(cli.config);
+    match cli.command {
+        Command::Demo(args) => demo::run(args).map(|()| ExitCode::SUCCESS),
+        Command::Run(args) => run::run(config()?, args),
+        Command::Serve(args) => serve::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Sessions(args) => sessions::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Open(args) => open::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Prices(args) => prices::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::RecomputeAgentAnalysis(args) => recompute::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::DeleteOwner(args) => delete_owner::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Config(command) => configuration::run(config()?, command).map(|()| ExitCode::SUCCESS),
+    }
 }

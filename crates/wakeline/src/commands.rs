@@ -2,6 +2,7 @@
 
 pub mod configuration;
 pub mod delete_owner;
+pub mod demo;
 pub mod open;
 pub mod prices;
 pub mod recompute;

@@ -2,6 +2,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use wakeline_core::Clock;
@@ -22,9 +23,17 @@ pub struct Args {
 
 pub fn run(mut config: Config, args: Args) -> Result<()> {
     config.server.bind = args.bind.unwrap_or(config.server.bind);
+    until_stopped(|| Deployment::open(config, Clock::system()), greet)
+}
+
+/// A signal that comes during `open` waits for it, so that the caller can always clean up.
+pub fn until_stopped(
+    open: impl FnOnce() -> Result<Arc<Deployment>>,
+    greet: fn(&Deployment, SocketAddr) -> Result<()>,
+) -> Result<()> {
     let runtime = super::runtime()?;
     let mut signals = runtime.block_on(async { Signals::stops() })?;
-    let deployment = Deployment::open(config, Clock::system())?;
+    let deployment = open()?;
     let service = Service::public(&deployment, super::own_network()?)?;
     // The server is up, and stays up whether or not anyone reads this.
     if let Err(error) = greet(&deployment, service.address) {

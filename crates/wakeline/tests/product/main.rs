@@ -12,6 +12,7 @@ mod commands;
 mod configuration;
 mod console;
 mod credentials;
+mod demo;
 mod explorer;
 mod gemini;
 mod headers_only;

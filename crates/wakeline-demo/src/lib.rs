@@ -1,0 +1,22 @@
+//! A month at a made-up company. Only the traffic is invented: every record is the observer's reading of it.
+
+mod agent;
+mod company;
+mod dice;
+mod month;
+mod session;
+mod showcase;
+mod wire;
+
+use wakeline_core::{DeploymentSecret, Record, Time};
+
+pub use company::{CI, MEMBER, PEOPLE, PLATFORM_ADMIN, Person, TEAM_ADMIN};
+pub use showcase::{JIRA_SESSION, REPOSITORY_SESSION};
+
+/// The same `now` gives the same traffic, all of it earlier.
+pub fn records(secret: &DeploymentSecret, now: Time) -> Vec<Record> {
+    let mut world = session::World::new(secret, now);
+    month::play(&mut world);
+    showcase::play(&mut world);
+    world.records
+}
