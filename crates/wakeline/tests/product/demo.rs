@@ -61,8 +61,7 @@ fn the_demo_serves_a_scored_month_and_leaves_nothing_behind() {
         session["activity"].as_array().unwrap().iter().filter(|call| call["kind"] == "file").count()
     };
     assert_eq!([file_calls(&jira), file_calls(&repository)], [5, 8]);
-    let tools = &jira["report"]["tools"];
-    let servers = tools.get("value").unwrap_or(tools)["servers"].as_array().unwrap();
+    let servers = jira["report"]["sections"]["tools"]["servers"].as_array().unwrap();
     let server = servers.iter().find(|server| server["name"] == "jira").unwrap();
     assert_eq!(pick(server, &["/tools_offered", "/calls"]), json!([6, 2]));
     assert!(jira["score"].is_number() && repository["score"].is_number());
