@@ -164,6 +164,11 @@ impl Spend {
         add_known(self.payable(), self.api_equivalent)
     }
 
+    /// The total, unless all that is known of `requests` requests is that some were refused and so free.
+    pub fn to_show(&self, requests: u64) -> Option<Money> {
+        self.total().filter(|total| *total > Money::ZERO || self.priced_requests == requests)
+    }
+
     /// All that is not known to fall under a subscription.
     pub fn payable(&self) -> Option<Money> {
         add_known(self.metered, self.billing_unknown)
@@ -171,9 +176,9 @@ impl Spend {
 
     /// The cost of `requests` requests in words, such as "at least $1.20, 198 of 200 requests priced".
     pub fn describe(&self, requests: u64) -> String {
+        let Some(total) = self.to_show(requests) else { return "Unknown".into() };
         let amount = match (self.payable(), self.api_equivalent) {
-            (None, None) => return "Unknown".into(),
-            (Some(paid), None) => paid.rounded(),
+            (_, None) => total.rounded(),
             (None, Some(covered)) => format!("{} API-equivalent", covered.rounded()),
             (Some(paid), Some(covered)) => {
                 format!("{} and {} API-equivalent", paid.rounded(), covered.rounded())

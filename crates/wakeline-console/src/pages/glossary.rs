@@ -16,13 +16,15 @@ pub fn explain(term: &str) -> Option<&'static str> {
         "Checks after writes" => "Checks that ran after a file was changed, whatever their result.",
         "Compactions" => "Times that the history was replaced by a summary.",
         "Comparison" => "Whether there are enough earlier sessions to compare this one with.",
-        "Confidence" => "How complete the data behind the score is. It does not judge the agent's answers.",
+        "Confidence" => {
+            "How complete the data behind the score is, and its coverage. It does not judge the answers."
+        }
         "Context" => "The size of the prompt, measured apart for each thread.",
         "Context penalty" => "Points taken off for each repeated request above the boundary.",
         "Cost" => "Tokens at the rates that applied at the time. ≥ means that some requests have no price.",
         "Cost per file written" => "The session's cost over the files that it changed.",
         "Cost rank" => "The share of comparable sessions that cost more.",
-        "Coverage" | "Data coverage" => "How much is known of outcome, cost, timing, payload and comparison.",
+        "Data coverage" => "How much is known of outcome, cost, timing, payload and comparison.",
         "Deferred" => "Tools whose schemas stay out of the prompt until the model asks for them.",
         "Detected activity" => {
             "Tool calls seen in the traffic. Files are opaque ids, and no content is kept."
@@ -42,22 +44,20 @@ pub fn explain(term: &str) -> Option<&'static str> {
         "Median time" | "Longest" => {
             "≤ marks the pause until the next request, which includes any wait for approval."
         }
-        "No known result" | "Writes with no known result" => "The agent did not reveal whether it worked.",
+        "No known result" | "Unconfirmed writes" => "The agent did not reveal whether it worked.",
         "Of it uncached" => "The part of the schema cost that was not read from the cache.",
         "Outcome" => "Whether its requests succeeded, after retries. It says nothing of the answers.",
         "Output" => "Tokens that the model wrote, its reasoning included.",
         "Payable" => "All that is not known to fall under a subscription.",
         "Payload" => "Requests whose prompt and whole response could be read.",
         "Peak input" => "The largest prompt, in tokens.",
-        "Peak use of the boundary" => {
-            "The largest prompt against the size that you want agents to stay below."
-        }
+        "Peak use" => "The largest prompt against the boundary: the size that you want agents to stay below.",
         "Possible compactions" => "Other times that the prompt shrank by more than 30%.",
         "Reliability" => "Attempts that came to nothing, and tools that let the agent down.",
         "Repeat edits" => "Writes to a file that had already been written.",
         "Repeated excess" => "Requests above the boundary, after the first.",
-        "Requests below the cacheable size" => {
-            "They asked for caching, but were shorter than the provider's minimum."
+        "Threshold misses" => {
+            "Requests that asked for caching, but were shorter than the provider's minimum."
         }
         "Resource tokens" => "An estimate of the other files that were read from the skill's folder.",
         "Schema cost" => "An estimate of what sending those schemas cost, over all requests.",
@@ -68,6 +68,7 @@ pub fn explain(term: &str) -> Option<&'static str> {
         }
         "Thread" => "The main conversation, or a sub-agent with a prompt of its own.",
         "Timing" => "Requests whose start and end were both seen.",
+        "Tools" => "The tool calls that the model made, each counted once.",
         "Truncated" => "Results that were cut short before the model saw them.",
         "Usage" => "Requests whose token counts the provider reported.",
         "Written per token read" => "Cache writes over cache reads. It is high when little is used again.",

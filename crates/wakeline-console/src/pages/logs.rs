@@ -127,10 +127,8 @@ fn details(log: &RequestLogView) -> Markup {
             "Asked for caching",
             or_unknown(log.caching_requested.map(|asked| if asked { "yes" } else { "no" })),
         ),
-        (
-            "Bytes sent, received",
-            format!("{}, {}", words::count(log.request_bytes), words::count(log.response_bytes)),
-        ),
+        ("Request bytes", words::count(log.request_bytes)),
+        ("Response bytes", words::count(log.response_bytes)),
         ("Project", none(log.project.as_deref().unwrap_or_default().into())),
         ("Tags", none(log.tags.to_string())),
         ("Request ID", log.request.id.to_string()),

@@ -40,7 +40,7 @@ pub fn figure(text: &str) -> Markup {
 
 /// The amount, with a mark that leads to the whole truth when there is more to say.
 pub fn cost(spend: &Spend, requests: u64) -> Markup {
-    let (amount, in_words) = (words::money(spend.total()), spend.describe(requests));
+    let (amount, in_words) = (words::money(spend.to_show(requests)), spend.describe(requests));
     html! {
         @if amount == in_words { (figure(&amount)) } @else {
             span.term tabindex="0" data-tip=(in_words) aria-description=(in_words) { @if spend.priced_requests < requests { "≥ " } (amount) }
@@ -61,7 +61,7 @@ pub fn card(title: &str, body: Markup) -> Markup {
 }
 
 pub fn values<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> Markup {
-    html! { table.values { tbody { @for (name, value) in rows { tr { th scope="row" { (term(name)) } td { (figure(&value)) } } } } } }
+    html! { table.values { tbody { @for (name, value) in rows { tr { th scope="row" { (term(name)) } td.long[value.len() > 24] { (figure(&value)) } } } } } }
 }
 
 /// A table whose columns from `first_number` on are aligned right. With no rows, it is left out.

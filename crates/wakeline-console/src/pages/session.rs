@@ -83,17 +83,22 @@ pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup
 }
 
 fn tiles(session: &SessionView, report: Option<&Report>) -> Markup {
-    let (cost, in_words) = (words::money(session.cost_usd), session.cost_in_words());
+    let (cost, in_words) =
+        (words::money(session.spend.to_show(session.request_count)), session.cost_in_words());
     let cost_note = if in_words == cost {
         words::counted(session.spend.priced_requests, "request") + " priced"
     } else {
-        in_words
+        in_words.strip_prefix(&cost).filter(|rest| !rest.contains('$')).unwrap_or(&in_words).trim().into()
     };
     let elapsed = words::duration(
         report.map_or(session.ended_at.millis_since(session.started_at), |report| report.elapsed_ms),
     );
     let cache = report.map_or(Err(words::UNKNOWN), |report| report.sections.cache.values());
     let confidence = session.confidence.map(|confidence| words::label(confidence) + " confidence");
+    let penalty = report
+        .map(|report| report.score.parts.context_penalty)
+        .filter(|points| *points > 0.0 && session.score.is_some());
+    let confidence = penalty.map(|points| format!("after a context penalty of {points}")).or(confidence);
     html! {
         dl.tiles {
             (tile("Cost", &cost, cost_note))

@@ -1,7 +1,7 @@
 //! The session explorer.
 
 use maud::{Markup, html};
-use wakeline_store::SessionSort;
+use wakeline_store::{SessionSort, SessionState};
 
 use super::controls::{self, Field, Filter};
 use super::parts::{self, badge, figure, term, time};
@@ -15,7 +15,7 @@ use crate::view::SessionView;
 use crate::words;
 
 const FILTERS: [Filter; 16] = [
-    ("id", "Session ID", Field::Text("Ours or the agent's")),
+    ("id", "Session ID", Field::Text("Either kind")),
     ("owner", "Owner", Field::Text("Email")),
     ("harness", "Agent", Field::Text("claude-code")),
     ("model", "Model", Field::Text("Exact name")),
@@ -75,9 +75,9 @@ pub fn page(call: &Call<'_>, mut query: SessionQuery) -> Result<Screen, Failure>
                     thead { tr {
                         (sorter("Started (UTC)", SessionSort::Started)) th scope="col" { "Agent" } th scope="col" { "Owner" } th scope="col" { (term("Outcome")) }
                         (sorter("Cost", SessionSort::Cost)) (sorter("Active", SessionSort::ActiveTime)) (sorter("Requests", SessionSort::Requests))
-                        @for label in ["Tool calls", "MCP"] { th.number scope="col" { (term(label)) } }
+                        @for label in ["Tools", "MCP"] { th.number scope="col" { (term(label)) } }
                         @if call.viewer.can(Capability::SessionScore) { (sorter("Score", SessionSort::Score)) } @else { th.number scope="col" { (term("Score")) } }
-                        th scope="col" { (term("Confidence")) } th.number scope="col" { (term("Coverage")) }
+                        th scope="col" { (term("Confidence")) }
                     } }
                     tbody { @for session in &page.items { (row(session, &here)) } }
                 } }
@@ -109,10 +109,16 @@ fn row(session: &SessionView, query: &str) -> Markup {
             td.number { (parts::cost(&session.spend, session.request_count)) }
             td.number { (words::duration(session.active_ms)) }
             td.number { (words::count(session.request_count)) }
-            @for calls in [session.tool_call_count, session.direct_mcp_call_count] { td.number { (figure(&words::tokens(calls))) } }
-            td.number { (figure(&words::score(session.score, session.score_status))) }
-            td { (figure(&words::or_unknown(session.confidence.map(words::label)))) @if session.report_stale { " " (badge("stale")) } }
-            td.number { (figure(&words::percent(session.coverage))) }
+            @if session.state == SessionState::Open {
+                td.number.absent colspan="3" { "in progress" }
+            } @else {
+                @for calls in [session.tool_call_count, session.direct_mcp_call_count] { td.number { (figure(&words::tokens(calls))) } }
+                td.number.score { (figure(&words::score(session.score, session.score_status))) }
+            }
+            td {
+                (figure(&words::or_unknown(session.confidence.map(words::label)))) @if session.report_stale { " " (badge("stale")) }
+                @if session.coverage.is_some() { small { (words::percent(session.coverage)) " coverage" } }
+            }
         }
     }
 }

@@ -42,8 +42,10 @@ fn grid<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N
     parts::grid(header, 1, rows.map(|row| row.map(|cell| parts::figure(&cell))))
 }
 
-fn decimal(value: Option<f64>, places: usize) -> String {
-    or_unknown(value.map(|value| format!("{value:.places$}")))
+fn growth(tokens: Option<f64>) -> String {
+    or_unknown(tokens.map(|tokens| {
+        format!("{}{}", if tokens < 0.0 { "−" } else { "+" }, count(tokens.abs().round() as u64))
+    }))
 }
 
 fn cache(cache: &Cache) -> Markup {
@@ -67,10 +69,10 @@ fn cache(cache: &Cache) -> Markup {
     let writes: Vec<_> = split(reported, "").chain(split(assumed, " (assumed)")).chain(unknown).collect();
     let rows = [
         ("Share of input read", percent(cache.read_ratio)),
-        ("Written per token read", decimal(cache.write_amplification, 2)),
+        ("Written per token read", or_unknown(cache.write_amplification.map(|ratio| format!("{ratio:.2}")))),
         ("Cost of reads", money(cache.read_cost_usd)),
         ("Cost of writes", money(cache.write_cost_usd)),
-        ("Requests below the cacheable size", tokens(cache.threshold_misses)),
+        ("Threshold misses", tokens(cache.threshold_misses)),
     ];
     values(rows.into_iter().chain(writes.iter().map(|(name, tokens)| (name.as_str(), count(*tokens)))))
 }
@@ -82,9 +84,9 @@ fn context(context: &Context, names: &Threads<'_>) -> Markup {
     html! {
         (values([
             ("Peak input", count(context.peak_input_tokens)),
-            ("Peak use of the boundary", format!("{} of {}", percent(Some(context.peak_use)), count(context.boundary_tokens))),
-            ("Growth per turn", decimal(context.growth_per_turn, 0)),
-            ("Growth per active minute", decimal(context.growth_per_active_minute, 0)),
+            ("Peak use", format!("{} of {}", percent(Some(context.peak_use)), words::short(context.boundary_tokens))),
+            ("Growth per turn", growth(context.growth_per_turn)),
+            ("Growth per active minute", growth(context.growth_per_active_minute)),
             ("Compactions", count(context.compactions)),
             ("Possible compactions", count(context.possible_compactions)),
             ("Repeated excess", count(context.repeated_excess)),
@@ -100,9 +102,10 @@ fn outcomes(work: &Outcomes) -> Markup {
             ("Files read", count(work.files_read)),
             ("Files written", count(work.files_written)),
             ("Repeat edits", count(work.repeat_edits)),
-            ("Writes with no known result", count(work.unconfirmed_writes)),
+            ("Unconfirmed writes", count(work.unconfirmed_writes)),
             ("Failed file operations", count(work.failed_file_operations)),
-            ("Checks", format!("{} ({} passed, {} failed)", count(work.checks), count(work.checks_passed), count(work.checks_failed))),
+            ("Checks", count(work.checks)),
+            ("Passed / failed", format!("{} / {}", count(work.checks_passed), count(work.checks_failed))),
             ("Checks after writes", count(work.checks_after_writes)),
             ("Cost per file written", money(work.cost_per_file_usd)),
         ]))
@@ -250,7 +253,7 @@ fn versions(Report { versions, .. }: &Report) -> Markup {
             format!("{}, {}, {}", versions.score_policy, versions.pricing_policy, versions.session_boundary),
         ),
         ("Settings", versions.settings.to_string()),
-        ("Detected activity", versions.activity_set.to_string()),
-        ("Input time", versions.input_time.timestamp().strftime("%Y-%m-%d %H:%M:%S").to_string()),
+        ("Activity set", versions.activity_set.to_string()),
+        ("Input time", versions.input_time.timestamp().strftime("%Y-%m-%d %H:%M").to_string()),
     ])
 }
