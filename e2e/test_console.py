@@ -73,7 +73,8 @@ def test_each_role_sees_what_each_capability_state_gives_it(browser, wakeline, t
                     assert page.request.get(SESSIONS).status == (200 if role in seen else 403)
                     if role in seen:
                         owners = {word for cell in column(page, 3) for word in cell.split()}
-                        assert seen[role] <= owners and ("platform" in owners) == (role == "admin")
+                        assert seen[role] <= owners
+                        assert ("platform" in owners) == (role == "admin")
                         assert ("priya@example.com" in owners) == (role != "member")
                         assert ("Score not shown" in page.content()) == (state == "calibration")
 
