@@ -59,6 +59,8 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
     if base_url.as_deref().is_none_or(|url| url.trim_end_matches('/') == "https://api.anthropic.com") {
         // Some versions turn tool search off for any other host, and then send every tool schema each turn.
         default("ENABLE_TOOL_SEARCH", "true");
+        // Otherwise it stops asking for its system prompt from the cache that all its users share.
+        default("_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL", "1");
     }
     let (setup, upstream) = (setup.clone(), Upstream::new("anthropic", Protocol::Anthropic, base_url));
     Ok(Survey {

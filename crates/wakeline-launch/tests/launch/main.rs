@@ -118,6 +118,18 @@ fn tool_search_stays_as_it_would_be_without_a_gateway() {
 }
 
 #[test]
+fn only_a_gateway_in_front_of_anthropic_passes_for_anthropic() {
+    let passes = |url| {
+        let launch = Machine::new().launch(&["claude"], &[("ANTHROPIC_BASE_URL", url)]);
+        launch.env.contains_key("_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL")
+    };
+    assert_eq!(
+        ["", "https://api.anthropic.com/", "https://llm.example.com"].map(passes),
+        [true, true, false]
+    );
+}
+
+#[test]
 fn traffic_for_the_gateway_goes_around_the_agents_proxy() {
     let bypassed = |env| Machine::new().launch(&["codex"], env).env.get("no_proxy").cloned();
     assert_eq!(bypassed(&[]), None);

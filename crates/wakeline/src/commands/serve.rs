@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use wakeline_core::Clock;
-use wakeline_gateway::{BaseUrl, ProviderKind};
+use wakeline_gateway::{BaseUrl, Provider, ProviderKind};
 
 use super::open;
 use crate::config::{Bind, Config, FILE_NAME};
@@ -85,6 +85,9 @@ fn agent_lines(out: &mut impl Write, config: &Config, url: &str) -> Result<()> {
             out,
             "\nClaude Code:\n{bypass}  export ANTHROPIC_BASE_URL={url} CLAUDE_CODE_GATEWAY_HINT_HEADERS=1 ENABLE_TOOL_SEARCH=true"
         )?;
+        if only_anthropic_serves_claude(&providers) {
+            writeln!(out, "  export _CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL=1")?;
+        }
         writeln!(out, "  export {credential}{key}\"\n  claude")?;
     }
     if let Some(holds_key) = holds_key(ProviderKind::OpenAi).or(holds_key(ProviderKind::Azure)) {
@@ -103,10 +106,20 @@ fn agent_lines(out: &mut impl Write, config: &Config, url: &str) -> Result<()> {
     if let Some(holds_key) = holds_key(ProviderKind::Gemini) {
         let credential =
             if holds_key { "GEMINI_API_KEY=\"" } else { "GEMINI_CLI_CUSTOM_HEADERS=\"x-wakeline-key:" };
+        // With a Google sign-in it ignores a base URL, and with none it refuses one.
         writeln!(
             out,
-            "\nGemini CLI:\n{bypass}  export GOOGLE_GEMINI_BASE_URL={url} {credential}{key}\"\n  gemini"
+            "\nGemini CLI:\n{bypass}  export GOOGLE_GEMINI_BASE_URL={url} GEMINI_CLI_AUTH_OVERRIDE=gemini-api-key"
         )?;
+        writeln!(out, "  export {credential}{key}\"\n  gemini")?;
     }
     Ok(())
+}
+
+/// Claude Code can then use Anthropic's shared prompt cache, whose markers another host may refuse.
+fn only_anthropic_serves_claude(providers: &[Provider]) -> bool {
+    providers
+        .iter()
+        .filter(|provider| matches!(provider.kind, ProviderKind::Anthropic | ProviderKind::Bedrock))
+        .all(|provider| provider.kind.vendor_url().as_ref() == Some(&provider.base_url))
 }
