@@ -1,6 +1,7 @@
 //! Gemini CLI takes its base URL from the environment, which one `.env` file can add to.
 
 mod dotenv;
+mod preload;
 mod session;
 mod settings;
 
@@ -10,6 +11,7 @@ use std::io::{self, IsTerminal};
 use serde_json::Value;
 use uuid::Uuid;
 
+use self::preload::Preload;
 use self::settings::Settings;
 use crate::json::text;
 use crate::setup::{PROXY_VARIABLES, has_wakeline_key, proxy_bypass, set};
@@ -24,6 +26,8 @@ const API_VERSION: &str = "GOOGLE_GENAI_API_VERSION";
 const AUTH_OVERRIDE: &str = "GEMINI_CLI_AUTH_OVERRIDE";
 const KEY_SIGN_IN: &str = "gemini-api-key";
 const GATEWAY_SIGN_IN: &str = "gateway";
+/// With one of these it runs as one process, which cannot restart.
+const NO_RESTARTS: [&str; 2] = ["GEMINI_CLI_NO_RELAUNCH", "SANDBOX"];
 /// These refuse `--session-id`.
 const COMMANDS: [&str; 9] =
     ["mcp", "extensions", "extension", "skills", "skill", "hooks", "hook", "gemma", "models"];
@@ -48,26 +52,25 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
         return Err(Obstacle::AlreadyRecorded);
     }
 
-    let (mut args, mut changes, headless) = (setup.args.clone(), proxy_bypass(&env), is_headless(setup));
-    // With no sign-in chosen, a base URL implies one that it then refuses. In a terminal it asks instead.
-    if headless && selected.is_none() && sign_in == KEY_SIGN_IN {
-        changes.insert(AUTH_OVERRIDE.into(), KEY_SIGN_IN.into());
+    let (mut args, mut changes) = (setup.args.clone(), proxy_bypass(&env));
+    let session = session::given(setup).unwrap_or_else(|| Uuid::new_v4().to_string());
+    let is_command = setup.options().iter().any(|arg| COMMANDS.iter().any(|command| arg == command));
+    let is_new = !is_command && setup.flag(&session::FLAGS).is_none();
+    let may_restart = !is_headless(setup) && NO_RESTARTS.iter().all(|name| set(&setup.env, name).is_none());
+    if is_new && !may_restart {
+        args.splice(0..0, ["--session-id", &session].map(OsString::from));
     }
-    let session = session::given(setup).unwrap_or_else(|| {
-        let id = Uuid::new_v4().to_string();
-        // Once it has asked about trust or a sign-in it may restart, and would then find the id taken.
-        let may_restart = !headless && (settings.trust.is_none() || selected.is_none());
-        let is_command = setup.options().iter().any(|arg| COMMANDS.iter().any(|command| arg == command));
-        if !may_restart && !is_command && setup.flag(&session::FLAGS).is_none() {
-            args.splice(0..0, ["--session-id", &id].map(OsString::from));
-        }
-        id
-    });
     // The last of a name wins, so a session id of the user's own is kept.
     let own_headers = set(&env, HEADERS).map(|headers| format!(",{headers}")).unwrap_or_default();
     changes.insert(HEADERS.into(), format!("x-wakeline-session-id:{session}{own_headers}"));
 
     let upstream = Upstream::new("gemini", Protocol::Gemini, set(&env, BASE_URL).map(String::from));
+    let preload = Preload {
+        // With no sign-in chosen, a base URL implies one that it refuses, and choosing one changes its model.
+        intercepted: (selected.is_none() && sign_in == KEY_SIGN_IN).then(|| upstream.clone()),
+        chooses_session: is_new && may_restart,
+    };
+    let own_env = setup.env.clone();
     use_one_proxy(&mut env);
     Ok(Survey {
         upstreams: vec![upstream.clone()],
@@ -76,8 +79,10 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
         credentials: env.get(API_KEY).cloned().into_iter().collect(),
         env,
         redirect: Box::new(move |gateway| {
-            changes.insert(BASE_URL.into(), upstream.at(gateway));
-            Ok(Launch { args, env: changes, scratch: None })
+            if preload.intercepted.is_none() {
+                changes.insert(BASE_URL.into(), upstream.at(gateway));
+            }
+            preload.add_to(Launch { args, env: changes, scratch: None }, &own_env, gateway)
         }),
     })
 }

@@ -59,8 +59,7 @@ pub(crate) fn survey(
         extra_roots: node::extra_roots(&setup.env)?,
         credentials,
         redirect: Box::new(move |gateway| {
-            let (table, library) = (routes.table(gateway), include_str!("intercept/intercept.js"));
-            let script = setup::scratch(".mjs", &format!("const ROUTES = {table};\n{library}\n{hook}"))?;
+            let script = setup::scratch(".mjs", &routes.script(gateway, hook))?;
             let mut launch = launch(&script)?;
             launch.env.extend(bypass);
             Ok(Launch { scratch: Some(script), ..launch })
@@ -69,9 +68,20 @@ pub(crate) fn survey(
 }
 
 #[derive(Default)]
-struct Routes(Vec<(Endpoint, Upstream)>);
+pub(crate) struct Routes(Vec<(Endpoint, Upstream)>);
 
 impl Routes {
+    pub fn to_vendor(upstream: Option<Upstream>) -> Self {
+        let route =
+            |upstream: Upstream| ((upstream.protocol, upstream.protocol.vendor_url().into()), upstream);
+        Self(upstream.map(route).into_iter().collect())
+    }
+
+    /// `hook`, with `intercept` and `ROUTES` in scope.
+    pub fn script(&self, gateway: &str, hook: &str) -> String {
+        format!("const ROUTES = {};\n{}\n{hook}", self.table(gateway), include_str!("intercept/intercept.js"))
+    }
+
     /// `None` when a gateway cannot call the endpoint.
     fn add(&mut self, name: &str, endpoint: &Endpoint) -> Option<()> {
         if self.0.iter().any(|(known, _)| known == endpoint) {

@@ -63,9 +63,10 @@ fn only_an_api_key_outside_a_sandbox_can_be_relayed() {
 #[test]
 fn the_base_url_does_not_change_how_it_signs_in() {
     let env = |machine: Machine| machine.launch(&["gemini", "-p", "hi"], &[("GEMINI_API_KEY", "k")]).env;
-    assert_eq!(env(Machine::new())["GOOGLE_GEMINI_BASE_URL"], format!("{GATEWAY}/p/gemini"));
-    assert_eq!(env(Machine::new())["GEMINI_CLI_AUTH_OVERRIDE"], "gemini-api-key");
-    assert_eq!(env(signed_in()).get("GEMINI_CLI_AUTH_OVERRIDE"), None);
+    let (chosen, implied) = (env(signed_in()), env(Machine::new()));
+    assert_eq!(chosen["GOOGLE_GEMINI_BASE_URL"], format!("{GATEWAY}/p/gemini"));
+    assert_eq!(Vec::from_iter(chosen.keys()), [HEADERS, "GOOGLE_GEMINI_BASE_URL"]);
+    assert_eq!(Vec::from_iter(implied.keys()), [HEADERS, "NODE_OPTIONS"]);
 }
 
 #[test]
