@@ -2,9 +2,17 @@
 
 from decimal import Decimal
 
+import pytest
+
+from support.agents.claude_code import ClaudeCode
 from support.agents.codex import Codex
 from support.figures import assert_recorded, assert_summary, dollars
 from support.task import ANSWER, PROMPT, Task
+
+
+@pytest.fixture(params=[ClaudeCode, Codex])
+def agent(request, home):
+    return request.param(home)
 
 
 def assert_billed_as_subscription(agent, token, wakeline, provider):
@@ -48,7 +56,7 @@ def test_with_the_lines_that_serve_prints_on_a_first_start(agent, home, wakeline
 def test_a_workspace_with_a_regional_host_keeps_its_traffic_there(home, wakeline, provider, proxy):
     """Codex learns this host from its account, and calls it when it is started alone."""
     agent = Codex(home)
-    agent.use_subscription(provider, workspace_origin="https://eu.chatgpt.com")
+    agent.use_subscription(provider, plan="enterprise", workspace_origin="https://eu.chatgpt.com")
 
     wakeline.run(agent.headless(PROMPT)).check_returncode()
 

@@ -2,4 +2,6 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support.browser", "support.figures", "support.gateway", "support.task")
+pytest.register_assert_rewrite(
+    "support.browser", "support.comparison", "support.figures", "support.gateway", "support.task"
+)

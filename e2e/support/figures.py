@@ -33,7 +33,9 @@ def assert_recorded(wakeline: Wakeline, served: Sequence[Served]) -> Json:
     assert listed["request_count"] == len(served)
     assert listed["usage"] == total(served).as_json()
     session = wakeline.session(listed["id"])
-    assert [(request["model"], request["usage"], request["outcome"]) for request in session["requests"]] == [
+    # Requests that run at once may reach the provider in either order. Its counts rise with each one.
+    requests = sorted(session["requests"], key=lambda request: request["usage"]["output"])
+    assert [(request["model"], request["usage"], request["outcome"]) for request in requests] == [
         (reply.model, reply.usage.as_json(), "succeeded") for reply in served
     ]
     return session
@@ -41,13 +43,14 @@ def assert_recorded(wakeline: Wakeline, served: Sequence[Served]) -> Json:
 
 def assert_summary(text: str, session: Json, served: Sequence[Served]) -> None:
     usage = total(served)
+    counts = usage.as_json()
     lines = [
         f"Session {session['id']}",
         rf"Requests +{len(served)} \({len(served)} succeeded\)",
         rf"Cost +{re.escape(dollars(session['cost_usd']))}( API-equivalent)?",
         r"Active time +[\d.]+ m?s of [\d.]+ m?s elapsed",
         rf"Cache +{cache_share(usage)} of input read from cache.*",
-        *(rf"{label} +{getattr(usage, name):,} +\$[\d.]+" for name, label in BUCKETS.items()),
+        *(rf"{label} +{counts[name]:,} +\$[\d.]+" for name, label in BUCKETS.items() if counts[name]),
         f"of it reasoning +{usage.reasoning:,}",
     ]
     for line in lines:

@@ -32,6 +32,7 @@ def gateway(wakeline: Wakeline, base_url: str, mode: Mode, **variables: str) -> 
         providers=[
             {"id": "mock-anthropic", "type": "anthropic", "base_url": base_url, **held},
             {"id": "mock-openai", "type": "openai", "base_url": f"{base_url}/v1", **held},
+            {"id": "mock-gemini", "type": "gemini", "base_url": base_url, **held},
         ],
         users=[{"email": "ada@example.com", "platform_admin": True, "keys": ["file.ada.key"]}],
         agent_analysis={"shadow_diagnostics_enabled": True},

@@ -1,11 +1,13 @@
 """A user who has just been created."""
 
+import json
 import os
 import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from support.mock.wire import Json
 from support.waiting import DEADLINE
 
 
@@ -37,6 +39,10 @@ class Home:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return path
+
+    def first_records(self, pattern: str) -> list[Json]:
+        """The first line of each JSON Lines file that matches."""
+        return [json.loads(path.read_text().partition("\n")[0]) for path in self.path.glob(pattern)]
 
     def run(self, command: Sequence[str]) -> subprocess.CompletedProcess[str]:
         """Runs a command in the project. What it printed shows when the test fails."""

@@ -14,6 +14,7 @@ from support.home import Home
 from support.waiting import wait_for
 
 ROWS, COLUMNS = 60, 120
+END, ENTER = "\x1b[F", "\r"
 
 
 class Screen(pyte.Screen):
@@ -48,11 +49,21 @@ class Terminal:
     def wait_for(self, text: str) -> None:
         wait_for(lambda: text in self.text(), lambda: f"{text!r} is not on the screen:\n{self.text()}")
 
+    def wait_until_gone(self, text: str) -> None:
+        wait_for(lambda: text not in self.text(), lambda: f"{text!r} is still on the screen:\n{self.text()}")
+
     def enter(self, line: str) -> None:
-        # As a paste, since agents take an Enter right after very fast typing for a line break.
-        os.write(self._device, f"\x1b[200~{line}\x1b[201~".encode())
+        self.press(line)
         self.wait_for(line)
-        os.write(self._device, b"\r")
+        # Agents take an Enter right after very fast typing for a line break.
+        self.press(END + ENTER)
+
+    def press(self, keys: str) -> None:
+        os.write(self._device, keys.encode())
+
+    def clear(self) -> None:
+        self.text()
+        self._screen.erase_in_display(2)
 
     def exit_status(self) -> int:
         def has_ended() -> bool:

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from support.home import Home
-from support.mock.provider import Provider
 from support.mock.script import ToolCall
+
+MCP_SERVER = "mcp-server-everything"
 
 
 class Agent(ABC):
@@ -13,10 +14,7 @@ class Agent(ABC):
     # Its name in Wakeline's records, and in Wakeline's messages.
     harness: ClassVar[str]
     title: ClassVar[str]
-    session_header: ClassVar[str]
-    # Where model requests go: after a base URL, and with a subscription and no base URL.
-    path: ClassVar[str]
-    subscription_address: ClassVar[str]
+    shell_tool: ClassVar[str]
     # What its screen shows once it takes input, and what ends it.
     ready_text: ClassVar[str]
     quit_command: ClassVar[str]
@@ -32,12 +30,8 @@ class Agent(ABC):
     def use_api_key(self, key: str) -> None: ...
 
     @abstractmethod
-    def use_subscription(self, vendor: Provider) -> str:
-        """Signs in to an account that `vendor` knows. Gives the token."""
-
-    @abstractmethod
     def headless(self, prompt: str) -> list[str]:
-        """The command that does one task, and prints only the last answer."""
+        """The command that does one task, and prints the answer last."""
 
     @abstractmethod
     def interactive(self) -> list[str]: ...
@@ -45,3 +39,7 @@ class Agent(ABC):
     @abstractmethod
     def shell(self, command: str) -> ToolCall:
         """How its model runs a shell command."""
+
+    @abstractmethod
+    def session_ids(self) -> list[str]:
+        """Of the sessions that it has saved."""

@@ -2,7 +2,7 @@
 
 import json
 
-from support.agents.agent import Agent
+from support.agents.agent import MCP_SERVER, Agent
 from support.home import Home
 from support.mock.provider import Provider
 from support.mock.script import ToolCall
@@ -14,14 +14,14 @@ class ClaudeCode(Agent):
     program = "claude"
     harness = "claude-code"
     title = "Claude Code"
-    session_header = "x-claude-code-session-id"
-    path = "/v1/messages"
+    shell_tool = "Bash"
     subscription_address = "api.anthropic.com/v1/messages"
     ready_text = "? for shortcuts"
     quit_command = "/exit"
 
     def __init__(self, home: Home) -> None:
         super().__init__(home)
+        self._options = list(PERMISSIONS)
         home.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
 
     def use_base_url(self, url: str) -> None:
@@ -37,8 +37,12 @@ class ClaudeCode(Agent):
         token = self.home.env["CLAUDE_CODE_OAUTH_TOKEN"] = "sk-ant-oat01-mock-subscription"
         return token
 
+    def use_mcp_server(self) -> None:
+        servers = {"mcpServers": {"everything": {"command": MCP_SERVER}}}
+        self._options += ["--mcp-config", json.dumps(servers)]
+
     def headless(self, prompt: str) -> list[str]:
-        return [self.program, "--print", prompt, *PERMISSIONS]
+        return [self.program, "--print", prompt, *self._options]
 
     def interactive(self) -> list[str]:
         answers = {
@@ -48,7 +52,10 @@ class ClaudeCode(Agent):
             "customApiKeyResponses": {"approved": [self.home.env.get("ANTHROPIC_API_KEY", "")[-20:]]},
         }
         self.home.write(".claude.json", json.dumps(answers))
-        return [self.program, *PERMISSIONS]
+        return [self.program, *self._options]
 
     def shell(self, command: str) -> ToolCall:
-        return ToolCall("Bash", {"command": command})
+        return ToolCall(self.shell_tool, {"command": command})
+
+    def session_ids(self) -> list[str]:
+        return [path.stem for path in self.home.path.glob(".claude/projects/*/*.jsonl")]

@@ -1,16 +1,16 @@
 """Codex."""
 
-import base64
 import datetime
 import json
 
-from support.agents.agent import Agent
+from support.agents import chatgpt
+from support.agents.agent import MCP_SERVER, Agent
+from support.agents.chatgpt import ACCOUNT
 from support.home import Home
 from support.mock.provider import Provider
 from support.mock.script import ToolCall
 from support.mock.wire import Json
 
-ACCOUNT = "mock-account"
 # Its own sandbox cannot start in every container. It only ever runs the tests' scripts.
 PERMISSIONS = ["--dangerously-bypass-approvals-and-sandbox"]
 
@@ -19,8 +19,7 @@ class Codex(Agent):
     program = "codex"
     harness = "codex"
     title = "Codex"
-    session_header = "session-id"
-    path = "/v1/responses"
+    shell_tool = "exec_command"
     subscription_address = "chatgpt.com/backend-api/codex/responses"
     ready_text = "? for shortcuts"
     quit_command = "/quit"
@@ -51,11 +50,10 @@ class Codex(Agent):
     def use_api_key(self, key: str) -> None:
         self.home.write(".codex/auth.json", json.dumps({"auth_mode": "apikey", "OPENAI_API_KEY": key}))
 
-    def use_subscription(self, vendor: Provider, workspace_origin: str = "https://chatgpt.com") -> str:
-        plan = {"chatgpt_account_id": ACCOUNT, "chatgpt_plan_type": "pro", "chatgpt_user_id": "ada"}
-        token = unsigned_jwt(
-            {"exp": 4102444800, "email": "ada@example.com", "https://api.openai.com/auth": plan}
-        )
+    def use_subscription(
+        self, vendor: Provider, plan: str = "pro", workspace_origin: str = "https://chatgpt.com"
+    ) -> str:
+        token = chatgpt.token(plan)
         sign_in = {
             "auth_mode": "chatgpt",
             "tokens": {"id_token": token, "access_token": token, "refresh_token": "r", "account_id": ACCOUNT},
@@ -64,14 +62,21 @@ class Codex(Agent):
         self.home.write(".codex/auth.json", json.dumps(sign_in))
         account = {
             "id": ACCOUNT,
-            "plan_type": "pro",
-            "structure": "personal",
+            "plan_type": plan,
+            "structure": "personal" if plan == "pro" else "workspace",
             "workspace_backend_origin": workspace_origin,
             "account_routing_override": "NO_CONSTRAINT",
         }
         accounts = {"accounts": [account], "account_ordering": [ACCOUNT], "default_account_id": ACCOUNT}
         vendor.fixed_answers["/accounts/check"] = accounts
+        # A workspace's policies, without which it does not start.
+        vendor.fixed_answers["/config/bundle"] = {}
         return token
+
+    def use_mcp_server(self) -> None:
+        self._configure(
+            {"mcp_servers.everything.command": MCP_SERVER, "mcp_servers.everything.required": True}
+        )
 
     def headless(self, prompt: str) -> list[str]:
         return [self.program, "exec", *PERMISSIONS, prompt]
@@ -82,12 +87,10 @@ class Codex(Agent):
     def shell(self, command: str) -> ToolCall:
         return ToolCall("exec", f"text((await tools.exec_command({json.dumps({'cmd': command})})).output);")
 
+    def session_ids(self) -> list[str]:
+        return [head["payload"]["id"] for head in self.home.first_records(".codex/sessions/**/*.jsonl")]
+
     def _configure(self, settings: Json) -> None:
         self._settings |= settings
         lines = (f"{key} = {json.dumps(value)}\n" for key, value in self._settings.items())
         self.home.write(".codex/config.toml", "".join(lines))
-
-
-def unsigned_jwt(claims: Json) -> str:
-    parts = [json.dumps({"alg": "none"}), json.dumps(claims), "unsigned"]
-    return ".".join(base64.urlsafe_b64encode(part.encode()).decode().rstrip("=") for part in parts)

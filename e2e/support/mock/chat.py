@@ -3,12 +3,12 @@
 import json
 
 from support.mock.responses import usage_block
-from support.mock.script import Prompt, Served
+from support.mock.script import Prompt, Served, title
 from support.mock.wire import Json, Response, halves, stream, whole
 
 
 def read(body: Json) -> Prompt:
-    return Prompt(tool_results=sum(message["role"] == "tool" for message in body["messages"]))
+    return Prompt(sum(message["role"] == "tool" for message in body["messages"]), title(body, {}))
 
 
 def write(served: Served) -> Response:

@@ -13,6 +13,7 @@ import trustme
 import zstandard
 
 from support.mock.provider import Provider
+from support.mock.websocket import WebSocket, accept
 from support.mock.wire import Request, error
 
 DECODERS: dict[str, Callable[[bytes], bytes]] = {
@@ -72,6 +73,9 @@ class Connection(BaseHTTPRequestHandler):
         else:
             response = error(400, f"The proxy was asked for {request.path}, which it cannot reach.")
         self.send_response(response.status)
+        if response.status == 101:
+            self.converse(request)
+            return
         self.send_header("content-type", response.content_type)
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
@@ -80,6 +84,17 @@ class Connection(BaseHTTPRequestHandler):
                 self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
 
     do_GET = do_HEAD = do_POST
+
+    def converse(self, handshake: Request) -> None:
+        self.send_header("connection", "Upgrade")
+        self.send_header("upgrade", "websocket")
+        self.send_header("sec-websocket-accept", accept(handshake.headers["sec-websocket-key"]))
+        self.end_headers()
+        self.close_connection = True
+        socket = WebSocket(self.rfile, self.wfile)
+        for message in socket.messages():
+            for event in self.server.provider.answer_message(handshake, json.loads(message)).messages():
+                socket.send(event.encode())
 
     def read_request(self) -> Request:
         headers = {name.lower(): ", ".join(self.headers.get_all(name, [])) for name in self.headers}

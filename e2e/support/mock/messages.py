@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from support.mock.script import Prompt, Served, asks_for_title
+from support.mock.script import Prompt, Served, title
 from support.mock.wire import Json, Response, halves, stream, whole
 
 
@@ -12,7 +12,7 @@ def read(body: Json) -> Prompt:
     blocks = [block for content in contents if isinstance(content, list) for block in content]
     return Prompt(
         tool_results=sum(block["type"] == "tool_result" for block in blocks),
-        wants_title=asks_for_title(body.get("output_config", {}).get("format", {})),
+        aside=title(body, body.get("output_config", {}).get("format", {})),
     )
 
 

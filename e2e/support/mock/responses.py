@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from support.mock.script import Prompt, Served, ToolCall, Usage, asks_for_title
+from support.mock.script import Prompt, Served, ToolCall, Usage, title
 from support.mock.wire import Json, Response, halves, stream, whole
 
 
@@ -11,7 +11,7 @@ def read(body: Json) -> Prompt:
     items = body["input"] if isinstance(body["input"], list) else []
     return Prompt(
         tool_results=sum(item.get("type", "").endswith("_call_output") for item in items),
-        wants_title=asks_for_title(body.get("text", {}).get("format", {})),
+        aside=title(body, body.get("text", {}).get("format", {})),
     )
 
 
@@ -57,23 +57,34 @@ def write_compaction(served: Served) -> Response:
     return whole({**head, "output": [item], "usage": usage_block(served.usage)})
 
 
+def write_warm_up(serial: str) -> Response:
+    """The answer to `generate: false`, which costs nothing."""
+    kinds = ["response.created", "response.completed"]
+    return stream({"type": kind, "response": {"id": f"resp_{serial}"}} for kind in kinds)
+
+
 def call_item(call: ToolCall, serial: str) -> Json:
     item = {"id": f"fc_{serial}", "call_id": f"call_{serial}", "name": call.name}
     if isinstance(call.arguments, str):
         return item | {"type": "custom_tool_call", "input": call.arguments}
-    return item | {"type": "function_call", "arguments": json.dumps(call.arguments)}
+    return item | {"type": "function_call", "status": "completed", "arguments": json.dumps(call.arguments)}
 
 
 def events(response: Json) -> Iterator[Json]:
     start: Json = {"status": "in_progress", "output": [], "usage": None}
     yield {"type": "response.created", "response": response | start}
     for index, item in enumerate(response["output"]):
-        empty = item | {"content": []} if "content" in item else item
+        blanks: Json = {"content": [], "arguments": ""}
+        empty = {name: blanks.get(name, value) for name, value in item.items()}
         yield {"type": "response.output_item.added", "output_index": index, "item": empty}
         for position, part in enumerate(item.get("content", [])):
             place = {"output_index": index, "item_id": item["id"], "content_index": position}
             yield {"type": "response.content_part.added", **place, "part": part | {"text": ""}}
             for half in halves(part["text"]):
                 yield {"type": "response.output_text.delta", **place, "delta": half}
+        if "arguments" in item:
+            place = {"output_index": index, "item_id": item["id"]}
+            yield {"type": "response.function_call_arguments.delta", **place, "delta": item["arguments"]}
+            yield {"type": "response.function_call_arguments.done", **place, "arguments": item["arguments"]}
         yield {"type": "response.output_item.done", "output_index": index, "item": item}
     yield {"type": "response.completed", "response": response}

@@ -27,7 +27,13 @@ class Refusal:
 @dataclass(frozen=True)
 class Prompt:
     tool_results: int
-    wants_title: bool = False
+    # The answer to a request that is no part of the script.
+    aside: Step | None = None
+    counts_cache_writes: bool = True
+
+
+TITLE = Step('{"title": "Fix the calculator"}')
+ROUTE = Step('{"complexity_reasoning": "Several steps.", "complexity_score": 90}')
 
 
 # The step for a prompt with no tool results, then for one with one, and so on.
@@ -52,7 +58,8 @@ class Usage:
         )
 
     def as_json(self) -> Json:
-        return asdict(self)
+        """A provider that does not count cache writes leaves them unknown."""
+        return asdict(self) | {"cache_write": self.cache_write or None}
 
 
 @dataclass(frozen=True)
@@ -66,12 +73,15 @@ class Served:
 
     @property
     def model(self) -> str:
-        return str(self.request.body["model"])
+        in_path = self.request.path.rpartition("/")[2].partition(":")[0]
+        return str(self.request.body.get("model", in_path))
 
 
 def total(served: Sequence[Served]) -> Usage:
     return Usage(*map(sum, zip(*(astuple(reply.usage) for reply in served), strict=True)))
 
 
-def asks_for_title(output_format: Json) -> bool:
-    return "title" in output_format.get("schema", {}).get("properties", {})
+def title(body: Json, output_format: Json) -> Step | None:
+    """A title, if the request asks for one: by its format, or in OpenCode's words."""
+    by_format = "title" in output_format.get("schema", {}).get("properties", {})
+    return TITLE if by_format or "You are a title generator" in str(body) else None

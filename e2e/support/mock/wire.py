@@ -22,7 +22,7 @@ class Request:
 
     @property
     def credentials(self) -> set[str]:
-        values = (self.headers.get(name) for name in ("authorization", "x-api-key"))
+        values = (self.headers.get(name) for name in ("authorization", "x-api-key", "x-goog-api-key"))
         return {value.removeprefix("Bearer ") for value in values if value}
 
 
@@ -32,13 +32,19 @@ class Response:
     content_type: str
     chunks: list[str]
 
+    def messages(self) -> list[str]:
+        """What it is on a WebSocket."""
+        if self.status != 200:
+            return [json.dumps(json.loads(self.chunks[0]) | {"status": self.status})]
+        return [chunk.partition("data: ")[2].strip() for chunk in self.chunks]
+
 
 def whole(body: Json, status: int = 200) -> Response:
     return Response(status, "application/json", [json.dumps(body)])
 
 
 def error(status: int, message: str) -> Response:
-    """In a shape that Anthropic's and OpenAI's clients both read."""
+    """In a shape that every vendor's clients read."""
     return whole({"type": "error", "error": {"type": "invalid_request_error", "message": message}}, status)
 
 
