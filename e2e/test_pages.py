@@ -42,6 +42,10 @@ def open_the_session(page):
     expect(page.get_by_role("heading", name="Tokens")).to_be_visible()
 
 
+def tile(page, name):
+    return page.locator(".tiles dt").filter(has_text=name).locator("+ dd")
+
+
 def assert_signed_out(page):
     expect(page.get_by_role("heading", level=1)).to_have_text("Sign in")
     assert MODEL not in page.content()
@@ -63,18 +67,18 @@ def test_a_first_serve_shows_the_session_of_a_first_run(browser, home, wakeline,
         row = dict(
             zip(page.locator("th").all_text_contents(), page.locator("td").all_text_contents(), strict=True)
         )
-        assert (row["Agent"], row["Model"]) == ("claude-code", provider.served[0].model)
-        assert (row["Requests"], row["Output"], row["Cost"]) == (requests, f"{usage.output:,}", cost)
+        assert row["Agent"] == f"claude-code{provider.served[0].model}"
+        assert (row["Requests"], row["Cost"]) == (requests, cost)
         save_screenshots(page, "list")
 
         open_the_session(page)
         for name, figure in {"Cost": cost, "Requests": requests, "Cache reads": cache_share(usage)}.items():
-            expect(page.locator(f"dt:text-is('{name}') + dd")).to_have_text(figure)
-        expect(page.locator("dt:text-is('Active time') + dd")).to_have_text(re.compile(r"^[\d.]+ m?s$"))
+            expect(tile(page, name)).to_have_text(figure)
+        expect(tile(page, "Active time")).to_have_text(re.compile(r"^[\d.]+ m?s$"))
         for bucket, label in BUCKETS.items():
-            expect(page.locator(f"tbody th:text-is('{label}') + td")).to_have_text(
-                f"{getattr(usage, bucket):,}"
-            )
+            expect(
+                page.locator(f"section:has(h2:text-is('Tokens')) td:has(:text-is('{label}')) + td")
+            ).to_have_text(f"{getattr(usage, bucket):,}")
         expect(page.locator("section:has(h2:text-is('Requests')) tbody tr")).to_have_count(
             len(provider.served)
         )
@@ -105,6 +109,7 @@ def test_signed_out_nothing_is_shown(browser, server, wakeline):
         page.goto(server.sign_in_link)
         open_the_session(page)
         detail, cookies = page.url, page.context.cookies()
+        page.get_by_role("link", name="Close").click()
         page.get_by_role("button", name="Sign out").click()
         assert_signed_out(page)
 
@@ -125,6 +130,6 @@ def test_markup_in_a_tag_or_a_model_name_stays_text(browser, server, wakeline):
         expect(page.locator("marquee")).to_have_count(0)
 
         open_the_session(page)
-        expect(page.locator("main")).to_contain_text(model)
-        expect(page.locator("main")).to_contain_text(tag)
+        expect(page.get_by_role("dialog")).to_contain_text(model)
+        expect(page.get_by_role("dialog")).to_contain_text(tag)
         expect(page.locator("marquee")).to_have_count(0)
