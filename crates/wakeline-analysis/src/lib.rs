@@ -1,5 +1,6 @@
 //! Facts to meaning: prices, sessions and reports. Nothing here does I/O, and the time is passed in.
 
+pub mod calibration;
 pub mod mcp;
 pub mod price;
 pub mod report;

@@ -44,6 +44,11 @@ impl Viewer {
         self.0.platform_admin.then_some(()).ok_or(Failure::Forbidden("Only platform admins may see this."))
     }
 
+    pub fn may_calibrate(&self, console: &Console) -> Result<(), Failure> {
+        self.may_see_request_logs()?;
+        self.may_see_sessions(console).map(drop)
+    }
+
     /// Gives the one team whose sessions they may see, or `None` for all.
     pub fn may_see_sessions(&self, console: &Console) -> Result<Option<Name>, Failure> {
         match &self.0 {

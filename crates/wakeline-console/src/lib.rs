@@ -2,7 +2,9 @@
 
 mod access;
 mod api;
+pub mod calibration;
 mod failure;
+mod forgery;
 mod pages;
 mod query;
 mod sign_in;
@@ -47,6 +49,7 @@ impl Console {
             .route(&format!("{API}/request-logs"), get(api::list_request_logs))
             .route(&format!("{API}/request-logs/{{id}}"), get(api::show_request_log))
             .route(&format!("{API}/mcp-calls"), get(api::list_mcp_calls))
+            .merge(calibration::routes())
             .route("/", get(Redirect::to(SESSIONS_PAGE)))
             .route("/admin", get(Redirect::to(SESSIONS_PAGE)))
             .route(SESSIONS_PAGE, get(pages::sessions))

@@ -1,5 +1,6 @@
 //! Pages, rendered on the server. They load nothing from another origin.
 
+pub mod calibration;
 mod diagnostics;
 mod layout;
 mod session_detail;

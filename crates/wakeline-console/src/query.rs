@@ -13,7 +13,7 @@ const DEFAULT_PAGE_SIZE: u64 = 50;
 const MAX_PAGE_SIZE: u64 = 200;
 
 /// Each parameter is taken out as it is read.
-pub struct Query(BTreeMap<String, String>);
+pub struct Query(pub BTreeMap<String, String>);
 
 impl Query {
     pub fn of(uri: &Uri) -> Result<Self, Failure> {

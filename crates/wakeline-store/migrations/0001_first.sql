@@ -143,3 +143,25 @@ CREATE TABLE analysis_jobs (
     due_at BIGINT NOT NULL
 ) /*narrow*/;
 CREATE INDEX analysis_jobs_by_state ON analysis_jobs (state, due_at);
+
+-- The last seven bytes of a session's id are a hash, so this order is a shuffle that never changes.
+CREATE INDEX sessions_by_lot ON sessions (substr(id, 10), started_at) WHERE state = 'finalized';
+
+-- Grouping only ever adds requests to a session, so a mark holds for as long as `request_count` is the session's.
+CREATE TABLE calibration_marks (
+    session_id BYTEA PRIMARY KEY,
+    request_count BIGINT NOT NULL,
+    verdict TEXT NOT NULL
+) /*narrow*/;
+
+-- The latest comparison with each provider's own figure.
+CREATE TABLE calibration_prices (
+    provider TEXT PRIMARY KEY,
+    facts BYTEA NOT NULL
+);
+
+CREATE TABLE calibration_approvals (
+    id TEXT PRIMARY KEY,
+    created_at BIGINT NOT NULL,
+    body TEXT NOT NULL
+);

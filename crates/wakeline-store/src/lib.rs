@@ -3,6 +3,7 @@
 //! All calls block. Async code makes them on a blocking thread.
 
 mod blocks;
+mod calibration;
 mod db;
 mod error;
 mod facts;
@@ -29,6 +30,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use wakeline_analysis::price::{PriceBook, PriceTerms};
 
+pub use crate::calibration::{Approval, Mark, MarkRefusal, Sampled};
 pub use crate::db::Location;
 use crate::db::Pool;
 pub use crate::error::{Error, Result};

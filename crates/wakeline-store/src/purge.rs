@@ -85,6 +85,7 @@ const OF_OWNER: [Sweep; 5] = [
             sessions::DELETE[1],
             sessions::DELETE[2],
             sessions::DELETE[3],
+            sessions::DELETE[4],
         ],
     },
     Sweep { find: "SELECT id FROM mcp_calls WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_MCP_CALL },

@@ -65,7 +65,8 @@ const LISTING: Listing = Listing {
 };
 
 /// Removes a session whose requests have gone.
-pub const DELETE: [&str; 4] = [
+pub const DELETE: [&str; 5] = [
+    "DELETE FROM calibration_marks WHERE session_id = ?1",
     "DELETE FROM reports WHERE session_id = ?1",
     "DELETE FROM analysis_jobs WHERE session_id = ?1",
     "DELETE FROM session_redirects WHERE session_id = ?1",

@@ -6,7 +6,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{configuration, delete_owner, open, prices, recompute, run, serve, sessions};
+use crate::commands::{
+    calibrate, configuration, delete_owner, open, prices, recompute, run, serve, sessions,
+};
 use crate::config::Config;
 
 /// Shows what AI coding agents did and what it cost, without keeping a word of what they said.
@@ -32,6 +34,8 @@ enum Command {
     Open(open::Args),
     /// Show or refresh the price catalog, or price stored requests again
     Prices(prices::Args),
+    /// Do the reviews that scores wait for, and get the approval id
+    Calibrate(calibrate::Args),
     /// Queue finalized sessions whose report is absent or stale
     RecomputeAgentAnalysis(recompute::Args),
     /// Delete all that is stored of one user
@@ -50,6 +54,7 @@ pub fn main() -> ExitCode {
         Command::Sessions(args) => sessions::run(config, args).map(|()| ExitCode::SUCCESS),
         Command::Open(args) => open::run(config, args).map(|()| ExitCode::SUCCESS),
         Command::Prices(args) => prices::run(config, args).map(|()| ExitCode::SUCCESS),
+        Command::Calibrate(args) => calibrate::run(config, args).map(|()| ExitCode::SUCCESS),
         Command::RecomputeAgentAnalysis(args) => recompute::run(config, args).map(|()| ExitCode::SUCCESS),
         Command::DeleteOwner(args) => delete_owner::run(config, args).map(|()| ExitCode::SUCCESS),
         Command::Config(command) => configuration::run(config, command).map(|()| ExitCode::SUCCESS),

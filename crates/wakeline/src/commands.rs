@@ -1,5 +1,6 @@
 //! One module per command.
 
+pub mod calibrate;
 pub mod configuration;
 pub mod delete_owner;
 pub mod open;

@@ -101,7 +101,7 @@ fn details(out: &mut impl Write, report: &Report) -> io::Result<()> {
 }
 
 /// Columns from `first_number` on are aligned right.
-fn table(
+pub fn table(
     out: &mut impl Write,
     indent: &str,
     header: &[&str],
@@ -119,6 +119,6 @@ fn table(
     table.lines().try_for_each(|line| writeln!(out, "{indent}{}", line.trim_end()))
 }
 
-fn local(at: Time) -> String {
+pub fn local(at: Time) -> String {
     at.timestamp().to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }

@@ -26,7 +26,13 @@ pub fn page(title: &str, viewer: Option<&Viewer>, content: Markup) -> Html<Strin
                         "Wakeline"
                     }
                     @if let Some(Viewer(user)) = viewer {
-                        nav { a href=(SESSIONS_PAGE) aria-current="page" { "Agent Sessions" } }
+                        @let is_calibration = title == super::calibration::TITLE;
+                        nav {
+                            a href=(SESSIONS_PAGE) aria-current=[(!is_calibration).then_some("page")] { "Agent Sessions" }
+                            @if user.platform_admin {
+                                a href=(crate::calibration::PAGE) aria-current=[is_calibration.then_some("page")] { "Calibration" }
+                            }
+                        }
                         form.account method="post" action="/admin/sign-out" {
                             span { (user.email) }
                             button { "Sign out" }

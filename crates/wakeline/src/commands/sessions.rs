@@ -84,7 +84,7 @@ fn find(deployment: &Deployment, id: &str) -> Result<SessionDetailView> {
     found.flatten().with_context(|| format!("there is no session `{}`", Name::new(id)))
 }
 
-fn print_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+pub fn print_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *out, value)?;
     writeln!(out)
 }

@@ -1,0 +1,86 @@
+//! Wakeline's total for a provider, against the provider's own.
+
+use serde::{Deserialize, Serialize};
+use wakeline_core::{Billing, Money, Name, add_known};
+
+use super::Period;
+use crate::price::{PricedRequest, Pricing};
+
+pub const MAX_DIFFERENCE_PERCENT: u64 = 1;
+/// Model names come from clients, so the list must be bounded.
+const MAX_NAMED_MODELS: usize = 20;
+
+/// What a provider should have charged for some requests.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ledger {
+    /// Those not under a subscription.
+    pub requests: u64,
+    /// A lower bound if there are gaps; `None` when no request has a cost.
+    pub priced_usd: Option<Money>,
+    /// The price book lacks a rate for these.
+    pub without_price: Gap,
+    /// The provider did not report all that these used, as when a stream is cut.
+    pub without_usage: Gap,
+    /// Left out of all the above, since no invoice has them.
+    pub subscription_requests: u64,
+}
+
+/// Requests whose cost is not wholly known.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gap {
+    pub requests: u64,
+    pub models: Vec<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PriceComparison {
+    pub provider: Name,
+    pub period: Period,
+    pub provider_usd: Money,
+    pub wakeline: Ledger,
+}
+
+impl Ledger {
+    pub fn add(&mut self, priced: &PricedRequest) {
+        if priced.request.bill.billing == Billing::Subscription {
+            self.subscription_requests += 1;
+            return;
+        }
+        self.requests += 1;
+        self.priced_usd = add_known(self.priced_usd, priced.total());
+        if priced.pricing() != Pricing::Priced {
+            let gap = if priced.awaits_price() { &mut self.without_price } else { &mut self.without_usage };
+            gap.add(priced.request.model.as_ref());
+        }
+    }
+}
+
+impl Gap {
+    fn add(&mut self, model: Option<&Name>) {
+        self.requests += 1;
+        if let Some(model) = model
+            && let Err(position) = self.models.binary_search(model)
+        {
+            self.models.insert(position, model.clone());
+            self.models.truncate(MAX_NAMED_MODELS);
+        }
+    }
+}
+
+impl PriceComparison {
+    /// How far apart the totals are, either way.
+    pub fn difference(&self) -> Option<Money> {
+        self.wakeline.priced_usd.map(|ours| ours.max(self.provider_usd) - ours.min(self.provider_usd))
+    }
+
+    /// Two totals of nothing prove no price right.
+    pub fn is_close(&self) -> bool {
+        let allowed = self.provider_usd.fraction(MAX_DIFFERENCE_PERCENT, 100);
+        self.provider_usd > Money::ZERO && self.difference().is_some_and(|difference| difference <= allowed)
+    }
+
+    /// A missing price can be supplied, so it must be. Missing usage cannot, and all real traffic has some.
+    pub fn passes(&self) -> bool {
+        self.is_close() && self.wakeline.without_price.requests == 0
+    }
+}

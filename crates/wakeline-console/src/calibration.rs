@@ -1,0 +1,190 @@
+//! What an admin does to calibrate. The command, the page and the API all go through [`Calibrator`].
+
+mod api;
+mod sample;
+mod status;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::StatusCode;
+use axum::routing::{get, post};
+use wakeline_analysis::calibration::{
+    Calibration, Day, Grouping, Groups, MAX_STATEMENT_BYTES, Period, PriceComparison, Sensitivity, Statement,
+    StatementError, read_total,
+};
+use wakeline_analysis::report::Policy;
+use wakeline_core::{Name, Time};
+use wakeline_store::{Approval, Mark, Store};
+
+pub use self::sample::SampleView;
+pub use self::status::{Check, StatusView, settings_to_enable};
+use crate::failure::Failure;
+use crate::pages::calibration as page;
+use crate::{API, Console};
+
+pub const PAGE: &str = "/admin/observability/calibration";
+
+pub struct Calibrator<'a> {
+    store: &'a Store,
+    policy: &'a Policy,
+}
+
+/// A provider's own figure for a period.
+#[derive(Default)]
+pub struct Invoice {
+    pub provider: Option<Name>,
+    /// A CSV file's own dates stand in for those that are left out.
+    pub from: Option<Day>,
+    pub to: Option<Day>,
+    pub total: Option<Name>,
+    pub csv: Option<Vec<u8>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    Store(#[from] wakeline_store::Error),
+}
+
+fn refused(problem: impl ToString) -> Error {
+    Error::Refused(problem.to_string())
+}
+
+impl<'a> Calibrator<'a> {
+    pub fn try_new(store: &'a Store, policy: Option<&'a Policy>) -> Result<Self, Error> {
+        let policy =
+            policy.ok_or_else(|| refused("agent_analysis.enabled is false, so there are no scores"))?;
+        Ok(Self { store, policy })
+    }
+
+    pub fn sample(&self) -> Result<Vec<SampleView>, Error> {
+        Ok(self.store.calibration_sample()?.into_iter().map(SampleView::of).collect())
+    }
+
+    pub fn mark(&self, marks: &[Mark]) -> Result<(), Error> {
+        self.store.mark_sessions(marks)?.map_err(refused)
+    }
+
+    pub fn status(&self) -> Result<StatusView, Error> {
+        self.status_with(&self.sample()?)
+    }
+
+    pub(crate) fn status_with(&self, sample: &[SampleView]) -> Result<StatusView, Error> {
+        let (evidence, id) = self.judge(sample)?;
+        Ok(StatusView::of(evidence, id.as_deref(), self.store.approval(id.as_deref())?))
+    }
+
+    /// Stores the record if all passes and it is not stored yet.
+    pub fn approve(&self, now: Time) -> Result<StatusView, Error> {
+        let (evidence, id) = self.judge(&self.sample()?)?;
+        let settings = self.policy.version();
+        let record = match id.clone() {
+            Some(id) => Some(self.store.approve(Approval {
+                id,
+                approved_at: now,
+                settings,
+                evidence: evidence.clone(),
+            })?),
+            None => self.store.approval(None)?,
+        };
+        Ok(StatusView::of(evidence, id.as_deref(), record))
+    }
+
+    /// The comparison is kept whether it passes or not.
+    pub fn compare(&self, invoice: Invoice) -> Result<PriceComparison, Error> {
+        let provider = invoice.provider.ok_or_else(|| refused("name the provider, by its configured id"))?;
+        let statement = invoice.csv.as_deref().map(Statement::parse).transpose();
+        let statement =
+            statement.map_err(|error| refused(format!("the CSV file cannot be used: {error}")))?;
+        let (first, last) = statement.as_ref().and_then(Statement::days).unzip();
+        let days = invoice.from.or(first).zip(invoice.to.or(last));
+        let (from, to) =
+            days.ok_or_else(|| refused("the figure has no dates, so give both `from` and `to`"))?;
+        let period = Period::try_new(from, to).map_err(refused)?;
+        let provider_usd = match (invoice.total, statement) {
+            (Some(total), None) => read_total(&total).map_err(refused)?,
+            (None, Some(statement)) => statement
+                .total(period)
+                .ok_or_else(|| refused(format!("the CSV file has no rows from {period}")))?,
+            _ => return Err(refused("give either a total or a CSV file")),
+        };
+        let wakeline = self.store.ledger(&provider, period)?;
+        if wakeline.requests == 0 {
+            let why = match (wakeline.subscription_requests, self.store.providers_in(period)?.join(", ")) {
+                (1.., _) => "Its requests were under a subscription, which no invoice itemises".into(),
+                (0, others) if others.is_empty() => "No requests are stored for those days".into(),
+                (0, others) => format!("These served requests: {others}"),
+            };
+            return Err(refused(format!(
+                "there is nothing to compare for `{provider}` from {period}. {why}"
+            )));
+        }
+        let comparison = PriceComparison { provider, period, provider_usd, wakeline };
+        self.store.save_price_comparison(&comparison)?;
+        Ok(comparison)
+    }
+
+    /// The evidence, and its approval id if it passes.
+    fn judge(&self, sample: &[SampleView]) -> Result<(Calibration, Option<String>), Error> {
+        let marks: Vec<_> =
+            sample.iter().filter_map(|session| Some((session.id, session.verdict?))).collect();
+        let (reports, unreported) = self.store.calibration_reports(self.policy.version())?;
+        let evidence = Calibration {
+            grouping: Grouping::of(marks.iter().map(|(_, verdict)| *verdict)),
+            sensitivity: Sensitivity::of(&reports),
+            groups: Groups::of(&reports, unreported),
+            prices: self.store.price_comparisons()?,
+        };
+        let id = evidence.approval_id(self.policy.version(), &marks);
+        Ok((evidence, id))
+    }
+}
+
+pub(crate) fn routes() -> Router<Arc<Console>> {
+    // The rest of an upload's form needs a little room too.
+    let upload = DefaultBodyLimit::max(MAX_STATEMENT_BYTES + (64 << 10));
+    Router::new()
+        .route(&format!("{API}/calibration"), get(api::status))
+        .route(&format!("{API}/calibration/sample"), get(api::sample))
+        .route(&format!("{API}/calibration/marks"), post(api::mark))
+        .route(&format!("{API}/calibration/prices"), post(api::compare).layer(upload))
+        .route(&format!("{API}/calibration/approval"), post(api::approve))
+        .route(PAGE, get(page::show))
+        .route(&format!("{PAGE}/marks"), post(page::mark))
+        .route(&format!("{PAGE}/prices"), post(page::compare).layer(upload))
+        .route(&format!("{PAGE}/approval"), post(page::approve))
+}
+
+impl Console {
+    pub(crate) async fn calibrate<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Calibrator<'_>) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let done = self.ask(|console| {
+            match Calibrator::try_new(&console.store, console.policy.as_ref()).and_then(|it| work(&it)) {
+                Ok(value) => Ok(Ok(value)),
+                Err(Error::Refused(problem)) => Ok(Err(Failure::BadRequest(as_sentence(&problem)))),
+                Err(Error::Store(error)) => Err(error),
+            }
+        });
+        done.await?
+    }
+}
+
+fn as_sentence(problem: &str) -> String {
+    let mut letters = problem.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+pub(crate) fn unreadable_body(status: StatusCode, cause: String) -> Failure {
+    Failure::BadRequest(match status {
+        StatusCode::PAYLOAD_TOO_LARGE => {
+            format!("The CSV file cannot be used: {}.", StatementError::TooLarge)
+        }
+        _ => cause,
+    })
+}

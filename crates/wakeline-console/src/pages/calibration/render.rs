@@ -1,0 +1,149 @@
+use maud::{Markup, html};
+use wakeline_analysis::calibration::{GroupSizes, SAMPLE_SIZE, Shift, Verdict};
+use wakeline_core::SessionId;
+
+use super::TITLE;
+use crate::calibration::{Check, PAGE, SampleView, StatusView, settings_to_enable};
+use crate::pages::layout::{badge, time};
+use crate::{SESSIONS_PAGE, forgery, words};
+
+pub fn page(status: &StatusView, sample: &[SampleView], token: &str) -> Markup {
+    let token = html! { input type="hidden" name=(forgery::FIELD) value=(token); };
+    let [grouping, sensitivity, groups, prices] = &status.checks;
+    let passing = status.checks.iter().filter(|check| check.passes).count();
+    html! {
+        header.title { h1 { (TITLE) } p { (passing) " of " (status.checks.len()) " reviews pass" } }
+        (approval(status, &token))
+        .columns {
+            (card(sensitivity, shifts(&status.evidence.sensitivity.shifts)))
+            (card(groups, levels(&status.evidence.groups.levels)))
+        }
+        (card(prices, price_form(&token)))
+        (card(grouping, sample_form(sample, &token)))
+    }
+}
+
+fn approval(status: &StatusView, token: &Markup) -> Markup {
+    html! {
+        @if let Some(id) = &status.approval_id {
+            section.card {
+                h2 { "Approved as " code { (id) } }
+                p { "To show scores, set this in the configuration and restart:" }
+                pre { (settings_to_enable(id)) }
+            }
+        } @else if status.passes {
+            section.card {
+                h2 { "Ready to approve" }
+                p { "Approving stores a record of this evidence, and gives the id that turns scores on." }
+                form method="post" action={ (PAGE) "/approval" } { (token) button.primary { "Approve" } }
+            }
+        }
+        @if let Some(earlier) = status.earlier_approval() { p.note { (earlier) } }
+    }
+}
+
+fn card(check: &Check, details: Markup) -> Markup {
+    html! {
+        section.card id=(check.name) {
+            h2 { (check.title) " " (badge(check.state())) }
+            @for line in &check.found { p { (with_code(line)) } }
+            @for line in &check.lacking { p { strong { (with_code(line)) } } }
+            (details)
+        }
+    }
+}
+
+fn with_code(line: &str) -> Markup {
+    html! { @for (index, part) in line.split('`').enumerate() { @if index % 2 == 0 { (part) } @else { code { (part) } } } }
+}
+
+fn link(session: SessionId) -> String {
+    format!("{SESSIONS_PAGE}?session_id={session}")
+}
+
+fn shifts(shifts: &[Shift]) -> Markup {
+    html! { @if !shifts.is_empty() { .scroll { table {
+        thead { tr { th { "Weight" } th.number { "Median movement" } th.number { "Largest" } } }
+        tbody { @for shift in shifts { tr {
+            td { (shift.weight) (format!(" {:+}", shift.by)) }
+            td.number { (format!("{:.1}", shift.median_movement)) }
+            td.number { a href=(link(shift.moved_most)) { (format!("{:.1}", shift.largest_movement)) } }
+        } } }
+    } } } }
+}
+
+fn levels(levels: &[GroupSizes]) -> Markup {
+    html! { @if !levels.is_empty() { .scroll { table {
+        thead { tr {
+            th { "Compared by" } th.number { "Sessions" }
+            th.number { "Fewest peers" } th.number { "Median" } th.number { "Most" }
+        } }
+        tbody { @for level in levels { tr {
+            td.wrap { (words::label(level.level).replace(' ', ", ")) }
+            td.number { (words::count(level.sessions)) }
+            td.number { (level.smallest) } td.number { (level.median) } td.number { (level.largest) }
+        } } }
+    } } } }
+}
+
+fn price_form(token: &Markup) -> Markup {
+    html! {
+        p.note { "Give the provider's total for whole UTC days, or its cost export, which has its own dates." }
+        form.fields method="post" action={ (PAGE) "/prices" } enctype="multipart/form-data" {
+            (token)
+            label { "Provider id" input name="provider" required; }
+            label { "First day" input type="date" name="from"; }
+            label { "Last day" input type="date" name="to"; }
+            label { "Total in USD" input name="total" inputmode="decimal"; }
+            label { "or CSV file" input type="file" name="csv"; }
+            button.primary { "Compare" }
+        }
+    }
+}
+
+fn sample_form(sample: &[SampleView], token: &Markup) -> Markup {
+    // What is still to do comes first.
+    let (marked, unmarked): (Vec<_>, Vec<_>) = sample.iter().partition(|session| session.verdict.is_some());
+    html! {
+        p.note {
+            "A session is grouped wrongly if it mixes separate pieces of work, or if its neighbour is more of the same."
+            @if sample.len() < SAMPLE_SIZE { " Only " (words::counted(sample.len() as u64, "session")) " can be reviewed so far." }
+        }
+        @if !sample.is_empty() {
+            form method="post" action={ (PAGE) "/marks" } {
+                (token)
+                .scroll { table {
+                    thead { tr {
+                        th { "Grouped" } th { "Started (UTC)" }
+                        @for (column, heading) in SampleView::HEADINGS.iter().enumerate() {
+                            th.number[column >= SampleView::FIRST_NUMBER] { (heading) }
+                        }
+                    } }
+                    tbody { @for session in unmarked.into_iter().chain(marked) { (row(session)) } }
+                } }
+                .save { button.primary { "Save marks" } }
+            }
+        }
+    }
+}
+
+fn row(session: &SampleView) -> Markup {
+    let field = format!("{}_{}", session.id, session.request_count);
+    let [owner, agent, id, before, after, figures @ ..] = session.cells();
+    html! {
+        tr {
+            td.verdict { @for (verdict, word) in [(Verdict::Right, "Rightly"), (Verdict::Wrong, "Wrongly")] {
+                label {
+                    input type="radio" name=(field) value=(words::label(verdict)) checked[session.verdict == Some(verdict)];
+                    (word)
+                }
+            } }
+            td { a href=(link(session.id)) target="_blank" { (time(session.started_at, "%Y-%m-%d %H:%M")) } }
+            td { (owner) } td { (agent) } td { (id) }
+            @for (neighbour, text) in [(&session.before, before), (&session.after, after)] {
+                td.wrap { @if let Some(other) = neighbour { a href=(link(other.id)) target="_blank" { (text) } } @else { (text) } }
+            }
+            @for figure in figures { td.number { (figure) } }
+        }
+    }
+}
