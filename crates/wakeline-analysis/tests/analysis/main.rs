@@ -1,7 +1,9 @@
 #![cfg(test)]
 
+mod calibration;
 mod prices;
 mod sessions;
+mod statements;
 
 use proptest::test_runner::{Config, RngSeed};
 

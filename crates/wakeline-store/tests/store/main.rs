@@ -13,6 +13,7 @@ macro_rules! on_both {
     };
 }
 
+mod calibration;
 mod database;
 mod facts;
 mod ingest;

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod bad_input;
+mod calibration;
 mod captures;
 mod commands;
 mod configuration;
