@@ -45,7 +45,7 @@ fn a_file_saved_again_gives_the_same_total() {
         "DATE\tAMOUNT\r12/1/26 0:00\t1 234,5\r12/28/26 0:00\t2,750\r",
         "Cost\nDecember, all keys\n\nday,cost\n,\n1 Dec 2026,1'234.50\n\nday,cost\n28-Dec-2026,2.75 USD\nExported by Ada",
         "sep=;\ndate;cost\n01/12/2026;1234.5\n28/12/2026;2.75\n;1237.25\n",
-        "date,cost,model\n2026/12/01,1234.5,a\n2026/12/28,2.75,b\n,1237.25,Grand total\n",
+        "date,cost,model\n2026/12/01,1234.5,\"a,\nb\"\n2026/12/02,,\n2026/12/28,2.75,b\n,1237.25,Grand total\n",
     ] {
         assert_eq!(read(file), EXPECTED, "{file}");
     }
@@ -72,6 +72,8 @@ fn what_could_be_misread_is_refused_with_its_line() {
         ("date,cost\n2026-12-01,1e99", "line 2: `1e99` is not an amount"),
         ("date,cost,currency\n2026-12-01,5,EUR", "line 2: the currency is `EUR`"),
         ("date,cost,key\n2026-12-01,5,\"a\n2026-12-02,5,b", "line 2: a quotation mark opens here"),
+        ("date,model,cost\n2026-12-01,a,", "line 2: the cost is empty"),
+        ("model,cost\na,1\nb,", "line 3: the cost is empty"),
         ("date,cost,amount\n2026-12-01,5,6", "line 1: several columns could be the cost"),
         ("date,input_tokens\n2026-12-01,5", "it has no cost column"),
         ("", "it has no cost column"),

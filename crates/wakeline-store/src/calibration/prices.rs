@@ -10,15 +10,17 @@ use crate::{Result, Store};
 impl Store {
     /// Reads the requests themselves, a batch at a time: no column tells that a cost is only a part.
     pub fn ledger(&self, provider: &Name, period: Period) -> Result<Ledger> {
-        let sql =
-            "SELECT facts FROM requests WHERE id > ?1 AND id < ?2 AND provider = ?3 ORDER BY id LIMIT 5000";
+        let sql = "SELECT id, facts FROM requests WHERE id > ?1 AND id < ?2 AND provider = ?3 ORDER BY id LIMIT 5000";
         let ((mut after, end), mut ledger) = (ids_of(period), Ledger::default());
         loop {
-            let batch: Vec<PricedRequest> =
-                self.pool.read(|tx| tx.query(sql, params![after, end, provider], |row| row.facts(0)))?;
-            let Some(last) = batch.last() else { return Ok(ledger) };
-            after = last.request.id;
-            batch.iter().for_each(|priced| ledger.add(priced));
+            let batch: Vec<(_, PricedRequest)> = self.pool.read(|tx| {
+                tx.query(sql, params![after, end, provider], |row| {
+                    Ok((row.id(0, RequestId::from_bytes)?, row.facts(1)?))
+                })
+            })?;
+            let Some((last, _)) = batch.last() else { return Ok(ledger) };
+            after = *last;
+            batch.iter().for_each(|(_, priced)| ledger.add(priced));
         }
     }
 

@@ -17,7 +17,7 @@ use crate::{Result, SessionState, Store, sessions};
 /// New sessions push others out of the sample while it is being read, so those just behind it may be marked too.
 const MARKABLE: usize = 2 * SAMPLE_SIZE;
 /// Leaves room for the sessions of only side requests among them.
-const BY_LOT: &str = "SELECT facts FROM sessions WHERE state = 'finalized' AND started_at + 0 >= ?1
+const BY_LOT: &str = "SELECT facts FROM sessions WHERE state = 'finalized' AND started_at >= ?1
     ORDER BY substr(id, 10) LIMIT 2000";
 const NEIGHBOURHOOD: Duration = Duration::from_hours(24);
 
@@ -115,7 +115,6 @@ fn marks(tx: &mut Tx) -> Result<Marks> {
     Ok(marks.into_iter().collect())
 }
 
-/// The `+ 0` in the query keeps a planner from taking the index of start times, and then sorting every session.
 fn drawn(tx: &mut Tx) -> Result<Vec<Session>> {
     let since = super::since(tx)?;
     let lowest: Vec<Session> = tx.query(BY_LOT, params![since], |row| row.facts(0))?;

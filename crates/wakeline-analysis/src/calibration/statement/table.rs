@@ -91,37 +91,47 @@ impl Header {
     fn row(&self, line: u64, record: &StringRecord) -> Result<Option<Row>, StatementError> {
         let cell = |column: usize| record.get(column).unwrap_or_default();
         let (cost, date) = (cell(self.cost), self.date.map(cell));
-        let labels =
-            record.iter().enumerate().filter(|(column, text)| *column != self.cost && !text.is_empty());
-        let label = labels.map(|(_, text)| text).next();
+        let label = self.labels(record).map(|(_, text)| text).next();
         let is_dated = date.is_some_and(|date| date.contains(char::is_numeric) && !is_total(date));
+        let is_prose = record.len() == 1 && self.names.len() > 1 && !cell(0).starts_with(char::is_numeric);
+        let is_note = is_prose || cost.is_empty() && date.map_or(label.is_none(), |_| !is_dated);
         // A workspace may be called Total, but its rows have dates.
-        let is_aside = !is_dated && (cost.is_empty() || label.is_some_and(is_total));
-        let is_note = record.len() == 1 && self.names.len() > 1 && !cell(0).starts_with(char::is_numeric);
-        if record.iter().any(|text| text.contains('\n') && text.contains(char::from(self.separator))) {
-            return Err(fault(line, "a quotation mark opens here and takes in the rows below. Close it"));
-        }
-        if is_aside || is_note || plain(cost) == self.names[self.cost] {
+        if is_note || !is_dated && label.is_some_and(is_total) || plain(cost) == self.names[self.cost] {
             return Ok(None);
         }
-        if record.len() > self.names.len() || record.len() <= self.cost {
-            let (cells, columns) = (record.len(), self.names.len());
-            let advice =
-                if cells > columns { "Quote any value that holds the separator" } else { "Is it cut short?" };
-            return Err(fault(
-                line,
-                format!("the header has {columns} columns, and this row {cells}. {advice}"),
-            ));
-        }
-        let currency = self.currency.map(cell).unwrap_or_default();
-        if !["", "usd"].contains(&&*currency.to_lowercase()) {
-            return Err(fault(
-                line,
-                format!("the currency is `{}`, and prices are in USD", Name::new(currency)),
-            ));
+        if let Some(problem) = self.problem_with(record) {
+            return Err(fault(line, problem));
         }
         let is_bare = date.map_or(label.is_none() && self.names.len() > 1, str::is_empty);
         Ok(Some(Row { line, cost: cost.into(), date: date.map(String::from), is_bare }))
+    }
+
+    fn problem_with(&self, record: &StringRecord) -> Option<String> {
+        let (cells, columns) = (record.len(), self.names.len());
+        let holds_a_row = |text: &str| {
+            text.contains('\n') && text.matches(char::from(self.separator)).count() + 1 >= columns
+        };
+        if record.iter().any(holds_a_row) {
+            return Some("a quotation mark opens here and takes in the rows below. Close it".into());
+        }
+        if cells > columns || cells <= self.cost {
+            let advice =
+                if cells > columns { "Quote any value that holds the separator" } else { "Is it cut short?" };
+            return Some(format!("the header has {columns} columns, and this row {cells}. {advice}"));
+        }
+        let currency = self.currency.and_then(|column| record.get(column));
+        if let Some(other) = currency.filter(|text| !text.is_empty() && plain(text) != "usd") {
+            return Some(format!("the currency is `{}`, and prices are in USD", Name::new(other)));
+        }
+        // OpenAI lists a day with no spend, with neither an amount nor a currency. Any other blank is unknown.
+        let is_idle_day =
+            currency == Some("") || self.labels(record).all(|(column, _)| Some(column) == self.date);
+        (record[self.cost].is_empty() && !is_idle_day).then(|| "the cost is empty. Write it, or 0".into())
+    }
+
+    /// The filled cells beside the cost, with their columns.
+    fn labels<'a>(&self, record: &'a StringRecord) -> impl Iterator<Item = (usize, &'a str)> {
+        record.iter().enumerate().filter(|(column, text)| *column != self.cost && !text.is_empty())
     }
 }
 

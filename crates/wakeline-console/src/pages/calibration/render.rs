@@ -114,8 +114,8 @@ fn sample_form(sample: &[SampleView], token: &Markup) -> Markup {
                 (token)
                 .scroll { table {
                     thead { tr {
-                        th { "Grouped" } th { "Started (UTC)" }
-                        @for (column, heading) in SampleView::HEADINGS.iter().enumerate() {
+                        th { "Grouped" } th { "Started (UTC)" } th { "Owner, agent and its id" }
+                        @for (column, heading) in SampleView::HEADINGS.iter().enumerate().skip(3) {
                             th.number[column >= SampleView::FIRST_NUMBER] { (heading) }
                         }
                     } }
@@ -139,7 +139,7 @@ fn row(session: &SampleView) -> Markup {
                 }
             } }
             td { a href=(link(session.id)) target="_blank" { (time(session.started_at, "%Y-%m-%d %H:%M")) } }
-            td { (owner) } td { (agent) } td { (id) }
+            td { (owner) br; span.note { (agent) " · " (id) } }
             @for (neighbour, text) in [(&session.before, before), (&session.after, after)] {
                 td.wrap { @if let Some(other) = neighbour { a href=(link(other.id)) target="_blank" { (text) } } @else { (text) } }
             }
