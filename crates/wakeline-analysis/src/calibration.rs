@@ -8,6 +8,7 @@ mod prices;
 mod scores;
 mod statement;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Fingerprint, SessionId};
 use xxhash_rust::xxh3::xxh3_64;
@@ -20,7 +21,7 @@ pub use self::scores::{
 };
 pub use self::statement::{MAX_STATEMENT_BYTES, Statement, StatementError, read_total};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Calibration {
     pub grouping: Grouping,
     pub sensitivity: Sensitivity,

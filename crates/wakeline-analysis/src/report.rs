@@ -14,8 +14,9 @@ mod tokens;
 mod tools;
 mod versions;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Fingerprint, Limit, Section, Time};
+use wakeline_core::{Fingerprint, Section, Time};
 
 pub use self::cache::Cache;
 pub use self::context::{Context, ThreadContext};
@@ -33,7 +34,7 @@ pub use self::versions::Versions;
 use crate::score::{Level, Peer, Score};
 use crate::trace::{Facts, Trace};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     /// It was computed on reading, and may still change.
     pub provisional: bool,
@@ -52,7 +53,7 @@ pub struct Report {
     pub sections: Sections,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sections {
     pub tokens: Section<Tokens>,
     pub cache: Section<Cache>,
@@ -141,13 +142,17 @@ impl Report {
         }
     }
 
-    /// Keeps what `earlier` knew from request logs that have since expired, so that a successor is never emptier.
-    pub fn inherit(&mut self, earlier: Self) {
-        if !self.data_limits.iter().any(|limit| limit.kind == Limit::ActivityExpired)
-            || earlier.logged_requests <= self.logged_requests
-        {
-            return;
-        }
+    /// Keeps what `earlier` reports, the oldest first, knew from request logs that have since expired. So a
+    /// successor is never emptier.
+    pub fn inherit(&mut self, earlier: Vec<Self>) {
+        let own = self.logged_requests;
+        earlier
+            .into_iter()
+            .filter(|earlier| earlier.logged_requests > own)
+            .for_each(|earlier| self.take_activity(earlier));
+    }
+
+    fn take_activity(&mut self, earlier: Self) {
         fn keep<T>(section: &mut Section<T>, earlier: Section<T>) {
             if !matches!(section, Section::Disabled) && matches!(earlier, Section::Measured(_)) {
                 *section = earlier;

@@ -1,30 +1,19 @@
 //! What an admin does to calibrate. The command, the page and the API all go through [`Calibrator`].
 
-mod api;
 mod sample;
 mod status;
 
-use std::sync::Arc;
-
-use axum::Router;
-use axum::extract::DefaultBodyLimit;
-use axum::http::StatusCode;
-use axum::routing::{get, post};
 use wakeline_analysis::calibration::{
-    Calibration, Day, Grouping, Groups, MAX_STATEMENT_BYTES, Period, PriceComparison, Sensitivity, Statement,
-    StatementError, read_total,
+    Calibration, Day, Grouping, Groups, Period, PriceComparison, Sensitivity, Statement, read_total,
 };
 use wakeline_analysis::report::Policy;
 use wakeline_core::{Name, Time};
 use wakeline_store::{Approval, Mark, Store};
 
-pub use self::sample::SampleView;
+pub use self::sample::{SampleList, SampleView};
 pub use self::status::{Check, StatusView, settings_to_enable};
+use crate::Console;
 use crate::failure::Failure;
-use crate::pages::calibration as page;
-use crate::{API, Console};
-
-pub const PAGE: &str = "/admin/observability/calibration";
 
 pub struct Calibrator<'a> {
     store: &'a Store,
@@ -144,47 +133,22 @@ impl<'a> Calibrator<'a> {
     }
 }
 
-pub(crate) fn routes() -> Router<Arc<Console>> {
-    // The rest of an upload's form needs a little room too.
-    let upload = DefaultBodyLimit::max(MAX_STATEMENT_BYTES + (64 << 10));
-    Router::new()
-        .route(&format!("{API}/calibration"), get(api::status))
-        .route(&format!("{API}/calibration/sample"), get(api::sample))
-        .route(&format!("{API}/calibration/marks"), post(api::mark))
-        .route(&format!("{API}/calibration/prices"), post(api::compare).layer(upload))
-        .route(&format!("{API}/calibration/approval"), post(api::approve))
-        .route(PAGE, get(page::show))
-        .route(&format!("{PAGE}/marks"), post(page::mark))
-        .route(&format!("{PAGE}/prices"), post(page::compare).layer(upload))
-        .route(&format!("{PAGE}/approval"), post(page::approve))
+impl Console {
+    pub(crate) fn calibrator(&self) -> Result<Calibrator<'_>, Error> {
+        Calibrator::try_new(&self.store, self.policy.as_ref())
+    }
 }
 
-impl Console {
-    pub(crate) async fn calibrate<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Calibrator<'_>) -> Result<T, Error> + Send + 'static,
-    ) -> Result<T, Failure> {
-        let done = self.ask(|console| {
-            match Calibrator::try_new(&console.store, console.policy.as_ref()).and_then(|it| work(&it)) {
-                Ok(value) => Ok(Ok(value)),
-                Err(Error::Refused(problem)) => Ok(Err(Failure::BadRequest(as_sentence(&problem)))),
-                Err(Error::Store(error)) => Err(error),
-            }
-        });
-        done.await?
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Refused(problem) => Self::BadRequest(as_sentence(&problem)),
+            Error::Store(cause) => cause.into(),
+        }
     }
 }
 
 fn as_sentence(problem: &str) -> String {
     let mut letters = problem.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
-}
-
-pub(crate) fn unreadable_body(status: StatusCode, cause: String) -> Failure {
-    Failure::BadRequest(match status {
-        StatusCode::PAYLOAD_TOO_LARGE => {
-            format!("The CSV file cannot be used: {}.", StatementError::TooLarge)
-        }
-        _ => cause,
-    })
 }

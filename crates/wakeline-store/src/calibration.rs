@@ -3,6 +3,7 @@
 mod prices;
 mod sample;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_analysis::calibration::{Calibration, Reported};
 use wakeline_core::{Fingerprint, SessionId, Time};
@@ -19,7 +20,7 @@ const LATEST: &str = "SELECT id, facts, report_settings, report_watermark - wate
     WHERE state = 'finalized' AND started_at >= ?1 ORDER BY started_at DESC, id DESC LIMIT 1000";
 
 /// A calibration that passed. It is never changed or deleted.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
     pub id: String,
     pub approved_at: Time,

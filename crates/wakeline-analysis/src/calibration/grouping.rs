@@ -1,5 +1,6 @@
 //! Whether requests were grouped into the right sessions. Only a person can tell, so this counts their marks.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::SessionId;
 
@@ -9,7 +10,16 @@ pub const SAMPLE_SIZE: usize = 100;
 pub const MAX_WRONG_PERCENT: u64 = 5;
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::EnumString,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -19,7 +29,7 @@ pub enum Verdict {
     Wrong,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Grouping {
     pub reviewed: u64,
     pub wrong: u64,
@@ -44,7 +54,7 @@ impl Grouping {
 }
 
 /// A session that may be more of the same work.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Neighbour {
     pub id: SessionId,
     /// `None` when the two overlap.

@@ -5,15 +5,16 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use jiff::civil::Date;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::Time;
 
 /// A comparison reads each request of its period, so the period is bounded: any two months fit.
 pub const MAX_PERIOD_DAYS: i64 = 62;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct Day(pub(super) Date);
+pub struct Day(#[schemars(with = "String")] pub(super) Date);
 
 impl Day {
     fn start(self) -> Time {
@@ -37,7 +38,7 @@ impl fmt::Display for Day {
 }
 
 /// Both days are part of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Period {
     pub from: Day,
     pub to: Day,

@@ -1,5 +1,6 @@
 //! Wakeline's total for a provider, against the provider's own.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Billing, Money, Name, add_known};
 
@@ -11,7 +12,7 @@ pub const MAX_DIFFERENCE_PERCENT: u64 = 1;
 const MAX_NAMED_MODELS: usize = 20;
 
 /// What a provider should have charged for some requests.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Ledger {
     /// Those not under a subscription.
     pub requests: u64,
@@ -26,13 +27,13 @@ pub struct Ledger {
 }
 
 /// Requests whose cost is not wholly known.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Gap {
     pub requests: u64,
     pub models: Vec<Name>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PriceComparison {
     pub provider: Name,
     pub period: Period,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::SessionId;
 
@@ -33,14 +34,14 @@ impl Reported {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sensitivity {
     /// Each weight, down and up. Empty when no session is scored.
     pub shifts: Vec<Shift>,
 }
 
 /// How many points scores move when one weight does.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Shift {
     pub weight: String,
     pub by: f64,
@@ -86,7 +87,7 @@ impl Shift {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Groups {
     /// Sessions with a current report.
     pub reported: u64,
@@ -100,7 +101,7 @@ pub struct Groups {
 }
 
 /// How many peers the sessions compared at one level had.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GroupSizes {
     pub level: Level,
     pub sessions: u64,

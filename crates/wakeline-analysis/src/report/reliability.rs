@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Money, Name, add_known};
 
@@ -9,7 +10,7 @@ use super::{count, wasted_attempts};
 use crate::price::{PricedRequest, Pricing};
 use crate::trace::{Trace, TracedCall};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reliability {
     /// Client retries and failovers together.
     pub wasted_attempts: u64,
@@ -26,7 +27,7 @@ pub struct Reliability {
     pub tools: Option<Vec<ToolReliability>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolReliability {
     pub server: Option<Name>,
     pub name: Name,
@@ -80,7 +81,7 @@ impl Reliability {
             wasted_cost_usd: retry_costs.chain(failover_costs).sum(),
             input_tokens_after_failures: input_after_failures(&trace.calls, trace)
                 .filter(|_| trace.sees_calls()),
-            tools: trace.sees_calls().then_some(tools),
+            tools: (trace.sees_calls() || !tools.is_empty()).then_some(tools),
         }
     }
 }

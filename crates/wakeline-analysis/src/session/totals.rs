@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Billing, Money, Name, Operation, Outcome, Purpose, Time, Usage, add_known};
 
@@ -32,7 +33,7 @@ pub struct Totals {
 }
 
 /// What is known of a cost. Subscriptions are kept apart, since nobody is charged their amount.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spend {
     pub metered: Option<Money>,
     pub api_equivalent: Option<Money>,
@@ -116,6 +117,10 @@ impl Totals {
         self.models.keys()
     }
 
+    pub fn operations(&self) -> impl Iterator<Item = Operation> {
+        self.operations.keys().copied()
+    }
+
     pub fn team(&self) -> Option<&Name> {
         self.first.1.as_ref()
     }
@@ -159,6 +164,11 @@ impl Spend {
         add_known(self.payable(), self.api_equivalent)
     }
 
+    /// The total, unless all that is known of `requests` requests is that some were refused and so free.
+    pub fn to_show(&self, requests: u64) -> Option<Money> {
+        self.total().filter(|total| *total > Money::ZERO || self.priced_requests == requests)
+    }
+
     /// All that is not known to fall under a subscription.
     pub fn payable(&self) -> Option<Money> {
         add_known(self.metered, self.billing_unknown)
@@ -166,9 +176,9 @@ impl Spend {
 
     /// The cost of `requests` requests in words, such as "at least $1.20, 198 of 200 requests priced".
     pub fn describe(&self, requests: u64) -> String {
+        let Some(total) = self.to_show(requests) else { return "Unknown".into() };
         let amount = match (self.payable(), self.api_equivalent) {
-            (None, None) => return "Unknown".into(),
-            (Some(paid), None) => paid.rounded(),
+            (_, None) => total.rounded(),
             (None, Some(covered)) => format!("{} API-equivalent", covered.rounded()),
             (Some(paid), Some(covered)) => {
                 format!("{} and {} API-equivalent", paid.rounded(), covered.rounded())

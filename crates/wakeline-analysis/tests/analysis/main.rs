@@ -2,6 +2,7 @@
 
 mod calibration;
 mod prices;
+mod reports;
 mod sessions;
 mod statements;
 

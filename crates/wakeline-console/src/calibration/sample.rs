@@ -1,5 +1,6 @@
 //! A sampled session, with what a person needs to judge its grouping.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_analysis::calibration::{Neighbour, Verdict, longest_pause_ms};
 use wakeline_core::{Name, SessionId, Tags, Time};
@@ -7,7 +8,7 @@ use wakeline_store::Sampled;
 
 use crate::words;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct SampleView {
     pub id: SessionId,
     pub verdict: Option<Verdict>,
@@ -22,6 +23,18 @@ pub struct SampleView {
     pub longest_pause_ms: Option<u64>,
     pub before: Option<Neighbour>,
     pub after: Option<Neighbour>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct SampleList {
+    items: Vec<SampleView>,
+    total: usize,
+}
+
+impl SampleList {
+    pub fn of(items: Vec<SampleView>) -> Self {
+        Self { total: items.len(), items }
+    }
 }
 
 impl SampleView {

@@ -1,5 +1,6 @@
 //! What passes and what is lacking, in words and in figures.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_analysis::calibration::{
     Calibration, Gap, Grouping, Groups, MAX_DIFFERENCE_PERCENT, MAX_MOVEMENT, MAX_WRONG_PERCENT,
@@ -10,7 +11,7 @@ use wakeline_store::Approval;
 
 use crate::words::{count, counted, percent};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct StatusView {
     pub passes: bool,
     /// Set once all passes and the record of this evidence is stored.
@@ -21,7 +22,7 @@ pub struct StatusView {
     pub record: Option<Approval>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Check {
     pub name: &'static str,
     #[serde(skip)]

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use wakeline_analysis::calibration::{Neighbour, SAMPLE_SIZE, Verdict};
 use wakeline_analysis::session::Session;
@@ -31,7 +32,7 @@ pub struct Sampled {
     pub after: Option<Neighbour>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Mark {
     pub session_id: SessionId,

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use wakeline_analysis::calibration::{Day, MAX_STATEMENT_BYTES, Verdict};
-use wakeline_console::calibration::{Calibrator, Invoice};
+use wakeline_console::calibration::{Calibrator, Invoice, SampleList};
 use wakeline_core::{Name, SessionId, Time};
-use wakeline_store::{Mark, Page};
+use wakeline_store::Mark;
 
 use super::sessions::print_json;
 use crate::config::Config;
@@ -87,7 +87,7 @@ pub fn run(config: Config, args: Args) -> Result<()> {
         Some(Step::Sample) => {
             let items = calibrator.sample()?;
             match args.json {
-                true => print_json(&mut out, &Page { total: items.len() as u64, items })?,
+                true => print_json(&mut out, &SampleList::of(items))?,
                 false => text::sample(&mut out, &items)?,
             }
             return Ok(out.flush()?);

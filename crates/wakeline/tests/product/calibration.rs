@@ -51,10 +51,6 @@ impl<'a> Browser<'a> {
     fn page(&self) -> String {
         self.call("GET", PAGE).send().text().into()
     }
-
-    fn token(&self) -> String {
-        self.page().split("name=\"form_token\" value=\"").nth(1).unwrap().split('"').next().unwrap().into()
-    }
 }
 
 /// Sends one of the page's forms, in that form's encoding.
@@ -123,10 +119,8 @@ fn the_command_leads_from_nothing_to_an_id_that_turns_scores_on() {
 fn the_page_leads_to_an_id() {
     let gateway = Gateway::start();
     let browser = Browser::sign_in(&gateway);
-    let token = browser.token();
     let send = |form: &str, fields: &[(&str, &str)]| {
-        let fields = [&[("form_token", token.as_str())], fields].concat();
-        submit(browser.call("POST", &format!("{PAGE}/{form}")), form, &fields).status()
+        submit(browser.call("POST", &format!("{PAGE}/{form}")), form, fields).status()
     };
     assert_eq!((send("approval", &[]), &gateway.admin("calibration").json()["record"]), (303, &Value::Null));
     add_sessions(&gateway, 100);
@@ -154,23 +148,25 @@ fn the_api_leads_to_an_id_and_says_what_is_wrong_with_a_figure() {
         let call = with_token(&gateway, "POST", &format!("{API}/{path}"), ADMIN_TOKEN);
         call.header("content-type", "application/json").body(body).send()
     };
-    for (query, body, message) in [
-        ("provider=antropic", EXPORT, "These served requests: anthropic"),
-        ("provider=anthropic&total=1", "", "give both `from` and `to`"),
-        ("provider=anthropic&total=1", EXPORT, "either a total or a CSV file"),
-        ("provider=anthropic&from=2026-12-01&to=2026-12-02", EXPORT, "no rows from 2026-12-01"),
-        ("provider=anthropic&from=1/2/2026", EXPORT, "`from` is invalid"),
-        ("provider=anthropic", "date,cost\n2026-12-28,lots", "line 2"),
+    for (figure, message) in [
+        (json!({"provider": "antropic", "csv": EXPORT}), "These served requests: anthropic"),
+        (json!({"provider": "anthropic", "total": "1"}), "give both `from` and `to`"),
+        (json!({"provider": "anthropic", "total": "1", "csv": EXPORT}), "either a total or a CSV file"),
+        (
+            json!({"provider": "anthropic", "from": "2026-12-01", "to": "2026-12-02", "csv": EXPORT}),
+            "no rows",
+        ),
+        (json!({"provider": "anthropic", "from": "1/2/2026", "csv": EXPORT}), "`from` is invalid"),
+        (json!({"provider": "anthropic", "csv": "date,cost\n2026-12-28,lots"}), "line 2"),
     ] {
-        let response = post(&format!("prices?{query}"), body);
+        let response = post("prices", &figure.to_string());
         assert!(response.status() == 400 && response.text().contains(message), "{}", response.text());
     }
-    // More than the 2 MB that other bodies may have.
-    let large = EXPORT.to_owned() + &format!("2026-12-28,{},0\n", "x".repeat(1000)).repeat(2200);
-    assert_eq!(post("prices?provider=anthropic", &large).json()["checks"][3]["passes"], true);
+    let figure = json!({"provider": "anthropic", "csv": EXPORT});
+    assert_eq!(post("prices", &figure.to_string()).json()["checks"][3]["passes"], true);
     let sample = gateway.admin("calibration/sample").json();
     let marks: Value = ids(&sample).iter().map(|id| json!({"session_id": id, "verdict": "right"})).collect();
-    assert_eq!(post("marks", &marks.to_string()).json()["passes"], true);
+    assert_eq!(post("marks", &json!({"marks": marks}).to_string()).json()["passes"], true);
     assert!(post("approval", "").json()["approval_id"].is_string());
 }
 
@@ -206,18 +202,4 @@ users:
     assert_eq!(statuses(&hidden, ADMIN_TOKEN), [403; 9]);
     let refused = Home::new().run_with(&hidden.config_path(), &["calibrate", "sample"]);
     assert!(refused.code == 1 && refused.stderr.contains("shadow_diagnostics_enabled"), "{refused:?}");
-}
-
-#[test]
-fn a_cookie_alone_changes_nothing() {
-    let gateway = Gateway::start();
-    let (browser, anothers) = (Browser::sign_in(&gateway), Browser::sign_in(&gateway).token());
-    for form in ["marks", "prices", "approval"] {
-        for fields in [("other", ""), ("form_token", ""), ("form_token", anothers.as_str())] {
-            for base in [PAGE, API] {
-                let response = submit(browser.call("POST", &format!("{base}/{form}")), form, &[fields]);
-                assert_eq!(response.status(), 403, "{base}/{form} with {fields:?}");
-            }
-        }
-    }
 }

@@ -2,28 +2,28 @@ use maud::{Markup, html};
 use wakeline_analysis::calibration::{GroupSizes, SAMPLE_SIZE, Shift, Verdict};
 use wakeline_core::SessionId;
 
-use super::TITLE;
-use crate::calibration::{Check, PAGE, SampleView, StatusView, settings_to_enable};
-use crate::pages::layout::{badge, time};
-use crate::{SESSIONS_PAGE, forgery, words};
+use super::{PAGE, TITLE};
+use crate::calibration::{Check, SampleView, StatusView, settings_to_enable};
+use crate::pages::SESSIONS_PAGE;
+use crate::pages::parts::{badge, time};
+use crate::words;
 
-pub fn page(status: &StatusView, sample: &[SampleView], token: &str) -> Markup {
-    let token = html! { input type="hidden" name=(forgery::FIELD) value=(token); };
+pub fn page(status: &StatusView, sample: &[SampleView]) -> Markup {
     let [grouping, sensitivity, groups, prices] = &status.checks;
     let passing = status.checks.iter().filter(|check| check.passes).count();
     html! {
         header.title { h1 { (TITLE) } p { (passing) " of " (status.checks.len()) " reviews pass" } }
-        (approval(status, &token))
+        (approval(status))
         .columns {
             (card(sensitivity, shifts(&status.evidence.sensitivity.shifts)))
             (card(groups, levels(&status.evidence.groups.levels)))
         }
-        (card(prices, price_form(&token)))
-        (card(grouping, sample_form(sample, &token)))
+        (card(prices, price_form()))
+        (card(grouping, sample_form(sample)))
     }
 }
 
-fn approval(status: &StatusView, token: &Markup) -> Markup {
+fn approval(status: &StatusView) -> Markup {
     html! {
         @if let Some(id) = &status.approval_id {
             section.card {
@@ -35,7 +35,7 @@ fn approval(status: &StatusView, token: &Markup) -> Markup {
             section.card {
                 h2 { "Ready to approve" }
                 p { "Approving stores a record of this evidence, and gives the id that turns scores on." }
-                form method="post" action={ (PAGE) "/approval" } { (token) button.primary { "Approve" } }
+                form method="post" action={ (PAGE) "/approval" } { button.primary { "Approve" } }
             }
         }
         @if let Some(earlier) = status.earlier_approval() { p.note { (earlier) } }
@@ -86,11 +86,10 @@ fn levels(levels: &[GroupSizes]) -> Markup {
     } } } }
 }
 
-fn price_form(token: &Markup) -> Markup {
+fn price_form() -> Markup {
     html! {
         p.note { "Give the provider's total for whole UTC days, or its cost export, which has its own dates." }
         form.fields method="post" action={ (PAGE) "/prices" } enctype="multipart/form-data" {
-            (token)
             label { "Provider id" input name="provider" required; }
             label { "First day" input type="date" name="from"; }
             label { "Last day" input type="date" name="to"; }
@@ -101,7 +100,7 @@ fn price_form(token: &Markup) -> Markup {
     }
 }
 
-fn sample_form(sample: &[SampleView], token: &Markup) -> Markup {
+fn sample_form(sample: &[SampleView]) -> Markup {
     // What is still to do comes first.
     let (marked, unmarked): (Vec<_>, Vec<_>) = sample.iter().partition(|session| session.verdict.is_some());
     html! {
@@ -111,7 +110,6 @@ fn sample_form(sample: &[SampleView], token: &Markup) -> Markup {
         }
         @if !sample.is_empty() {
             form method="post" action={ (PAGE) "/marks" } {
-                (token)
                 .scroll { table {
                     thead { tr {
                         th { "Grouped" } th { "Started (UTC)" } th { "Owner, agent and its id" }

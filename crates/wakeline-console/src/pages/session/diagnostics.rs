@@ -7,49 +7,45 @@ use wakeline_analysis::report::{
 use wakeline_analysis::score::Level;
 use wakeline_core::{Lifetimes, Section};
 
+use super::Threads;
+use crate::pages::parts::{self, card, values};
 use crate::words::{self, count, money, or_unknown, percent, tokens};
 
-pub fn render(report: &Report) -> Markup {
+pub fn render(report: &Report, threads: &Threads<'_>) -> Markup {
     let sections = &report.sections;
     html! {
         .columns {
-            (card("Cache", &sections.cache, cache))
-            (card("Context", &sections.context, context))
-            (card("Files and checks", &sections.outcomes, outcomes))
+            (section("Cache", &sections.cache, cache))
+            (section("Context", &sections.context, |values| context(values, threads)))
+            (section("Files and checks", &sections.outcomes, outcomes))
         }
-        (card("Tools", &sections.tools, tools))
-        (card("Reliability", &sections.reliability, reliability))
-        (card("Skills", &sections.skills, skills))
+        (section("Tools", &sections.tools, tools))
+        (section("Reliability", &sections.reliability, reliability))
         .columns {
-            (card("Finish reasons", &sections.finish_reasons, finish_reasons))
-            section.card { h2 { "Score" } (score(report)) }
-            section.card { h2 { "Analysis versions" } (versions(report)) }
+            (section("Skills", &sections.skills, skills))
+            (section("Finish reasons", &sections.finish_reasons, finish_reasons))
+        }
+        .columns {
+            (card("Score", score(report)))
+            (card("Data coverage", coverage(report)))
+            (card("Analysis versions", versions(report)))
         }
     }
 }
 
-fn card<T>(title: &str, section: &Section<T>, body: fn(&T) -> Markup) -> Markup {
-    html! { section.card {
-        h2 { (title) }
-        @match section.values() { Ok(values) => (body(values)), Err(absence) => p.note { (absence) } }
-    } }
+fn section<T>(title: &str, section: &Section<T>, body: impl Fn(&T) -> Markup) -> Markup {
+    card(title, section.values().map_or_else(|absence| html! { p.note { (absence) } }, body))
 }
 
-fn values<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> Markup {
-    html! { table { tbody { @for (name, value) in rows { tr { th.wrap scope="row" { (name) } td.number { (value) } } } } } }
-}
-
-/// The first column is a name, and the others are numbers.
+/// A name, and then numbers.
 fn grid<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Markup {
-    let mut rows = rows.peekable();
-    html! { @if rows.peek().is_some() { .scroll { table {
-        thead { tr { @for (index, name) in header.iter().enumerate() { th.number[index > 0] { (name) } } } }
-        tbody { @for row in rows { tr { @for (index, cell) in row.iter().enumerate() { td.number[index > 0] { (cell) } } } } }
-    } } } }
+    parts::grid(header, 1, rows.map(|row| row.map(|cell| parts::figure(&cell))))
 }
 
-fn decimal(value: Option<f64>, places: usize) -> String {
-    or_unknown(value.map(|value| format!("{value:.places$}")))
+fn growth(tokens: Option<f64>) -> String {
+    or_unknown(tokens.map(|tokens| {
+        format!("{}{}", if tokens < 0.0 { "−" } else { "+" }, count(tokens.abs().round() as u64))
+    }))
 }
 
 fn cache(cache: &Cache) -> Markup {
@@ -73,28 +69,24 @@ fn cache(cache: &Cache) -> Markup {
     let writes: Vec<_> = split(reported, "").chain(split(assumed, " (assumed)")).chain(unknown).collect();
     let rows = [
         ("Share of input read", percent(cache.read_ratio)),
-        ("Written per token read", decimal(cache.write_amplification, 2)),
+        ("Written per token read", or_unknown(cache.write_amplification.map(|ratio| format!("{ratio:.2}")))),
         ("Cost of reads", money(cache.read_cost_usd)),
         ("Cost of writes", money(cache.write_cost_usd)),
-        ("Requests below the cacheable size", tokens(cache.threshold_misses)),
+        ("Threshold misses", tokens(cache.threshold_misses)),
     ];
     values(rows.into_iter().chain(writes.iter().map(|(name, tokens)| (name.as_str(), count(*tokens)))))
 }
 
-fn context(context: &Context) -> Markup {
+fn context(context: &Context, names: &Threads<'_>) -> Markup {
     let threads = context.threads.iter().filter(|_| context.threads.len() > 1).map(|thread| {
-        [
-            thread.thread.as_deref().unwrap_or("Main").into(),
-            count(thread.peak_input_tokens),
-            count(thread.compactions),
-        ]
+        [names.name(thread.thread.as_ref()), count(thread.peak_input_tokens), count(thread.compactions)]
     });
     html! {
         (values([
             ("Peak input", count(context.peak_input_tokens)),
-            ("Peak use of the boundary", format!("{} of {}", percent(Some(context.peak_use)), count(context.boundary_tokens))),
-            ("Growth per turn", decimal(context.growth_per_turn, 0)),
-            ("Growth per active minute", decimal(context.growth_per_active_minute, 0)),
+            ("Peak use", format!("{} of {}", percent(Some(context.peak_use)), words::short(context.boundary_tokens))),
+            ("Growth per turn", growth(context.growth_per_turn)),
+            ("Growth per active minute", growth(context.growth_per_active_minute)),
             ("Compactions", count(context.compactions)),
             ("Possible compactions", count(context.possible_compactions)),
             ("Repeated excess", count(context.repeated_excess)),
@@ -110,9 +102,10 @@ fn outcomes(work: &Outcomes) -> Markup {
             ("Files read", count(work.files_read)),
             ("Files written", count(work.files_written)),
             ("Repeat edits", count(work.repeat_edits)),
-            ("Writes with no known result", count(work.unconfirmed_writes)),
+            ("Unconfirmed writes", count(work.unconfirmed_writes)),
             ("Failed file operations", count(work.failed_file_operations)),
-            ("Checks", format!("{} ({} passed, {} failed)", count(work.checks), count(work.checks_passed), count(work.checks_failed))),
+            ("Checks", count(work.checks)),
+            ("Passed / failed", format!("{} / {}", count(work.checks_passed), count(work.checks_failed))),
             ("Checks after writes", count(work.checks_after_writes)),
             ("Cost per file written", money(work.cost_per_file_usd)),
         ]))
@@ -145,9 +138,7 @@ fn tools(tools: &Tools) -> Markup {
 fn reliability(reliability: &Reliability) -> Markup {
     let tools = reliability.tools.iter().flatten().map(|tool| {
         let latency = |millis: Option<u64>| {
-            or_unknown(millis.map(|ms| {
-                format!("{}{}", if tool.latency_is_estimate { "≤ " } else { "" }, words::duration(ms))
-            }))
+            or_unknown(millis.map(|millis| words::latency(millis, tool.latency_is_estimate)))
         };
         [
             words::tool(tool.server.as_ref(), &tool.name),
@@ -230,6 +221,21 @@ fn score(report: &Report) -> Markup {
     }
 }
 
+fn coverage(Report { coverage, data_limits, .. }: &Report) -> Markup {
+    let shares = [
+        ("Outcome", coverage.outcome),
+        ("Usage", coverage.usage),
+        ("Cost", coverage.cost),
+        ("Timing", coverage.timing),
+        ("Payload", coverage.payload),
+        ("Comparison", coverage.comparison),
+    ];
+    html! {
+        (values(shares.map(|(name, share)| (name, percent(Some(share))))))
+        @for limit in data_limits { p.note { (words::data_limit(limit)) } }
+    }
+}
+
 fn versions(Report { versions, .. }: &Report) -> Markup {
     values([
         ("Analysis", versions.analysis_id.to_string()),
@@ -247,7 +253,7 @@ fn versions(Report { versions, .. }: &Report) -> Markup {
             format!("{}, {}, {}", versions.score_policy, versions.pricing_policy, versions.session_boundary),
         ),
         ("Settings", versions.settings.to_string()),
-        ("Detected activity", versions.activity_set.to_string()),
-        ("Input time", versions.input_time.to_string()),
+        ("Activity set", versions.activity_set.to_string()),
+        ("Input time", versions.input_time.timestamp().strftime("%Y-%m-%d %H:%M").to_string()),
     ])
 }
