@@ -44,7 +44,7 @@ fn approval(status: &StatusView) -> Markup {
 
 fn card(check: &Check, details: Markup) -> Markup {
     html! {
-        section.card id=(check.name) {
+        section.card.review id=(check.name) {
             h2 { (check.title) " " (badge(check.state())) }
             @for line in &check.found { p { (with_code(line)) } }
             @for line in &check.lacking { p { strong { (with_code(line)) } } }
