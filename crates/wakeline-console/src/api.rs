@@ -1,5 +1,6 @@
 //! The admin API. Pages call the same functions.
 
+pub mod calibration;
 mod export;
 pub mod logs;
 pub mod sessions;
@@ -66,6 +67,7 @@ pub fn add(routes: &mut Routes) {
         "Price catalogs, and models with no price",
         usage::prices,
     );
+    calibration::add(routes);
 }
 
 #[derive(Deserialize, JsonSchema)]

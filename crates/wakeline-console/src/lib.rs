@@ -2,6 +2,7 @@
 
 mod access;
 mod api;
+pub mod calibration;
 mod failure;
 mod pages;
 mod routes;

@@ -1,5 +1,6 @@
 //! Pages, rendered on the server. They load nothing from another origin, and work without their script.
 
+mod calibration;
 mod chart;
 mod controls;
 mod glossary;
@@ -27,12 +28,7 @@ const SCRIPT_PATH: &str = "/admin/console.js";
 
 /// What a page's handler gives.
 pub enum Screen {
-    Page {
-        title: String,
-        content: Markup,
-        sheet: Option<Markup>,
-    },
-    #[expect(dead_code, reason = "no form changes anything yet")]
+    Page { title: String, content: Markup, sheet: Option<Markup> },
     Redirect(String),
 }
 
@@ -55,6 +51,7 @@ pub fn add(routes: &mut Routes) {
         .page(GET, "/admin/observability/mcp-calls", Capability::RequestLogs, logs::mcp_calls)
         .in_menu("Observability", "MCP calls");
     routes.page(GET, "/admin/prices", Capability::AllSpend, prices::page).in_menu("Administration", "Prices");
+    calibration::add(routes);
     routes.home_at("/");
     routes.home_at("/admin");
     routes.public(GET, STYLE_PATH, |_, _| {

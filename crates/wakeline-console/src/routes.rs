@@ -5,6 +5,7 @@
 
 mod input;
 mod openapi;
+mod upload;
 
 use std::sync::Arc;
 

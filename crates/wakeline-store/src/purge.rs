@@ -89,6 +89,7 @@ const OF_OWNER: [Sweep; 6] = [
             sessions::DELETE[2],
             sessions::DELETE[3],
             sessions::DELETE[4],
+            sessions::DELETE[5],
         ],
     },
     Sweep { find: "SELECT id FROM mcp_calls WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_MCP_CALL },

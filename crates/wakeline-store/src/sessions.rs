@@ -56,7 +56,8 @@ pub const LISTING: Listing = Listing {
 };
 
 /// Removes a session whose requests have gone.
-pub const DELETE: [&str; 5] = [
+pub const DELETE: [&str; 6] = [
+    "DELETE FROM calibration_marks WHERE session_id = ?1",
     "DELETE FROM session_facets WHERE session_id = ?1",
     "DELETE FROM reports WHERE session_id = ?1",
     "DELETE FROM analysis_jobs WHERE session_id = ?1",

@@ -1,8 +1,10 @@
 #![cfg(test)]
 
+mod calibration;
 mod prices;
 mod reports;
 mod sessions;
+mod statements;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -72,9 +72,13 @@ impl Incoming {
         } else {
             &self.body
         };
+        let fields = match super::upload::is_upload(&self.parts) {
+            true => super::upload::fields(&self.parts, &self.body)?,
+            false => form_urlencoded::parse(sent).into_owned().collect(),
+        };
         let mut pairs = BTreeMap::new();
-        for (name, value) in form_urlencoded::parse(sent)
-            .into_owned()
+        for (name, value) in fields
+            .into_iter()
             .chain(self.in_path.iter().cloned())
             .filter(|(_, value)| !value.trim().is_empty())
         {

@@ -1,0 +1,66 @@
+//! Calibration in the admin API.
+
+use axum::http::Method;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wakeline_analysis::calibration::Day;
+use wakeline_core::Name;
+use wakeline_store::Mark;
+
+use super::OBSERVABILITY;
+use crate::access::Capability::Calibration;
+use crate::calibration::{Invoice, SampleList, StatusView};
+use crate::failure::Failure;
+use crate::routes::{Call, Nothing, Routes};
+
+pub fn add(routes: &mut Routes) {
+    let at = |path: &str| format!("{OBSERVABILITY}/calibration{path}");
+    routes.api(Method::GET, &at(""), Calibration, "What passes, and what is lacking", status);
+    routes.api(Method::GET, &at("/sample"), Calibration, "List the sessions to review", sample);
+    routes.api(Method::POST, &at("/marks"), Calibration, "Mark sessions of the sample", mark);
+    routes.api(Method::POST, &at("/prices"), Calibration, "Compare with a provider's figure", compare);
+    routes.api(Method::POST, &at("/approval"), Calibration, "Store the record, if all passes", approve);
+}
+
+fn status(call: &Call<'_>, _: Nothing) -> Result<StatusView, Failure> {
+    Ok(call.console.calibrator()?.status()?)
+}
+
+fn sample(call: &Call<'_>, _: Nothing) -> Result<SampleList, Failure> {
+    Ok(SampleList::of(call.console.calibrator()?.sample()?))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Marks {
+    marks: Vec<Mark>,
+}
+
+fn mark(call: &Call<'_>, Marks { marks }: Marks) -> Result<StatusView, Failure> {
+    call.console.calibrator()?.mark(&marks)?;
+    status(call, Nothing {})
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Figure {
+    provider: Name,
+    from: Option<Day>,
+    to: Option<Day>,
+    total: Option<Name>,
+    /// The text of a cost export, instead of `total`.
+    csv: Option<String>,
+}
+
+pub fn compare(
+    call: &Call<'_>,
+    Figure { provider, from, to, total, csv }: Figure,
+) -> Result<StatusView, Failure> {
+    let invoice = Invoice { provider: Name::parse(&provider), from, to, total, csv: csv.map(Vec::from) };
+    call.console.calibrator()?.compare(invoice)?;
+    status(call, Nothing {})
+}
+
+pub fn approve(call: &Call<'_>, _: Nothing) -> Result<StatusView, Failure> {
+    Ok(call.console.calibrator()?.approve(call.console.clock.now())?)
+}
