@@ -21,7 +21,7 @@ pub struct Paging {
 pub struct Page<T> {
     pub items: Vec<T>,
     pub total: u64,
-    /// There are more than `total`, which stops at 10,000.
+    /// There are more than `total`, which for sessions stops at 10,000.
     pub total_is_capped: bool,
 }
 
@@ -50,6 +50,8 @@ pub struct Listing {
     /// Joins that only add columns.
     pub extra: &'static str,
     pub order: &'static str,
+    /// Whether its count stops at [`MAX_COUNTED`].
+    pub is_capped: bool,
 }
 
 impl<'a> Conditions<'a> {
@@ -87,9 +89,10 @@ impl<'a> Conditions<'a> {
         paging: Paging,
         read: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<Page<T>> {
-        let Listing { columns, from, extra, order } = listing;
-        let found = count_up_to_cap(tx, &format!("{from} WHERE {}", self.sql()), &self.params)?;
-        let (total_is_capped, limit) = (found > MAX_COUNTED, self.params.len() + 1);
+        let Listing { columns, from, extra, order, is_capped } = listing;
+        let rows = format!("{from} WHERE {}", self.sql());
+        let found = if *is_capped { count_up_to_cap(tx, &rows, &self.params)? } else { count(tx, &rows, &self.params)? };
+        let (total_is_capped, limit) = (*is_capped && found > MAX_COUNTED, self.params.len() + 1);
         self.params.push(paging.page_size.into());
         self.params.push(paging.page.saturating_sub(1).saturating_mul(paging.page_size).into());
         let filter = self.spelled(total_is_capped);
@@ -98,7 +101,7 @@ impl<'a> Conditions<'a> {
             limit + 1
         );
         let items = if found == 0 { Vec::new() } else { tx.query(&sql, &self.params, read)? };
-        Ok(Page { items, total: found.min(MAX_COUNTED), total_is_capped })
+        Ok(Page { items, total: found - u64::from(total_is_capped), total_is_capped })
     }
 
     /// When many rows match, it is quicker to walk the list in its order than to fetch and sort them all. No
@@ -114,6 +117,9 @@ impl<'a> Conditions<'a> {
 
 /// One more than [`MAX_COUNTED`] when there are more.
 pub fn count_up_to_cap(tx: &mut Tx, rows: &str, params: &[Param<'_>]) -> Result<u64> {
-    let sql = format!("SELECT count(*) FROM (SELECT 1 FROM {rows} LIMIT {}) capped", MAX_COUNTED + 1);
-    Ok(tx.query_one(&sql, params, |row| row.int(0))?.unwrap_or(0).unsigned_abs())
+    count(tx, &format!("(SELECT 1 FROM {rows} LIMIT {}) capped", MAX_COUNTED + 1), params)
+}
+
+fn count(tx: &mut Tx, rows: &str, params: &[Param<'_>]) -> Result<u64> {
+    Ok(tx.query_one(&format!("SELECT count(*) FROM {rows}"), params, |row| row.int(0))?.unwrap_or(0).unsigned_abs())
 }

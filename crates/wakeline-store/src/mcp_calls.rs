@@ -24,6 +24,7 @@ const LISTING: Listing = Listing {
     from: "mcp_calls m",
     extra: "LEFT JOIN owners o ON o.id = m.owner_id",
     order: "m.id DESC",
+    is_capped: false,
 };
 
 impl Store {

@@ -29,6 +29,7 @@ const LISTING: Listing = Listing {
     from: "request_logs l JOIN requests r ON r.id = l.id",
     extra: "LEFT JOIN owners o ON o.id = r.owner_id",
     order: "l.id DESC",
+    is_capped: false,
 };
 
 impl Store {

@@ -53,6 +53,7 @@ pub const LISTING: Listing = Listing {
     from: "sessions s",
     extra: "LEFT JOIN owners o ON o.id = s.owner_id",
     order: "s.started_at DESC, s.id DESC",
+    is_capped: true,
 };
 
 /// Removes a session whose requests have gone.
