@@ -46,10 +46,10 @@ pub fn link<'a>(
         let ((from, to), totals) = (reach(session), &session.totals);
         let in_time = match call.origin.external_session {
             Some(_) => from <= at && at <= to,
+            // One that names the model's call can be told from others, however long it waited for approval.
             None => {
-                totals.started_at <= at
-                    && at <= totals.ended_at + FOLLOWS_WITHIN
-                    && !totals.is_only_side_requests()
+                let until = if call.call.is_some() { to } else { totals.ended_at + FOLLOWS_WITHIN };
+                totals.started_at <= at && at <= until && !totals.is_only_side_requests()
             }
         };
         session.owner == call.origin.owner

@@ -103,7 +103,8 @@ impl<'a> Trace<'a> {
             calls.issue(&trace.turns);
         }
         trace.calls = calls.finish(&trace.turns);
-        trace.ambiguous_mcp_calls = direct::merge(&mut trace.calls, &facts.mcp_calls);
+        let reads_calls = trace.sees_calls();
+        trace.ambiguous_mcp_calls = direct::merge(&mut trace.calls, &facts.mcp_calls, reads_calls);
         for (call, _) in trace.calls.iter().filter_map(|call| call.direct) {
             trace.activity.add(call.started_at, call.ended_at);
         }

@@ -139,6 +139,8 @@ pub struct ToolResult {
     /// For a script: whether each command, and each MCP call, that it printed the result of had failed.
     pub printed_commands: Vec<bool>,
     pub printed_mcp_calls: Vec<bool>,
+    /// The user, or a rule of theirs, did not allow the call.
+    pub never_ran: bool,
 }
 
 /// What a request asked of the provider's prompt cache.

@@ -37,7 +37,10 @@ impl Name {
 
     /// Local servers name a model by its file, and Bedrock by an ARN. The folders and the account are left out.
     pub fn model(text: &str) -> Option<Self> {
-        let is_path = text.starts_with(['/', '~', '.']) || text.contains('\\') || text.starts_with("arn:");
+        let is_path = text.starts_with(['/', '~', '.'])
+            || text.contains('\\')
+            || text.contains(":/")
+            || text.starts_with("arn:");
         Self::parse(if is_path { text.rsplit(['/', '\\']).find(|part| !part.is_empty())? } else { text })
     }
 
@@ -94,6 +97,7 @@ mod tests {
         let model = |text| Name::model(text).unwrap().to_string();
         assert_eq!(model("anthropic/claude-sonnet-4.6"), "anthropic/claude-sonnet-4.6");
         assert_eq!(model("/home/ada/models/coder/"), "coder");
+        assert_eq!(["C:/Users/ada/coder", "file:///home/ada/coder"].map(model), ["coder"; 2]);
         assert_eq!(model(r"C:\Users\ada\coder.gguf"), "coder.gguf");
     }
 

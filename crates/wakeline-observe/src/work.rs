@@ -79,7 +79,13 @@ impl Workspace {
             for step in steps {
                 let argument = step.argument.map(|value| value.to_string());
                 let argument = argument.as_ref().map(|json| Json::new(json.as_bytes()));
-                work.add(self.call(Call { in_script: true, ..shared.clone() }, &step.name, None, argument));
+                let mut call =
+                    self.call(Call { in_script: true, ..shared.clone() }, &step.name, None, argument);
+                // A command's result is known only if it is printed. For other steps, the script's success is all there is.
+                if step.is_conditional && call.kind != CallKind::Shell {
+                    call.actions.iter_mut().for_each(|action| action.evidence = Evidence::None);
+                }
+                work.add(call);
             }
         }
         work

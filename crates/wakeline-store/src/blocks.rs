@@ -53,7 +53,7 @@ pub fn fill(tx: &mut Tx, sessions: &mut [Facts]) -> Result<()> {
     loop {
         wanted = wanted
             .into_iter()
-            .filter_map(|(index, id)| Some((index, follow(&mut sessions[index], id, &mut fetched)?)))
+            .filter_map(|(index, id)| Some((index, follow(&mut sessions[index], id, &fetched)?)))
             .collect();
         wanted.sort_unstable();
         wanted.dedup();
@@ -74,10 +74,12 @@ pub fn fill(tx: &mut Tx, sessions: &mut [Facts]) -> Result<()> {
 
 type Key = (ConversationId, Fingerprint);
 
-/// Moves a chain from `fetched` to the session, and gives the first block of it that is not there.
-fn follow(facts: &mut Facts, mut id: Fingerprint, fetched: &mut HashMap<Key, Block>) -> Option<Fingerprint> {
+/// Copies a chain from `fetched` to the session, and gives the first block of it that is not there.
+fn follow(facts: &mut Facts, mut id: Fingerprint, fetched: &HashMap<Key, Block>) -> Option<Fingerprint> {
     while !facts.blocks.contains_key(&id) {
-        let Some(block) = fetched.remove(&(facts.session.lane.conversation, id)) else { return Some(id) };
+        let Some(block) = fetched.get(&(facts.session.lane.conversation, id)).cloned() else {
+            return Some(id);
+        };
         let parent = block.parent;
         facts.blocks.insert(id, block);
         id = parent?;

@@ -91,7 +91,11 @@ impl<'a> Conditions<'a> {
     ) -> Result<Page<T>> {
         let Listing { columns, from, extra, order, is_capped } = listing;
         let rows = format!("{from} WHERE {}", self.sql());
-        let found = if *is_capped { count_up_to_cap(tx, &rows, &self.params)? } else { count(tx, &rows, &self.params)? };
+        let found = if *is_capped {
+            count_up_to_cap(tx, &rows, &self.params)?
+        } else {
+            count(tx, &rows, &self.params)?
+        };
         let (total_is_capped, limit) = (*is_capped && found > MAX_COUNTED, self.params.len() + 1);
         self.params.push(paging.page_size.into());
         self.params.push(paging.page.saturating_sub(1).saturating_mul(paging.page_size).into());
@@ -121,5 +125,8 @@ pub fn count_up_to_cap(tx: &mut Tx, rows: &str, params: &[Param<'_>]) -> Result<
 }
 
 fn count(tx: &mut Tx, rows: &str, params: &[Param<'_>]) -> Result<u64> {
-    Ok(tx.query_one(&format!("SELECT count(*) FROM {rows}"), params, |row| row.int(0))?.unwrap_or(0).unsigned_abs())
+    Ok(tx
+        .query_one(&format!("SELECT count(*) FROM {rows}"), params, |row| row.int(0))?
+        .unwrap_or(0)
+        .unsigned_abs())
 }

@@ -36,8 +36,10 @@ impl Store {
     /// Queues the finalized sessions whose report is absent or stale, the earliest first.
     pub fn recompute(&self, policy: &Policy, only: Option<SessionId>, limit: u64) -> Result<Recomputed> {
         let (ids, settings) = (|row: &crate::db::Row<'_>| row.id(0, SessionId::from_bytes), policy.version());
+        // A report that has expired is made again only while there are logs to make it from.
         let needs_report = "SELECT id FROM sessions s WHERE state = 'finalized' AND (summary IS NULL OR report_settings <> ?1)
-                            AND EXISTS (SELECT 1 FROM requests WHERE session_id = s.id)";
+                            AND EXISTS (SELECT 1 FROM requests r LEFT JOIN request_logs l ON l.id = r.id
+                WHERE r.session_id = s.id AND (l.id IS NOT NULL OR s.summary IS NOT NULL OR s.report_watermark IS NULL))";
         let (matched, wanted) = self.pool.read(|tx| {
             let Some(id) = only else {
                 let wanted = tx.query(

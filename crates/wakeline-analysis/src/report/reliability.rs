@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Money, Name, add_known};
+use wakeline_core::{Money, Name, Outcome, add_known};
 
 use super::{count, wasted_attempts};
 use crate::price::{PricedRequest, Pricing};
@@ -13,12 +13,12 @@ use crate::trace::{Trace, TracedCall};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reliability {
     /// Client retries and failovers together.
-    pub wasted_attempts: u64,
-    /// Failed requests that the client sent again.
-    pub client_retries: u64,
-    /// Routes that failed before another was tried.
-    pub failovers: u64,
-    pub wasted_ms: u64,
+    pub wasted_attempts: Option<u64>,
+    /// Failed requests that the client sent again; `None` if the prompt of one that failed was not read.
+    pub client_retries: Option<u64>,
+    /// Routes that failed before another was tried; `None` once logs have expired.
+    pub failovers: Option<u64>,
+    pub wasted_ms: Option<u64>,
     /// Unknown unless the cost of every wasted attempt is known.
     pub wasted_cost_usd: Option<Money>,
     /// The input of the requests that told the model of a failed call.
@@ -73,12 +73,18 @@ impl Reliability {
         trace.calls.iter().for_each(|call| by_tool.entry(&call.tool).or_default().push(call));
         let mut tools: Vec<_> = by_tool.values().map(|calls| ToolReliability::of(calls, trace)).collect();
         tools.sort_by_key(|tool| std::cmp::Reverse((tool.failed, tool.calls)));
+        let is_told = |PricedRequest { request, .. }: &PricedRequest| {
+            request.outcome != Outcome::Failed || request.prompt.is_some()
+        };
+        let client_retries = requests.iter().all(is_told).then_some(retried.len() as u64);
+        let failovers = trace.turns.iter().all(|turn| turn.log.is_some()).then_some(passed_over.len() as u64);
+        let wasted_attempts = client_retries.zip(failovers).map(|(retries, failovers)| retries + failovers);
         Self {
-            wasted_attempts: (retried.len() + passed_over.len()) as u64,
-            client_retries: retried.len() as u64,
-            failovers: passed_over.len() as u64,
-            wasted_ms: retry_ms.chain(failover_ms).sum(),
-            wasted_cost_usd: retry_costs.chain(failover_costs).sum(),
+            wasted_attempts,
+            client_retries,
+            failovers,
+            wasted_ms: wasted_attempts.map(|_| retry_ms.chain(failover_ms).sum()),
+            wasted_cost_usd: wasted_attempts.and(retry_costs.chain(failover_costs).sum()),
             input_tokens_after_failures: input_after_failures(&trace.calls, trace)
                 .filter(|_| trace.sees_calls()),
             tools: (trace.sees_calls() || !tools.is_empty()).then_some(tools),

@@ -1,7 +1,7 @@
 //! Joins each call to the result that a later request of its thread carries.
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use schemars::JsonSchema;
@@ -28,6 +28,7 @@ pub struct TracedCall<'a> {
     pub truncated: Option<bool>,
     pub result_bytes: Option<u64>,
     pub latency: Option<Latency>,
+    pub never_ran: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
@@ -44,14 +45,16 @@ impl<'a> TracedCall<'a> {
 
     /// Each action, with whether it failed.
     pub fn actions(&self) -> impl Iterator<Item = (&'a Action, Option<bool>)> {
-        self.issued.into_iter().flat_map(|(_, call)| &call.actions).map(|action| {
-            let failed = match action.evidence {
-                Evidence::Full => self.failed,
-                Evidence::SuccessOnly => self.failed.filter(|failed| !failed),
-                Evidence::None => None,
-            };
-            (action, failed)
-        })
+        self.issued.filter(|_| !self.never_ran).into_iter().flat_map(|(_, call)| &call.actions).map(
+            |action| {
+                let failed = match action.evidence {
+                    Evidence::Full => self.failed,
+                    Evidence::SuccessOnly => self.failed.filter(|failed| !failed),
+                    Evidence::None => None,
+                };
+                (action, failed)
+            },
+        )
     }
 }
 
@@ -60,7 +63,6 @@ pub struct Calls<'a> {
     traced: Vec<TracedCall<'a>>,
     /// By thread and key. A script's steps share a key, and lie together.
     unanswered: HashMap<(Option<&'a Name>, Fingerprint), Range<usize>>,
-    counted: HashSet<(Fingerprint, Option<Fingerprint>)>,
     /// Calls whose command was still running when they returned.
     running: HashMap<Fingerprint, usize>,
     /// How many calls each turn issued.
@@ -75,9 +77,14 @@ impl<'a> Calls<'a> {
             (&turn.priced.request, turn.log.and_then(|log| log.calls.as_deref()).unwrap_or_default());
         self.issued_by_turn.push(calls.len());
         for steps in calls.chunk_by(|a, b| a.in_script && a.key == b.key) {
-            // Some servers number their calls anew in each response, so an id alone does not make a repeat.
+            // Some servers number their calls anew in each response, so only an unanswered one can be a repeat.
             let first = &steps[0];
-            if !first.key_is_positional && !self.counted.insert((first.key, first.arguments)) {
+            let waiting = self
+                .unanswered
+                .get(&(request.origin.thread.as_ref(), first.key))
+                .and_then(|steps| self.traced[steps.start].issued);
+            if !first.key_is_positional && waiting.is_some_and(|(_, call)| call.arguments == first.arguments)
+            {
                 continue;
             }
             let start = self.traced.len();
@@ -102,13 +109,21 @@ impl<'a> Calls<'a> {
             .flat_map(|(position, block)| block.notes.iter().map(move |note| (position, note)));
         for (position, note) in notes.rev() {
             let Note::Result(result) = note else { continue };
-            let Entry::Occupied(waiting) = self.unanswered.entry((origin.thread.as_ref(), result.key)) else {
+            // A sub-agent that is forked from the main thread can be the first to carry one of its results.
+            let thread = origin
+                .thread
+                .as_ref()
+                .filter(|thread| self.unanswered.contains_key(&(Some(*thread), result.key)));
+            let Entry::Occupied(waiting) = self.unanswered.entry((thread, result.key)) else {
                 continue;
             };
             // With no id, an old result that a rewritten history repeats would pass for this call's.
             let is_positional =
                 self.traced[waiting.get().start].issued.is_some_and(|(_, call)| call.key_is_positional);
-            if is_positional && (position < added_from || origin.purpose == Purpose::Compaction) {
+            let is_own = position >= added_from
+                && thread == origin.thread.as_ref()
+                && origin.purpose != Purpose::Compaction;
+            if is_positional && !is_own {
                 continue;
             }
             let steps = waiting.remove();
@@ -130,7 +145,8 @@ impl<'a> Calls<'a> {
                 call.latency = reported
                     .or((self.issued_by_turn[issued_in] == 1)
                         .then_some(Latency { ms: pause, is_estimate: true }));
-                (call.answered_in, call.failed) = (Some(turns.len() - 1), failed);
+                (call.answered_in, call.failed, call.never_ran) =
+                    (Some(turns.len() - 1), failed, result.never_ran);
                 call.truncated = Some(result.truncated).filter(|truncated| is_alone || !truncated);
                 call.result_bytes = is_alone.then_some(result.bytes);
                 self.follow_up(index, issued, result.still_running.filter(|_| is_alone));

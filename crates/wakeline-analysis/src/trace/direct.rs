@@ -1,5 +1,6 @@
 //! Adds the calls that went through the MCP proxy. One that the model's traffic shows too is still one call.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use wakeline_core::{CallKind, McpCall, Outcome, ToolName};
@@ -14,9 +15,11 @@ const LOOK_BACK: usize = 512;
 const PUNCTUATION: [char; 4] = ['_', '-', '.', ':'];
 
 /// Gives how many calls were left out because they may be another session's.
-pub fn merge<'a>(calls: &mut Vec<TracedCall<'a>>, direct: &'a [(McpCall, Link)]) -> u64 {
+pub fn merge<'a>(calls: &mut Vec<TracedCall<'a>>, direct: &'a [(McpCall, Link)], reads_calls: bool) -> u64 {
     calls.sort_by_key(|call| call.at);
     let (mut alone, mut ambiguous) = (Vec::new(), 0);
+    // The agent's own name for each of the proxy's servers.
+    let mut servers = HashMap::new();
     for (seen, link) in direct {
         let end = calls.partition_point(|call| call.at <= seen.started_at + HEAD_START);
         let recent = &mut calls[end.saturating_sub(LOOK_BACK)..end];
@@ -24,15 +27,22 @@ pub fn merge<'a>(calls: &mut Vec<TracedCall<'a>>, direct: &'a [(McpCall, Link)])
         let distance = |call: &TracedCall<'_>| {
             (
                 !has_id(call, seen),
+                !has_arguments(call, seen),
                 call.at > seen.started_at,
                 call.at.millis().abs_diff(seen.started_at.millis()),
             )
         };
         match recent.iter_mut().filter(|call| is_same(call, seen, *link)).min_by_key(|call| distance(call)) {
-            Some(call) => fill(call, seen, *link),
+            Some(call) => {
+                servers.extend(call.tool.server.clone().map(|name| (&seen.server, name)));
+                fill(call, seen, if has_id(call, seen) { Link::Id } else { *link });
+            }
+            // It names a call that this session's model did not make.
+            None if seen.call.is_some() && *link != Link::Id && reads_calls => {}
             None if *link == Link::Ambiguous => ambiguous += 1,
             None => {
-                let tool = ToolName { server: Some(seen.server.clone()), name: seen.tool.clone() };
+                let server = servers.get(&seen.server).unwrap_or(&seen.server);
+                let tool = ToolName { server: Some(server.clone()), name: seen.tool.clone() };
                 let mut call = TracedCall { at: seen.started_at, tool, ..TracedCall::default() };
                 fill(&mut call, seen, *link);
                 alone.push(call);
@@ -51,14 +61,19 @@ fn has_id(call: &TracedCall<'_>, seen: &McpCall) -> bool {
     call.issued.is_some_and(|(_, issued)| seen.call == Some(issued.key) && !issued.in_script)
 }
 
+fn has_arguments(call: &TracedCall<'_>, seen: &McpCall) -> bool {
+    call.issued.and_then(|(_, issued)| issued.arguments).zip(seen.arguments).is_none_or(|(a, b)| a == b)
+}
+
 fn is_same(call: &TracedCall<'_>, seen: &McpCall, link: Link) -> bool {
     let Some((_, issued)) = call.issued.filter(|_| call.direct.is_none()) else { return false };
     // With another id, a call that may be another session's is that session's.
-    if has_id(call, seen) || (link == Link::Ambiguous && seen.call.is_some() && !issued.in_script) {
+    if has_id(call, seen) || (link != Link::Id && seen.call.is_some() && !issued.in_script) {
         return has_id(call, seen);
     }
     let may_be = match issued.kind {
-        CallKind::Mcp => issued.arguments.zip(seen.arguments).is_none_or(|(a, b)| a == b),
+        // A script's arguments are known only as far as they are literal.
+        CallKind::Mcp => issued.in_script || has_arguments(call, seen),
         // Many programs offer a server's tools under their bare names. Such arguments are not comparable.
         CallKind::Other => true,
         _ => false,

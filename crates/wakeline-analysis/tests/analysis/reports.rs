@@ -301,7 +301,7 @@ fn a_wasted_attempt_with_no_usage_has_an_unknown_cost() {
     });
     let wasted = |turns| {
         let reliability = report(turns).sections.reliability.values().unwrap().clone();
-        (reliability.wasted_attempts, reliability.wasted_ms, reliability.wasted_cost_usd)
+        (reliability.wasted_attempts.unwrap(), reliability.wasted_ms.unwrap(), reliability.wasted_cost_usd)
     };
     assert_eq!(
         [wasted(vec![rerouted.clone()]), wasted(vec![broken, rerouted])],

@@ -75,6 +75,12 @@ fn read_text(text: &str, _: BlockKind, findings: &mut Findings) {
             .and_then(|name| Some((Name::token(name.trim_start_matches('/'))?, true)));
     } else {
         findings.cwd_after(text, "Primary working directory:");
+        // After a `cd`, the line also names the folder that it left.
+        findings
+            .places
+            .cwd
+            .iter_mut()
+            .for_each(|folder| folder.truncate(folder.find(" (was ").unwrap_or(folder.len())));
         deferred_tools(text, findings);
         listed_skills(text, findings);
     }
@@ -111,12 +117,20 @@ fn listed_skills(text: &str, findings: &mut Findings) {
 }
 
 fn read_result(reading: &mut Reading<'_>) {
+    let is_running = reading
+        .starts_with_any(&["Command running in background", "Command was manually backgrounded"])
+        || after(reading.text, "timeout and was moved to the background (ID: ").is_some();
+    let is_denied = reading.starts_with_any(&[
+        "Permission to use ",
+        "Permission for this ",
+        "The user doesn't want to ",
+        "Claude requested permissions",
+    ]);
+    reading.result.never_ran = is_denied && reading.result.failed == Some(true);
     // It leaves `is_error` out of most successes.
-    let is_running =
-        reading.starts_with_any(&["Command running in background", "Command was manually backgrounded"]);
     reading.result.failed = reading.result.failed.or(Some(false)).filter(|_| !is_running);
-    reading.result.truncated =
-        reading.starts_with_any(&["<persisted-output>"]) || reading.last_line().ends_with(" truncated] ...");
+    reading.result.truncated = reading.starts_with_any(&["<persisted-output>", "Error: result ("])
+        || reading.last_line().ends_with(" truncated] ...");
     if let Some(name) = reading.text.strip_prefix("Launching skill: ").and_then(Name::token) {
         reading.findings.launching = Some((name, false));
     }

@@ -90,5 +90,6 @@ fn read_result(reading: &mut Reading<'_>) {
     } else if reading.result.failed != Some(true) {
         reading.result.failed = reading.starts_with_any(&SUCCESSES).then_some(false);
     }
+    reading.result.never_ran = reading.starts_with_any(&["The user rejected permission"]);
     reading.result.truncated = reading.starts_with_any(&["...output truncated..."]);
 }

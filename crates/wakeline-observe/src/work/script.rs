@@ -1,6 +1,6 @@
 //! The tool calls in a script of Codex's code mode.
 //!
-//! The JavaScript is not run: a call counts once, whether it is in a loop or in a branch not taken.
+//! The JavaScript is not run: a call counts once, however often a loop makes it.
 
 mod escapes;
 mod literals;
@@ -21,6 +21,8 @@ pub struct ScriptCall {
     pub name: String,
     /// The first argument, as far as it is literal.
     pub argument: Option<Value>,
+    /// It may be in a branch that was not taken.
+    pub is_conditional: bool,
 }
 
 /// In source order.
@@ -28,15 +30,23 @@ pub fn calls(script: &str) -> Vec<ScriptCall> {
     let tokens = tokens::of(script);
     let mut literals = Literals::for_script_of(script.len());
     let mut calls = Vec::new();
-    let mut previous = None;
+    let (mut previous, mut after_branch, mut in_choice) = (None, false, false);
     let mut rest = tokens.as_slice();
     while let Some((token, after)) = rest.split_first().filter(|_| calls.len() < MAX_CALLS) {
+        match rest {
+            [Name("if" | "for" | "while" | "switch" | "catch" | "function"), ..]
+            | [Mark(b'='), Mark(b'>'), ..] => after_branch = true,
+            [Mark(b'&' | b'|' | b'?'), next, ..] if *next != Mark(b'.') => in_choice = true,
+            [Mark(b';'), ..] => in_choice = false,
+            _ => {}
+        }
         match rest {
             // A member of something else, such as `config.tools`.
             _ if previous == Some(&Mark(b'.')) => {}
             [Name("tools"), ..] => calls.extend(callee(after).map(|(name, arguments)| ScriptCall {
                 name: name.to_owned(),
                 argument: literals.value(arguments),
+                is_conditional: after_branch || in_choice,
             })),
             [Name("const" | "let" | "var"), Name(name), Mark(b'='), value @ ..] => {
                 literals.bind(name, value);

@@ -1,6 +1,7 @@
 //! What a shell command line does: the files it touches and the checks it runs.
 //!
-//! Nothing is expanded or run, so whatever depends on a variable, a glob or a substitution is left out.
+//! Nothing is expanded or run, so a file behind a variable, a glob or a substitution has no name. Only
+//! writes to such files are kept, since a session that made them did not leave everything as it was.
 
 mod arguments;
 mod checks;
@@ -62,6 +63,8 @@ struct Shell {
 struct Input<'a> {
     piped: bool,
     heredoc: Option<&'a str>,
+    /// It is a check's output, so a file that it is copied to is a log.
+    is_log: bool,
 }
 
 #[derive(Default)]
@@ -81,7 +84,7 @@ impl Reader {
 
     /// Recurses once for each group, whose nesting the parser bounds.
     fn steps(&mut self, steps: &[Step], heredocs: &[&str], piped: bool, shell: &mut Shell) {
-        let mut input = Input { piped, heredoc: None };
+        let mut input = Input { piped, ..Input::default() };
         let mut links = Vec::new();
         let mut spans = Vec::new();
         for step in steps {
@@ -107,7 +110,13 @@ impl Reader {
             links.push(Link { role, options, join: step.join });
             spans.push(first..self.effects.len());
             let pipes = step.join == Join::Pipe;
-            input = Input { piped: piped || pipes, heredoc: passed_on.filter(|_| pipes) };
+            let is_log = input.is_log
+                || self.effects[first..].iter().any(|effect| matches!(effect, Effect::Check { .. }));
+            input = Input {
+                piped: piped || pipes,
+                heredoc: passed_on.filter(|_| pipes),
+                is_log: is_log && pipes,
+            };
         }
         for (span, exit) in spans.into_iter().zip(exit::of_each(&links)) {
             self.weaken(span, exit);
@@ -130,11 +139,22 @@ impl Reader {
                     patch::files(text).into_iter().map(|(op, path)| (op, shell.directory.locate(path))),
                 );
             }
+            "tee" if input.is_log => {}
             _ => {
                 self.checks(checks::kinds(path, arguments));
                 let touched = files::touched(program, arguments, command, input.piped);
                 let literal = touched.iter().filter(|(_, path)| directory::is_literal(path));
                 self.files(literal.map(|(op, path)| (*op, shell.directory.locate(path))));
+                let is_unnamed_write = |(op, path): &(FileOp, _)| {
+                    matches!(op, FileOp::Create | FileOp::Edit) && !directory::is_literal(AsRef::as_ref(path))
+                };
+                let writes =
+                    touched.iter().any(is_unnamed_write) || files::rewrites_files(program, arguments);
+                self.record(
+                    writes
+                        .then(|| Effect::File { op: FileOp::Edit, path: "?".into(), exit: Exit::Hidden })
+                        .into_iter(),
+                );
             }
         }
         let prepares =

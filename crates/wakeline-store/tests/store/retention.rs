@@ -55,6 +55,7 @@ fn each_kind_of_data_goes_after_its_own_period(database: &Database) {
     for (day, emptied) in [(7, 0), (8, 1), (30, 1), (31, 5), (90, 5), (91, 6), (400, 6)] {
         assert_eq!(emptied_by(day), TABLES[..emptied], "day {day}");
     }
+    assert_eq!(store.recompute(&Policy::default(), None, 100).unwrap().matched, 0);
     let detail = details(&store, &Policy::default()).remove(0);
     assert_eq!(
         (detail.report, detail.stored.summary, detail.stored.outcome),

@@ -9,6 +9,7 @@ mod bad_input;
 mod bedrock;
 mod calibration;
 mod captures;
+mod claude_code;
 mod commands;
 mod configuration;
 mod console;

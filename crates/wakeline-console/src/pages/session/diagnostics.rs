@@ -153,9 +153,9 @@ fn reliability(reliability: &Reliability) -> Markup {
     });
     html! {
         p.note {
-            (words::counted(reliability.wasted_attempts, "wasted attempt"))
-            @if reliability.wasted_attempts > 0 {
-                ", which took " (words::duration(reliability.wasted_ms)) ". Their cost: " (money(reliability.wasted_cost_usd))
+            "Wasted attempts: " (tokens(reliability.wasted_attempts))
+            @if reliability.wasted_attempts > Some(0) {
+                ", which took " (or_unknown(reliability.wasted_ms.map(words::duration))) ". Their cost: " (money(reliability.wasted_cost_usd))
             }
             "."
         }

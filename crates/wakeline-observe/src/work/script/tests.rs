@@ -117,3 +117,13 @@ proptest! {
         prop_assert!(calls(&text).len() <= MAX_CALLS);
     }
 }
+
+#[test]
+fn a_call_after_a_branch_may_not_have_run() {
+    let conditional = |script| calls(script).iter().map(|call| call.is_conditional).collect::<Vec<_>>();
+    assert_eq!(
+        conditional("r = await tools.a(); if (r.code) await tools.b(); tools.c()"),
+        [false, true, true]
+    );
+    assert_eq!(conditional("r?.ok && await tools.a(); r?.x; tools.b()"), [true, false]);
+}

@@ -84,6 +84,21 @@ pub fn touched<'a>(program: &str, words: &'a [&'a str], command: &'a Command, pi
     touched
 }
 
+/// Whether it is a patch or a formatter, which changes files that the command line need not name.
+pub fn rewrites_files(program: &str, words: &[&str]) -> bool {
+    let has = |options: &str| words.iter().any(|word| is_one_of(word, options));
+    let rewrites = match (program, words.first().copied()) {
+        ("patch" | "black" | "isort" | "rustfmt", _)
+        | ("git", Some("apply"))
+        | ("cargo" | "go" | "deno", Some("fmt"))
+        | ("ruff", Some("format")) => true,
+        ("prettier" | "gofmt" | "biome", _) => has("-w --write"),
+        ("eslint" | "ruff" | "cargo", _) => has("--fix"),
+        _ => false,
+    };
+    rewrites && !has("--check --check-only --diff --dry-run --stat --help --version")
+}
+
 fn each<'a>(op: FileOp, paths: impl Iterator<Item = &'a str>, otherwise: Option<&'a str>) -> Touched<'a> {
     let mut paths = paths.peekable();
     let otherwise = otherwise.filter(|_| paths.peek().is_none());

@@ -9,6 +9,9 @@ pub const PACKAGE_MANAGER_OPTIONS: &str = "--prefix --filter -F -C --dir --cwd -
 const UV_OPTIONS: &str = "--with --with-requirements --with-editable --from --python -p --project --directory \
     --package --extra --group --only-group --env-file --index";
 
+const CONTAINER_OPTIONS: &str = "-f -p -e -v -w -u --file --project-name --profile --env --env-file --volume --workdir \
+    --user --name --network --platform --mount --publish";
+
 struct Wrapper {
     programs: &'static str,
     /// One of these comes first, if there are any.
@@ -58,9 +61,21 @@ pub fn unwrap<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     words
 }
 
+/// The command after the image, the container or the service.
+fn in_container<'a>(words: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    let after_options = |words| Arguments::new(words, CONTAINER_OPTIONS).split_at_operand().1;
+    match after_options(words.strip_prefix(&["compose"]).unwrap_or(words)) {
+        ["run" | "exec", rest @ ..] => after_options(rest).get(1..).filter(|inner| !inner.is_empty()),
+        _ => None,
+    }
+}
+
 fn wrapped<'a>(words: &'a [&'a str]) -> Option<&'a [&'a str]> {
     let (path, rest) = words.split_first()?;
     let program = program_name(path);
+    if is_one_of(program, "docker podman docker-compose") {
+        return in_container(rest);
+    }
     let wrapper = WRAPPERS.iter().find(|wrapper| is_one_of(program, wrapper.programs))?;
     let (options, mut rest) = Arguments::new(rest, wrapper.valued).split_at_operand();
     // `command -v` only looks a name up, and what follows `python -c` is code.

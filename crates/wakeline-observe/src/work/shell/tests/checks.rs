@@ -70,8 +70,8 @@ fn a_mention_or_a_chore_is_not_a_check() {
         "",
         "echo pytest, git commit -m \"npm test\", pip install pytest, python -m pip install mypy, which pytest,
         command -v pytest, pytest --version, cargo test --help, pytest --collect-only, cargo nextest list,
-        test -f x, /usr/bin/test -f x, make clean, make -n test, make install, ruff format, cargo fmt, tsc -v,
-        prettier --write ., npm install jest, yarn add eslint, npm run dev, npm run test:setup, npm ci,
+        test -f x, /usr/bin/test -f x, make clean, make -n test, make install, tsc -v,
+        npm install jest, yarn add eslint, npm run dev, npm run test:setup, npm ci,
         cargo add test, go run build, cmake -B build, cmake --build b --target clean, python -c pytest,
         just --list, mkdir build, uv add pytest, python app.py test, ./build/app, mise install",
     );

@@ -70,3 +70,17 @@ fn paths_follow_cd() {
 fn words_that_the_shell_expands_are_skipped() {
     assert_effects([("cat $A `b` *.rs c?.rs {d,e} $(ls f g) <(ls h) i; rg x src/*", "Read i")]);
 }
+
+#[test]
+fn a_write_to_files_with_no_name_is_kept_and_a_copy_of_a_checks_output_is_not() {
+    assert_effects([
+        ("sed -i s/a/b/ *.py; echo a > \"$HOME/b\"; rm *.pyc", "Edit ?, Edit ?"),
+        ("git apply a.patch; git apply --check a.patch; npx prettier --write a.js", "Edit ?, Edit ?"),
+        ("ruff format; cargo fmt", "Edit ?, Edit ?"),
+        ("cargo test 2>&1 | head | tee log; echo a | tee b", "Test, Create b"),
+        (
+            "docker compose -f a.yml run --rm -e A=1 app pytest; docker exec -it db make; docker run pytest",
+            "Test, Build",
+        ),
+    ]);
+}
