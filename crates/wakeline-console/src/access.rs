@@ -1,32 +1,15 @@
 //! Who is asking, and what they may do. Every route names the capabilities that open it, and only this module
 //! grants them.
 
-use std::collections::HashMap;
-
 use axum::http::{HeaderMap, header};
 use enumset::{EnumSet, EnumSetType};
 use schemars::JsonSchema;
 use serde::Serialize;
-use wakeline_core::{Name, OwnerId, TokenHash};
+use wakeline_core::{Owner, OwnerId, TokenHash, TokenKind};
 use wakeline_store::{Scope, SignIn};
 
 use crate::failure::Failure;
 use crate::{Console, sign_in};
-
-#[derive(Clone, Debug)]
-pub struct User {
-    pub email: String,
-    pub platform_admin: bool,
-    /// The team of which they are an owner or an admin.
-    pub leads: Option<Name>,
-}
-
-/// The active users.
-#[derive(Default)]
-pub struct Directory {
-    pub users: HashMap<OwnerId, User>,
-    pub admin_tokens: HashMap<TokenHash, OwnerId>,
-}
 
 /// To whom the operator has opened session analysis.
 #[derive(Clone, Copy, Debug)]
@@ -65,20 +48,20 @@ pub const SPEND: Capabilities = enumset::enum_set!(Capability::AllSpend | Capabi
 /// A user who is signed in, or who sent an admin token.
 pub struct Viewer {
     pub id: OwnerId,
-    pub user: User,
+    pub user: Owner,
     pub capabilities: Capabilities,
 }
 
 impl Viewer {
     pub fn of(console: &Console, headers: &HeaderMap) -> Result<Self, Failure> {
+        let people = console.directory.people();
         let id = match (bearer(headers), sign_in::cookie(headers)) {
-            (Some(token), _) => console.directory.admin_tokens.get(&token).copied(),
+            (Some(token), _) => people.holder(&token, TokenKind::AdminToken).map(|user| user.id),
             (None, Some(token)) => console.store.signed_in(SignIn::Browser, token, console.clock.now())?,
             (None, None) => None,
         };
-        let (id, user) =
-            id.and_then(|id| console.directory.users.get_key_value(&id)).ok_or(Failure::SignedOut)?;
-        Ok(Self { id: *id, user: user.clone(), capabilities: capabilities(user, console.visibility) })
+        let user = id.and_then(|id| people.active_user(id)).ok_or(Failure::SignedOut)?;
+        Ok(Self { id: user.id, user: user.clone(), capabilities: capabilities(user, console.visibility) })
     }
 
     pub fn can(&self, capability: Capability) -> bool {
@@ -110,14 +93,14 @@ impl Viewer {
             return Scope::default();
         }
         // An empty scope is everyone's, so with no team it always names the viewer.
-        let team = self.user.leads.clone().filter(|_| self.can(of_team));
+        let team = self.user.leads().cloned().filter(|_| self.can(of_team));
         Scope { owner: (sees_own || team.is_none()).then_some(self.id), team }
     }
 }
 
-fn capabilities(user: &User, visibility: Visibility) -> Capabilities {
+fn capabilities(user: &Owner, visibility: Visibility) -> Capabilities {
     use Capability::*;
-    let (is_admin, leads) = (user.platform_admin, user.leads.is_some());
+    let (is_admin, leads) = (user.platform_admin, user.leads().is_some());
     let grants = [
         (true, Account.into()),
         (is_admin, RequestLogs | HarnessUsage | AllSpend | Administration),

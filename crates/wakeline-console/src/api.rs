@@ -2,6 +2,7 @@
 
 mod export;
 pub mod logs;
+pub mod people;
 pub mod sessions;
 pub mod usage;
 
@@ -82,7 +83,7 @@ struct SignedIn {
 
 fn signed_in(call: &Call<'_>, _: Nothing) -> Result<SignedIn, Failure> {
     Ok(SignedIn {
-        email: call.viewer.user.email.clone(),
+        email: call.viewer.user.name.to_string(),
         capabilities: call.viewer.capabilities.iter().collect(),
     })
 }

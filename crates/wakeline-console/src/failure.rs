@@ -15,11 +15,14 @@ pub enum Failure {
     #[error("This sign-in link has been used or has expired.")]
     SpentLink,
     #[error("{0}")]
+    NotSignedIn(&'static str),
+    #[error("{0}")]
+    TooMany(&'static str),
+    #[error("{0}")]
     Forbidden(&'static str),
     #[error("{0}")]
     NotFound(&'static str),
     #[error("{0}")]
-    #[expect(dead_code, reason = "nothing can be created yet")]
     Conflict(String),
     #[error("The database did not answer. The server's log has the cause.")]
     Unavailable,
@@ -29,10 +32,13 @@ impl Failure {
     pub fn status(&self) -> (StatusCode, &'static str) {
         match self {
             Self::BadRequest(_) => (StatusCode::BAD_REQUEST, "bad_request"),
-            Self::SignedOut | Self::SpentLink => (StatusCode::UNAUTHORIZED, "unauthorized"),
+            Self::SignedOut | Self::SpentLink | Self::NotSignedIn(_) => {
+                (StatusCode::UNAUTHORIZED, "unauthorized")
+            }
             Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
             Self::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             Self::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
+            Self::TooMany(_) => (StatusCode::TOO_MANY_REQUESTS, "too_many_requests"),
             Self::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
         }
     }

@@ -2,6 +2,7 @@
 
 mod access;
 mod api;
+mod directory;
 mod failure;
 mod pages;
 mod routes;
@@ -18,23 +19,33 @@ use wakeline_analysis::report::Policy;
 use wakeline_core::Clock;
 use wakeline_store::Store;
 
-pub use crate::access::{Directory, User, Visibility};
+pub use crate::access::Visibility;
+pub use crate::directory::Directory;
 use crate::failure::Failure;
-use crate::routes::Routes;
+use crate::routes::{Incoming, Routes};
 pub use crate::sign_in::new_link;
+pub use crate::sign_in::oidc::{Oidc, Transport};
+pub use crate::sign_in::password::Passwords;
 
 pub struct Console {
     pub store: Arc<Store>,
     pub clock: Clock,
-    pub directory: Directory,
+    pub directory: Arc<Directory>,
+    pub passwords: Passwords,
+    pub oidc: Option<Oidc>,
     /// `None` when analysis is off.
     pub policy: Option<Policy>,
     pub visibility: Visibility,
-    /// Whether browsers reach the console over HTTPS, so that its cookie may insist on that.
-    pub behind_tls: bool,
+    /// Where browsers reach the console, if that is configured.
+    pub public_url: Option<String>,
 }
 
 impl Console {
+    fn url(&self, incoming: &Incoming) -> String {
+        let host = incoming.parts.headers.get(header::HOST).and_then(|host| host.to_str().ok());
+        self.public_url.clone().unwrap_or_else(|| format!("http://{}", host.unwrap_or("localhost")))
+    }
+
     pub fn router(self) -> Router {
         let router = table().router(self);
         let nothing =
@@ -52,6 +63,8 @@ fn table() -> Routes {
     let mut routes = Routes::default();
     api::add(&mut routes);
     pages::add(&mut routes);
+    api::people::add(&mut routes);
+    pages::people::add(&mut routes);
     sign_in::add(&mut routes);
     routes.describe_at("/api/openapi.json");
     routes.public(Method::GET, "/healthz", |_, _| Ok("ok"));

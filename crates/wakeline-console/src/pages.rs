@@ -7,6 +7,7 @@ mod harnesses;
 mod layout;
 mod logs;
 mod parts;
+pub mod people;
 mod prices;
 mod session;
 mod sessions;
@@ -32,8 +33,9 @@ pub enum Screen {
         content: Markup,
         sheet: Option<Markup>,
     },
-    #[expect(dead_code, reason = "no form changes anything yet")]
     Redirect(String),
+    /// A whole response, for one that sets a cookie.
+    Raw(Box<Response>),
 }
 
 impl Screen {
@@ -72,7 +74,8 @@ pub fn respond(
     incoming: &Incoming,
 ) -> Response {
     let status = screen.as_ref().map_or_else(|failure| failure.status().0, |_| StatusCode::OK);
-    match screen.unwrap_or_else(|failure| explain(&failure)) {
+    match screen.unwrap_or_else(|failure| explain(&failure, incoming)) {
+        Screen::Raw(response) => *response,
         Screen::Redirect(path) => Redirect::to(&path).into_response(),
         Screen::Page { title, content, sheet } => {
             let sidebar = viewer.map(|viewer| layout::sidebar(viewer, routes, incoming.parts.uri.path()));
@@ -81,8 +84,8 @@ pub fn respond(
     }
 }
 
-fn explain(failure: &Failure) -> Screen {
-    let needs_link = matches!(failure, Failure::SignedOut | Failure::SpentLink);
+fn explain(failure: &Failure, incoming: &Incoming) -> Screen {
+    let needs_link = matches!(failure, Failure::SignedOut | Failure::SpentLink | Failure::NotSignedIn(_));
     let title =
         if needs_link { "Sign in" } else { failure.status().0.canonical_reason().unwrap_or_default() };
     let content = html! {
@@ -90,7 +93,8 @@ fn explain(failure: &Failure) -> Screen {
             h1 { (title) }
             @if !matches!(failure, Failure::SignedOut) { p { (failure) } }
             @if needs_link {
-                p { "On the machine that runs Wakeline, this prints a link that signs you in:" }
+                (people::sign_in_form(incoming))
+                p.note { "No password? Ask an admin for a sign-in link, or run this where Wakeline runs:" }
                 pre { "wakeline open" }
             }
         }

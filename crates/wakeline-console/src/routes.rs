@@ -139,7 +139,7 @@ impl Routes {
         let add = |router: Router, (index, route): (usize, &Route)| {
             let shared = shared.clone();
             let serve = async move |path: RawPathParams, parts: Parts, body: Bytes| {
-                let incoming = Incoming::new(&path, parts, body);
+                let incoming = Incoming::new(&path, parts, body, shared.0.oidc.is_some());
                 let answer = move || (shared.1.0[index].answer)(&shared.0, &shared.1, &incoming);
                 tokio::task::spawn_blocking(answer)
                     .await

@@ -1,10 +1,14 @@
-//! Signing in by one-time link, and out again.
+//! Signing in by one-time link, password or OpenID Connect, and out again.
+
+pub mod oidc;
+pub mod password;
 
 use std::time::Duration;
 
 use axum::http::{HeaderMap, Method, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
+use serde::Deserialize;
 use wakeline_core::{Credential, OwnerId, Time, TokenHash};
 use wakeline_store::{SignIn, Store};
 
@@ -13,28 +17,83 @@ use crate::failure::Failure;
 use crate::routes::{Incoming, Routes};
 
 pub const LINK_PATH: &str = "/admin/sign-in";
+const HOME: &str = "/admin";
 const COOKIE: &str = "wakeline_session";
 const LINK_LIFETIME: Duration = Duration::from_secs(15 * 60);
 const BROWSER_LIFETIME: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
 /// A path and query that signs `owner` in, once.
 pub fn new_link(store: &Store, owner: OwnerId, now: Time) -> wakeline_store::Result<String> {
+    link_lasting(store, owner, now, LINK_LIFETIME)
+}
+
+pub fn link_lasting(
+    store: &Store,
+    owner: OwnerId,
+    now: Time,
+    lifetime: Duration,
+) -> wakeline_store::Result<String> {
     let token = Credential::from_random("", rand::random());
-    store.add_sign_in(SignIn::Link, token.hash(), owner, now, now + LINK_LIFETIME)?;
+    store.add_sign_in(SignIn::Link, token.hash(), owner, now, now + lifetime)?;
     Ok(format!("{LINK_PATH}?token={}", token.expose()))
 }
 
 pub fn add(routes: &mut Routes) {
     routes.public(Method::GET, LINK_PATH, follow_link);
+    routes.public(Method::POST, LINK_PATH, with_password);
+    oidc::add(routes);
     routes.public(Method::POST, "/admin/sign-out", sign_out);
 }
 
 fn follow_link(console: &Console, incoming: &Incoming) -> Result<Response, Failure> {
     let link = TokenHash::of(incoming.pairs()?.get("token").ok_or(Failure::SignedOut)?.as_bytes());
+    let owner =
+        console.store.end_sign_in(SignIn::Link, link, console.clock.now())?.ok_or(Failure::SpentLink)?;
+    start_session(console, owner, &destination(incoming))
+}
+
+#[derive(Deserialize)]
+struct Attempt {
+    email: String,
+    password: String,
+}
+
+fn with_password(console: &Console, incoming: &Incoming) -> Result<Response, Failure> {
+    let Attempt { email, password } = incoming.read()?;
+    let id = OwnerId::of_user(email.trim());
+    let hash =
+        console.store.password_hash(id)?.filter(|_| console.directory.people().active_user(id).is_some());
+    match console.passwords.matches(id, hash.as_deref(), &password, console.clock.now())? {
+        true => start_session(console, id, &destination(incoming)),
+        false => Err(Failure::NotSignedIn("The email or the password is wrong.")),
+    }
+}
+
+pub fn start_session(console: &Console, owner: OwnerId, next: &str) -> Result<Response, Failure> {
     let (session, now) = (Credential::from_random("", rand::random()), console.clock.now());
-    let owner = console.store.end_sign_in(SignIn::Link, link, now)?.ok_or(Failure::SpentLink)?;
     console.store.add_sign_in(SignIn::Browser, session.hash(), owner, now, now + BROWSER_LIFETIME)?;
-    Ok(home_with_cookie(console, session.expose(), BROWSER_LIFETIME))
+    Ok(redirect(console, next, (COOKIE, session.expose()), BROWSER_LIFETIME))
+}
+
+/// The page that the visitor was after.
+pub fn destination(incoming: &Incoming) -> String {
+    let asked = incoming
+        .parts
+        .uri
+        .path_and_query()
+        .filter(|_| incoming.parts.method.is_safe())
+        .map(ToString::to_string);
+    own_page(incoming.pairs().unwrap_or_default().remove("next").or(asked))
+}
+
+/// Anything but one of the console's pages gives its home, so that signing in never leads to another site.
+fn own_page(path: Option<String>) -> String {
+    let is_ours = |path: &String| {
+        path.starts_with("/admin/")
+            && !path.starts_with(LINK_PATH)
+            && path.bytes().all(|byte| byte.is_ascii_graphic())
+    };
+    path.filter(is_ours).unwrap_or(HOME.into())
 }
 
 fn sign_out(console: &Console, incoming: &Incoming) -> Result<Response, Failure> {
@@ -43,21 +102,25 @@ fn sign_out(console: &Console, incoming: &Incoming) -> Result<Response, Failure>
         cookie(&incoming.parts.headers).ok_or(Failure::SignedOut)?,
         console.clock.now(),
     )?;
-    Ok(home_with_cookie(console, "", Duration::ZERO))
+    Ok(redirect(console, HOME, (COOKIE, ""), Duration::ZERO))
 }
 
 pub fn cookie(headers: &HeaderMap) -> Option<TokenHash> {
-    let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
-    let ours = lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == COOKIE)?;
-    Some(TokenHash::of(ours.value().as_bytes()))
+    cookie_named(headers, COOKIE).map(|value| TokenHash::of(value.as_bytes()))
 }
 
-fn home_with_cookie(console: &Console, value: &str, lifetime: Duration) -> Response {
-    let cookie = Cookie::build((COOKIE, value))
+fn cookie_named(headers: &HeaderMap, name: &str) -> Option<String> {
+    let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+    let ours = lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == name)?;
+    Some(ours.value().into())
+}
+
+fn redirect(console: &Console, to: &str, cookie: (&str, &str), lifetime: Duration) -> Response {
+    let cookie = Cookie::build(cookie)
         .path("/")
         .http_only(true)
         .same_site(SameSite::Lax)
-        .secure(console.behind_tls)
+        .secure(console.public_url.as_ref().is_some_and(|url| url.starts_with("https:")))
         .max_age(lifetime.try_into().unwrap_or_default());
-    ([(header::SET_COOKIE, cookie.to_string())], Redirect::to("/admin")).into_response()
+    ([(header::SET_COOKIE, cookie.to_string())], Redirect::to(to)).into_response()
 }

@@ -80,6 +80,10 @@ impl OwnerId {
     pub fn of_user(email: &str) -> Self {
         Self(derived(&[b"user", email.to_lowercase().as_bytes()]))
     }
+
+    pub fn of_service_account(name: &str) -> Self {
+        Self(derived(&[b"service account", name.to_lowercase().as_bytes()]))
+    }
 }
 
 impl ConversationId {

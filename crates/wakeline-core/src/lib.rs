@@ -11,6 +11,7 @@ mod limit;
 mod mcp;
 mod money;
 mod name;
+mod people;
 mod record;
 mod request;
 mod schema;
@@ -30,6 +31,7 @@ pub use limit::{Limit, Limits};
 pub use mcp::McpCall;
 pub use money::{Money, Rate};
 pub use name::Name;
+pub use people::{Owner, PayloadPolicy, People, Role, Team, Token, TokenKind};
 pub use record::Record;
 pub use request::{
     Attempt, CallerKind, Finish, Operation, Origin, Outcome, Purpose, Request, RequestLog, Source,

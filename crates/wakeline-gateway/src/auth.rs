@@ -26,11 +26,8 @@ pub struct Envelope {
 
 impl Envelope {
     /// Any credential that is left afterwards is the client's own.
-    pub fn authenticate<'a>(
-        &mut self,
-        settings: &'a Settings,
-        path_key: Option<&str>,
-    ) -> Result<&'a Caller, Refusal> {
+    pub fn authenticate(&mut self, settings: &Settings, path_key: Option<&str>) -> Result<Caller, Refusal> {
+        let keys = settings.keys.0.read();
         let explicit = path_key
             .map(str::as_bytes)
             .or(self.headers.get(WAKELINE_KEY).map(|value| value.as_bytes()))
@@ -38,12 +35,12 @@ impl Envelope {
         let (mut caller, mut presented) = (None, explicit.is_some());
         self.remove_credentials(|value| {
             let token = hash(value);
-            let known = settings.keys.get(&token);
+            let known = keys.callers.get(&token);
             (caller, presented) = (caller.or(known), true);
-            known.is_some() || settings.withheld.contains(&token)
+            known.is_some() || keys.withheld.contains(&token)
         });
-        let caller = explicit.map_or(caller, |key| settings.keys.get(&key));
-        caller.ok_or(if presented { Refusal::WrongKey } else { Refusal::NoKey })
+        let caller = explicit.map_or(caller, |key| keys.callers.get(&key));
+        caller.cloned().ok_or(if presented { Refusal::WrongKey } else { Refusal::NoKey })
     }
 
     pub fn remove_credentials(&mut self, mut is_unwanted: impl FnMut(&[u8]) -> bool) {

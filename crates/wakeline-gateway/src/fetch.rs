@@ -32,3 +32,21 @@ pub async fn fetch(mut url: BaseUrl, network: &Network, max_bytes: usize) -> Res
     }
     Err("it redirects too often".into())
 }
+
+/// Follows no redirect, since the form may hold a secret.
+pub async fn post_form(
+    url: &BaseUrl,
+    form: String,
+    network: &Network,
+    max_bytes: usize,
+) -> Result<Vec<u8>, String> {
+    let request = Request::post(url.join("", None))
+        .header(header::USER_AGENT, "wakeline")
+        .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
+    let request = request.body(Full::from(form)).map_err(|error| error.to_string())?;
+    let answer = Arc::new(Pool::default()).send(&url.origin, network, request).await.map_err(|f| f.cause)?;
+    match answer.status().is_success() {
+        true => answer.into_body().collect(max_bytes).await,
+        false => Err(format!("the server answered {}", answer.status())),
+    }
+}

@@ -10,6 +10,7 @@ mod flight;
 mod forward;
 mod gateway;
 mod intake;
+mod keys;
 mod mcp;
 mod refusal;
 mod relay;
@@ -21,8 +22,9 @@ mod upstream;
 mod worker;
 
 pub use base_url::BaseUrl;
-pub use fetch::fetch;
+pub use fetch::{fetch, post_form};
 pub use gateway::Gateway;
+pub use keys::{KeySet, Keys};
 pub use settings::{McpServer, Provider, ProviderKind, Route, Settings};
 pub use upstream::Network;
 pub use wakeline_observe::{Caller, Inspection};

@@ -1,22 +1,19 @@
 //! What a gateway is set up with.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use http::HeaderMap;
 use serde::Deserialize;
-use wakeline_core::{Billing, Credential, Name, TokenHash};
-use wakeline_observe::Caller;
+use wakeline_core::{Billing, Credential, Name};
 
-use crate::{BaseUrl, Network};
+use crate::{BaseUrl, Keys, Network};
 
 pub struct Settings {
     pub providers: Vec<Provider>,
     /// A model's routes, in the order in which they are tried.
     pub routes: HashMap<Name, Vec<Route>>,
     pub mcp_servers: Vec<McpServer>,
-    pub keys: HashMap<TokenHash, Caller>,
-    /// Wakeline's other tokens. They open nothing here, but must not go upstream either.
-    pub withheld: HashSet<TokenHash>,
+    pub keys: Keys,
     /// Takes the key from a `/k/{key}` prefix, for an agent that can be given nothing but a URL.
     pub key_in_path: bool,
     pub network: Network,

@@ -63,7 +63,7 @@ impl Worker {
         let mut envelope = Envelope { headers: head.headers, query: head.uri.query().map(String::from) };
         let upgrade = head.extensions.remove::<OnUpgrade>().filter(|_| asks_for_websocket(&envelope.headers));
         let answer = async {
-            let (at, caller) = (self.gateway.clock.now(), envelope.authenticate(settings, target.key)?);
+            let (at, caller) = (self.gateway.clock.now(), &envelope.authenticate(settings, target.key)?);
             if target.is_ambiguous() {
                 return Err(Refusal::AmbiguousPath);
             }

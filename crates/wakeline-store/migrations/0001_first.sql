@@ -191,3 +191,29 @@ CREATE TABLE analysis_jobs (
     due_at BIGINT NOT NULL
 ) /*narrow*/;
 CREATE INDEX analysis_jobs_by_state ON analysis_jobs (state, due_at);
+
+-- The users, service accounts, teams and tokens that the configuration does not hold.
+CREATE TABLE people (
+    id BYTEA PRIMARY KEY,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+
+CREATE TABLE teams (
+    id TEXT PRIMARY KEY,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+
+CREATE TABLE tokens (
+    token_hash BYTEA PRIMARY KEY,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+
+CREATE TABLE passwords (
+    owner_id BYTEA PRIMARY KEY,
+    argon2_hash TEXT NOT NULL
+) /*narrow*/;
+
+CREATE TABLE audit_log (
+    id BIGINT PRIMARY KEY,
+    facts BYTEA NOT NULL
+) /*narrow*/;

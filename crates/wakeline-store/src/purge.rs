@@ -73,7 +73,11 @@ const OLD_SESSIONS: Sweep = Sweep {
     then: &sessions::DELETE,
 };
 
-const OF_OWNER: [Sweep; 6] = [
+const OF_OWNER: [Sweep; 7] = [
+    Sweep {
+        find: "SELECT owner_id FROM passwords WHERE owner_id = ?1",
+        then: &["DELETE FROM passwords WHERE owner_id = ?1"],
+    },
     Sweep { find: "SELECT id FROM spend WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_SPEND },
     Sweep {
         find: "SELECT id FROM requests WHERE session_id IS NULL AND owner_id = ?1 LIMIT 2000",

@@ -3,6 +3,7 @@
 mod analysis;
 mod fault;
 mod mcp;
+mod oidc;
 mod people;
 mod providers;
 mod secret;
@@ -15,6 +16,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
 use wakeline_analysis::price::PriceTerms;
+use wakeline_core::PayloadPolicy;
 use wakeline_gateway::BaseUrl;
 use wakeline_store::Location;
 
@@ -22,8 +24,8 @@ pub use self::analysis::Analysis;
 use self::analysis::{Governance, Retention};
 pub use self::fault::Fault;
 use self::mcp::McpServerEntry;
+use self::people::TeamEntry;
 pub use self::people::UserEntry;
-use self::people::{PayloadPolicy, TeamEntry};
 use self::providers::{ModelEntry, ProviderEntry};
 pub use self::secret::Secret;
 
@@ -44,6 +46,7 @@ pub struct Config {
     models: Vec<ModelEntry>,
     #[serde(deserialize_with = "section")]
     mcp_servers: Vec<McpServerEntry>,
+    oidc: Option<oidc::OidcEntry>,
     payload_policy: PayloadPolicy,
     #[serde(deserialize_with = "section")]
     teams: Vec<TeamEntry>,

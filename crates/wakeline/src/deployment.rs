@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use wakeline_analysis::report::Policy;
-use wakeline_core::{Clock, Credential, DeploymentSecret};
+use wakeline_console::Directory;
+use wakeline_core::{Clock, Credential, DeploymentSecret, Owner, OwnerId, People};
 use wakeline_store::{Location, Spool, Store};
 
 use crate::config::Config;
@@ -73,6 +74,23 @@ impl Deployment {
             "{source} must hold at least {MIN_SECRET_BYTES} characters"
         );
         Ok(DeploymentSecret::new(&Credential::new(text.trim())))
+    }
+
+    /// Everyone as of now, without the configuration's tokens.
+    pub fn directory(&self) -> Result<Arc<Directory>> {
+        Ok(Directory::open(self.config.roster(), &self.store, |_| {})?)
+    }
+
+    /// The active user with this email, or else the first platform admin. The configuration's come first.
+    pub fn local_user<'a>(&self, people: &'a People, email: Option<&str>) -> Result<&'a Owner> {
+        let stored = || match email {
+            Some(email) => people.active_user(OwnerId::of_user(email.trim())),
+            None => people.platform_admins().min_by_key(|user| &user.name),
+        };
+        match self.config.local_user(email) {
+            Ok(user) => people.active_user(user.id()).context("the user is not active"),
+            Err(absent) => stored().ok_or(absent),
+        }
     }
 
     /// Does all the work that is due, so that a local command needs no running server.

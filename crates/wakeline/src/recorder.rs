@@ -7,16 +7,20 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use wakeline_console::Directory;
+
 use crate::deployment::Deployment;
 
 /// Records gather this long, to share one write. A crash can lose no more than that.
 const FLUSH_DELAY: Duration = Duration::from_millis(50);
 /// Reports cover every request that ended a second ago, so a batch is stored well within that.
 const INGEST_INTERVAL: Duration = Duration::from_millis(400);
+/// A key that another process revokes works this much longer.
+const REFRESH_INTERVAL: Duration = Duration::from_secs(1);
 const WORK_INTERVAL: Duration = Duration::from_secs(1);
 const PURGE_INTERVAL: Duration = Duration::from_hours(1);
 /// A purge writes all the time, so it pauses between batches to let other writers in.
-pub const PURGE_PAUSE: Duration = Duration::from_millis(20);
+const PURGE_PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Recorder {
     deployment: Arc<Deployment>,
@@ -37,6 +41,19 @@ impl Recorder {
             deployment: deployment.clone(),
             threads: vec![spawn("spool", flush)?, spawn("ingest", ingest)?, spawn("worker", work)?],
         })
+    }
+
+    /// Adds a thread that keeps `directory` up to date.
+    pub fn refresh(&mut self, directory: Arc<Directory>) -> io::Result<()> {
+        let ((stop, stopped), store) = (mpsc::channel(), self.deployment.store.clone());
+        let thread = thread::Builder::new().name("directory".into()).spawn(move || {
+            let mut trouble = Trouble::default();
+            while pause(&stopped, REFRESH_INTERVAL) {
+                trouble.note("reading users and keys", directory.refresh(&store));
+            }
+        })?;
+        self.threads.push((stop, thread));
+        Ok(())
     }
 
     /// Stores what is left. If that fails, the records are in the spool for the next start.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use axum::Router;
-use wakeline_console::Console;
+use wakeline_console::{Console, Directory, Passwords};
 use wakeline_core::Record;
-use wakeline_gateway::{Gateway, Network, Settings};
+use wakeline_gateway::{Gateway, Keys, Network, Settings};
 
 use crate::deployment::Deployment;
 use crate::recorder::Recorder;
@@ -23,33 +23,36 @@ impl Service {
     /// The gateway and the console, as the configuration describes them.
     pub fn public(deployment: &Arc<Deployment>, network: Network) -> Result<Self> {
         let config = &deployment.config;
-        let tokens = config.tokens(&deployment.secret()?)?;
+        let keys = Keys::default();
+        let directory = Directory::open(config.people()?, &deployment.store, {
+            let (keys, secret, deployment) = (keys.clone(), deployment.secret()?, deployment.clone());
+            move |people| keys.replace(deployment.config.key_set(people, &secret))
+        })?;
         let settings = Settings {
             providers: config.providers()?,
             routes: config.routes()?,
             mcp_servers: config.mcp_servers()?,
-            keys: tokens.keys,
-            withheld: tokens.all.into_keys().collect(),
+            keys,
             key_in_path: false,
-            network,
+            network: network.clone(),
         };
         let console = Console {
             store: deployment.store.clone(),
             clock: deployment.clock.clone(),
-            directory: tokens.directory,
+            directory: directory.clone(),
+            passwords: Passwords::default(),
+            oidc: config.oidc(network)?,
             policy: deployment.policy.clone(),
             visibility: config.agent_analysis.visibility(),
-            behind_tls: config
-                .server
-                .public_url
-                .as_ref()
-                .is_some_and(|url| url.to_string().starts_with("https:")),
+            public_url: config.server.public_url.as_ref().map(ToString::to_string),
         };
         let bind = &config.server.bind.0;
         let listener = TcpListener::bind(bind)
             .with_context(|| format!("cannot listen on {bind} (`--bind` chooses another address)"))?;
         let workers = std::thread::available_parallelism().map_or(1, usize::from);
-        Self::start(deployment, listener, settings, &console.router(), workers, |_| {})
+        let mut service = Self::start(deployment, listener, settings, &console.router(), workers, |_| {})?;
+        service.recorder.refresh(directory)?;
+        Ok(service)
     }
 
     /// A gateway for one agent, on a loopback port of its own. `notice` sees each record as it is made.

@@ -55,7 +55,7 @@ pub fn sidebar(viewer: &Viewer, routes: &Routes, path: &str) -> Markup {
                 }
             }
             form.account method="post" action="/admin/sign-out" {
-                span { (viewer.user.email) }
+                span { (viewer.user.name) }
                 button { "Sign out" }
             }
         }

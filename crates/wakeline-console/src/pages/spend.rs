@@ -18,7 +18,7 @@ pub fn page(call: &Call<'_>, query: SpendQuery) -> Result<Screen, Failure> {
     daily.by = Grouping::Day;
     let (report, daily, incoming) = (usage::spend(call, query)?, usage::spend(call, daily)?, call.incoming);
     let (sum, whose) =
-        (&report.sum, call.viewer.user.leads.as_ref().filter(|_| !call.viewer.can(Capability::AllSpend)));
+        (&report.sum, call.viewer.user.leads().filter(|_| !call.viewer.can(Capability::AllSpend)));
     let about = html! { (words::date(report.from)) " to " (words::date(Time::of_day(report.before.day() - 1))) ", in UTC" @if let Some(team) = whose { " · Team " (team) } };
     let row = |item: &Amounts| {
         [

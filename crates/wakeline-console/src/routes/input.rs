@@ -17,6 +17,8 @@ pub struct Incoming {
     pub parts: Parts,
     in_path: Vec<(String, String)>,
     body: Bytes,
+    /// Whether a sign-in page should offer single sign-on.
+    pub offers_sso: bool,
 }
 
 /// The input of a route that takes none.
@@ -25,8 +27,13 @@ pub struct Incoming {
 pub struct Nothing {}
 
 impl Incoming {
-    pub(super) fn new(path: &RawPathParams, parts: Parts, body: Bytes) -> Self {
-        Self { parts, in_path: path.iter().map(|(name, value)| (name.into(), value.into())).collect(), body }
+    pub(super) fn new(path: &RawPathParams, parts: Parts, body: Bytes, offers_sso: bool) -> Self {
+        Self {
+            parts,
+            in_path: path.iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            body,
+            offers_sso,
+        }
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Failure> {
@@ -54,7 +61,7 @@ impl Incoming {
     pub fn without(&self, name: &str) -> Self {
         let (mut parts, path) = (self.parts.clone(), self.parts.uri.path());
         parts.uri = format!("{path}{}", self.link(&[(name, "")])).parse().unwrap_or(parts.uri);
-        Self { parts, in_path: self.in_path.clone(), body: self.body.clone() }
+        Self { parts, in_path: self.in_path.clone(), body: self.body.clone(), offers_sso: self.offers_sso }
     }
 
     /// This request's query with `changes`, as a link. An empty value takes a parameter out.

@@ -11,8 +11,9 @@ use rustls::{ClientConfig, RootCertStore};
 
 use super::Failure;
 
+#[derive(Clone)]
 pub struct Network {
-    proxies: Matcher,
+    proxies: Arc<Matcher>,
     extra_roots: Vec<PathBuf>,
     /// Built when first needed, since reading the system's certificates takes a moment.
     tls: OnceLock<Result<Arc<ClientConfig>, rustls::Error>>,
@@ -35,7 +36,7 @@ impl Network {
         let proxies = proxies
             .build_strict()
             .map_err(|_| "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not a proxy's URL")?;
-        Ok(Self { proxies, extra_roots, tls: OnceLock::new() })
+        Ok(Self { proxies: proxies.into(), extra_roots, tls: OnceLock::new() })
     }
 
     pub(super) fn proxy_for(&self, destination: &Uri) -> Option<Intercept> {

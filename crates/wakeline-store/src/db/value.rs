@@ -82,11 +82,11 @@ impl Row<'_> {
         self.text(column)?.map(|text| text.parse().map_err(Error::encoding)).transpose()
     }
 
-    pub fn optional_id<T>(&self, column: usize, make: fn([u8; 16]) -> T) -> Result<Option<T>> {
+    pub fn optional_id<T, const N: usize>(&self, column: usize, make: fn([u8; N]) -> T) -> Result<Option<T>> {
         self.bytes(column)?.map(|bytes| bytes.try_into().map(make).map_err(Error::encoding)).transpose()
     }
 
-    pub fn id<T>(&self, column: usize, make: fn([u8; 16]) -> T) -> Result<T> {
+    pub fn id<T, const N: usize>(&self, column: usize, make: fn([u8; N]) -> T) -> Result<T> {
         self.optional_id(column, make)?.ok_or_else(|| Error::encoding("an id is null"))
     }
 

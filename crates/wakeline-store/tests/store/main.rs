@@ -16,6 +16,7 @@ macro_rules! on_both {
 mod database;
 mod facts;
 mod ingest;
+mod people;
 mod retention;
 mod schema;
 mod spool;

@@ -20,10 +20,11 @@ pub fn run(config: Config, command: Command) -> Result<()> {
         Command::Check => {
             config.database()?;
             config.mcp_servers()?;
+            config.oidc(super::own_network()?)?;
             let providers = counted(config.providers()?.len() as u64, "provider");
-            let tokens = config.tokens(&DeploymentSecret::new(&Credential::new("")))?;
+            let keys = config.key_set(&config.people()?, &DeploymentSecret::new(&Credential::new("")));
             let (users, keys) =
-                (counted(config.users.len() as u64, "user"), counted(tokens.keys.len() as u64, "key"));
+                (counted(config.users.len() as u64, "user"), counted(keys.callers.len() as u64, "key"));
             writeln!(io::stdout(), "{} is valid: {providers}, {users}, {keys}.", config.path.display())?;
         }
         Command::AdoptSecret => {

@@ -2,16 +2,15 @@ use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 use wakeline_console::words;
-use wakeline_core::{Clock, Name, OwnerId};
+use wakeline_core::{CallerKind, Clock, Name, Owner};
 use wakeline_store::{Paging, SessionFilter};
 
 use crate::config::Config;
 use crate::deployment::Deployment;
-use crate::recorder::PURGE_PAUSE;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The user, who may already have left the configuration
+    /// A user's email or a service account's name. They may already have left the configuration
     email: String,
     /// Delete. Without this, it only says how much there is
     #[arg(long)]
@@ -20,18 +19,22 @@ pub struct Args {
 
 pub fn run(config: Config, args: Args) -> Result<()> {
     let (deployment, email) = (Deployment::open(config, Clock::system())?, Name::new(args.email.trim()));
-    let (store, owner) = (&deployment.store, OwnerId::of_user(args.email.trim()));
+    let (store, directory) = (&deployment.store, deployment.directory()?);
+    let service = Owner::new(CallerKind::ServiceAccount, args.email.trim());
+    let owner = if store.knows_owner(service.id)? {
+        service
+    } else {
+        Owner::new(CallerKind::User, args.email.trim())
+    };
     // Records that still wait would bring the owner's sessions back.
     deployment.spool.drain(store)?;
-    ensure!(store.knows_owner(owner)?, "nothing is stored of {email}");
+    ensure!(store.knows_owner(owner.id)?, "nothing is stored of {email}");
     let filter = SessionFilter { owner: Some(email.clone()), ..SessionFilter::default() };
     let sessions = words::total(&store.sessions(&filter, Paging { page: 1, page_size: 1 })?, "session");
     ensure!(
         args.yes,
         "this would delete {sessions} of {email} for good, with their requests and reports. `--yes` does it"
     );
-    while store.purge_owner(owner)? {
-        std::thread::sleep(PURGE_PAUSE);
-    }
+    directory.delete_owner(store, (&"command line".into(), deployment.clock.now()), &owner)?;
     Ok(writeln!(io::stdout(), "Deleted {sessions} of {email}, with their requests and reports.")?)
 }

@@ -37,7 +37,7 @@ pub fn run(config: Config, args: Args) -> Result<()> {
 }
 
 pub fn link(deployment: &Deployment, address: SocketAddr, email: Option<&str>) -> Result<String> {
-    let owner = deployment.config.local_user(email)?.id();
+    let owner = deployment.local_user(&deployment.directory()?.people(), email)?.id;
     Ok(server_url(&deployment.config, address)
         + &wakeline_console::new_link(&deployment.store, owner, deployment.clock.now())?)
 }

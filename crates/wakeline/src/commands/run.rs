@@ -66,15 +66,18 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
     }
 
     let deployment = Deployment::open(config, Clock::system())?;
-    let caller =
-        deployment.config.caller(deployment.config.local_user(args.owner.as_deref())?, &deployment.secret()?);
+    let people = deployment.directory()?.people();
+    let caller = deployment.config.caller(
+        &people,
+        deployment.local_user(&people, args.owner.as_deref())?,
+        &deployment.secret()?,
+    );
     let key = Credential::from_random(KEY_PREFIX, rand::random());
     let settings = Settings {
         providers: plan.providers,
         mcp_servers: Vec::new(),
         routes: [].into(),
-        keys: [(key.hash(), caller)].into(),
-        withheld: [].into(),
+        keys: wakeline_gateway::Keys::only(key.hash(), caller),
         key_in_path: true,
         network: plan.network,
     };

@@ -1,13 +1,13 @@
 //! `teams` and `users`.
 
-use std::collections::HashMap;
-
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_saphyr::Spanned;
-use wakeline_console::{Directory, User};
-use wakeline_core::{CallerKind, Credential, DeploymentSecret, OwnerId, TokenHash};
-use wakeline_gateway::{Caller, Inspection};
+use wakeline_core::{
+    CallerKind, Credential, DeploymentSecret, Name, Owner, OwnerId, PayloadPolicy, People, Role, Team, Token,
+    TokenKind,
+};
+use wakeline_gateway::{Caller, Inspection, KeySet};
 
 use super::{Config, Fault, Secret};
 
@@ -15,8 +15,9 @@ use super::{Config, Fault, Secret};
 #[serde(deny_unknown_fields)]
 pub struct TeamEntry {
     id: Spanned<String>,
-    #[serde(rename = "name")]
-    _name: Option<String>,
+    #[serde(default)]
+    sso_groups: Vec<Name>,
+    name: Option<String>,
     #[serde(default, rename = "groups")]
     _groups: Vec<String>,
     #[serde(default)]
@@ -47,36 +48,20 @@ struct Membership {
     role: Role,
 }
 
-#[derive(Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Role {
-    Owner,
-    Admin,
-    #[default]
-    Member,
-}
-
-/// The strictest of the deployment's, the team's and the user's applies.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum PayloadPolicy {
-    #[default]
-    Full,
-    HeadersOnly,
-}
-
-/// Everyone's tokens, by their hashes.
-#[derive(Default)]
-pub struct Tokens {
-    pub keys: HashMap<TokenHash, Caller>,
-    pub directory: Directory,
-    /// All of them, also those of inactive users.
-    pub all: HashMap<TokenHash, OwnerId>,
-}
-
 impl UserEntry {
     pub fn id(&self) -> OwnerId {
         OwnerId::of_user(self.email.value.trim())
+    }
+
+    fn owner(&self) -> Owner {
+        Owner {
+            active: self.is_active(),
+            platform_admin: self.platform_admin,
+            team: self.membership.as_ref().map(|member| member.team.value.as_str().into()),
+            role: self.membership.as_ref().map(|member| member.role).unwrap_or_default(),
+            payload_policy: self.payload_policy,
+            ..Owner::new(CallerKind::User, self.email.value.trim())
+        }
     }
 
     fn is_active(&self) -> bool {
@@ -113,14 +98,59 @@ impl Config {
         }
     }
 
-    pub fn caller(&self, user: &UserEntry, secret: &DeploymentSecret) -> Caller {
-        let team = user
-            .membership
-            .as_ref()
-            .and_then(|member| self.teams.iter().find(|team| team.id.value == member.team.value));
+    /// The users and teams, without the tokens, whose secrets only a server needs to look up.
+    pub fn roster(&self) -> People {
+        let team = |entry: &TeamEntry| Team {
+            id: entry.id.value.as_str().into(),
+            name: entry.name.as_deref().unwrap_or(&entry.id.value).into(),
+            payload_policy: entry.payload_policy,
+            sso_groups: entry.sso_groups.clone(),
+        };
+        People {
+            owners: self.users.iter().map(|user| (user.id(), user.owner())).collect(),
+            teams: self.teams.iter().map(team).map(|team| (team.id.clone(), team)).collect(),
+            ..People::default()
+        }
+    }
+
+    pub fn people(&self) -> Result<People, Fault> {
+        let mut people = self.roster();
+        for (index, user) in self.users.iter().enumerate() {
+            let lists = [
+                ("keys", TokenKind::GatewayKey, &user.keys),
+                ("admin_tokens", TokenKind::AdminToken, &user.admin_tokens),
+            ];
+            for (field, kind, entries) in lists {
+                for (position, entry) in entries.iter().enumerate() {
+                    let key = format!("users[{index}].{field}[{position}]");
+                    let hash = match self.reveal(entry, &key) {
+                        Err(_) if !user.is_active() => continue,
+                        revealed => revealed?.hash(),
+                    };
+                    let (name, owner_id) = (Name::new(&key), Some(user.id()));
+                    match people
+                        .tokens
+                        .insert(hash, Token { id: name.clone(), kind, owner_id, name, ..Token::default() })
+                    {
+                        Some(other) if other.owner_id != owner_id => {
+                            return Err(self.fault(entry, key, "another user has the same value"));
+                        }
+                        Some(other) if other.kind != kind => {
+                            return Err(self.fault(entry, key, "a key cannot also be an admin token"));
+                        }
+                        _ => {}
+                    }
+                }
+            }
+        }
+        Ok(people)
+    }
+
+    pub fn caller(&self, people: &People, owner: &Owner, secret: &DeploymentSecret) -> Caller {
+        let team = owner.team.as_ref().and_then(|team| people.teams.get(team));
         let policies = [
             self.payload_policy,
-            user.payload_policy,
+            owner.payload_policy,
             team.map(|team| team.payload_policy).unwrap_or_default(),
         ];
         let inspection = match self.agent_analysis.is_enabled() {
@@ -129,45 +159,20 @@ impl Config {
             false => Inspection::Metadata,
         };
         Caller {
-            owner: user.id(),
-            kind: CallerKind::User,
-            team: team.map(|team| team.id.value.as_str().into()),
-            key: secret.owner_key(user.id()),
+            owner: owner.id,
+            kind: owner.kind,
+            team: team.map(|team| team.id.clone()),
+            key: secret.owner_key(owner.id),
             inspection,
         }
     }
 
-    pub fn tokens(&self, secret: &DeploymentSecret) -> Result<Tokens, Fault> {
-        let mut tokens = Tokens::default();
-        for (index, user) in self.users.iter().enumerate() {
-            let mut hashes = |field: &str, entries: &[Spanned<Secret>]| -> Result<Vec<TokenHash>, Fault> {
-                let mut hashes = Vec::new();
-                for (position, entry) in entries.iter().enumerate() {
-                    let key = format!("users[{index}].{field}[{position}]");
-                    let hash = match self.reveal(entry, &key) {
-                        Err(_) if !user.is_active() => continue,
-                        revealed => revealed?.hash(),
-                    };
-                    if tokens.all.insert(hash, user.id()).is_some_and(|other| other != user.id()) {
-                        return Err(self.fault(entry, key, "another user has the same value"));
-                    }
-                    hashes.push(hash);
-                }
-                Ok(hashes)
-            };
-            let (keys, admin_tokens) =
-                (hashes("keys", &user.keys)?, hashes("admin_tokens", &user.admin_tokens)?);
-            if user.is_active() {
-                tokens.keys.extend(keys.into_iter().map(|hash| (hash, self.caller(user, secret))));
-                tokens.directory.admin_tokens.extend(admin_tokens.into_iter().map(|hash| (hash, user.id())));
-                let leads = user.membership.as_ref().filter(|member| member.role != Role::Member);
-                let leads = leads.map(|member| member.team.value.as_str().into());
-                let entry =
-                    User { email: user.email.value.clone(), platform_admin: user.platform_admin, leads };
-                tokens.directory.users.insert(user.id(), entry);
-            }
+    pub fn key_set(&self, people: &People, secret: &DeploymentSecret) -> KeySet {
+        let caller = |hash| Some(self.caller(people, people.holder(hash, TokenKind::GatewayKey)?, secret));
+        KeySet {
+            callers: people.tokens.keys().filter_map(|hash| Some((*hash, caller(hash)?))).collect(),
+            withheld: people.tokens.keys().copied().collect(),
         }
-        Ok(tokens)
     }
 
     /// Whether `value` is one of the keys that can be looked up here.

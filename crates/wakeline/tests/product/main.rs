@@ -9,6 +9,7 @@ mod commands;
 mod configuration;
 mod console;
 mod credentials;
+mod people;
 mod privacy;
 mod relay;
 mod routes;

@@ -1,0 +1,133 @@
+//! Everyone's keys, and the account page with one's own.
+
+use maud::{Markup, html};
+use serde::Deserialize;
+use wakeline_core::{CallerKind, Owner, TokenKind};
+
+use super::{ACCOUNT, KEYS, form};
+use crate::api::logs::PageQuery;
+use crate::api::people::keys::{self, Key, NewKey};
+use crate::api::people::{self, Entry};
+use crate::directory::Done;
+use crate::failure::Failure;
+use crate::pages::parts::{self, card, grid};
+use crate::pages::{Screen, controls};
+use crate::routes::{Call, Nothing};
+use crate::sign_in::password::MIN_CHARACTERS;
+use crate::{api, sign_in, words};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewPassword {
+    #[serde(default)]
+    current: String,
+    new: String,
+}
+
+pub fn list(call: &Call<'_>, query: PageQuery) -> Result<Screen, Failure> {
+    let page = people::listed(keys::all(call, None), query)?;
+    let content = html! {
+        (parts::heading("Keys", "Create one on the page of its user or service account", html! {}))
+        @if page.total > 0 { .card { (table(&page.items, KEYS)) } }
+        (controls::paging(call.incoming, &page, api::paging(query.page, query.page_size)?))
+    };
+    Ok(Screen::page("Keys", content))
+}
+
+pub fn account(call: &Call<'_>, _: Nothing) -> Result<Screen, Failure> {
+    let has_password = call.console.store.password_hash(call.viewer.id)?.is_some();
+    let content = html! {
+        (parts::heading("Account", call.viewer.user.name.as_str(), html! {}))
+        (of_owner(call, &call.viewer.user, ACCOUNT))
+        (usage(call, TokenKind::GatewayKey, "YOUR_KEY"))
+        (card("Your password", html! {
+            p.note { "Use " (MIN_CHARACTERS) " characters or more. Saving it signs you out in every other browser." }
+            (form::post(&format!("{ACCOUNT}/password"), "Save password", html! {
+                @if has_password { (form::password("Current password", "current", "current-password")) }
+                (form::password("New password", "new", "new-password"))
+            }))
+        }))
+    };
+    Ok(Screen::page("Account", content))
+}
+
+pub fn change_password(call: &Call<'_>, wanted: NewPassword) -> Result<Screen, Failure> {
+    let (console, user, now) = (call.console, &call.viewer.user, call.console.clock.now());
+    // A token must not be able to turn itself into a way in that outlives its revocation.
+    if crate::access::bearer(&call.incoming.parts.headers).is_some() {
+        return Err(Failure::Forbidden("Sign in with a browser to set a password."));
+    }
+    if let Some(hash) = console.store.password_hash(user.id)?
+        && !console.passwords.matches(user.id, Some(&hash), &wanted.current, now)?
+    {
+        return Err(Failure::BadRequest("The current password is wrong.".into()));
+    }
+    let entry = Done::new("password.changed", &user.name, "").by(&user.name, now);
+    console.store.set_password_hash(user.id, &console.passwords.hash(&wanted.new)?, &entry)?;
+    Ok(Screen::Raw(Box::new(sign_in::start_session(console, user.id, ACCOUNT)?)))
+}
+
+pub fn create(call: &Call<'_>, back: &str, new: NewKey) -> Result<Screen, Failure> {
+    let key = keys::create(call, new)?;
+    Ok(shown_once(
+        "New key",
+        "Wakeline keeps only its hash",
+        &key.secret,
+        back,
+        usage(call, key.kind, &key.secret),
+    ))
+}
+
+pub fn shown_once(title: &str, about: &str, secret: &str, back: &str, more: Markup) -> Screen {
+    let content = html! {
+        (parts::heading(title, about, html! { a.button href=(back) { "Done" } }))
+        (card("Copy it now: it is shown only once", html! { pre.secret { (secret) } }))
+        (more)
+    };
+    Screen::page(title, content)
+}
+
+/// The forms post to paths under `base`.
+pub fn of_owner(call: &Call<'_>, owner: &Owner, base: &str) -> Markup {
+    let fields = html! {
+        input type="hidden" name="owner_id" value=(owner.id);
+        (form::text("What it is for", "name", "", true))
+        @if owner.kind == CallerKind::User {
+            (form::choice("Kind", "kind", "", [("gateway_key", "Gateway key, for agents"), ("admin_token", "Admin token, for the API")]))
+        }
+    };
+    card(
+        "Keys",
+        html! { (form::post(base, "Create key", fields)) (table(&keys::all(call, Some(owner.id)), base)) },
+    )
+}
+
+fn table(keys: &[Entry<Key>], base: &str) -> Markup {
+    let rows = keys.iter().map(|Entry { value: Key { token, owner }, configured }| {
+        [
+            html! { (token.name) },
+            html! { (owner) },
+            html! { (words::label(token.kind)) },
+            html! { @if let Some(at) = token.created_at { (words::date(at)) } },
+            html! {
+                @if *configured { (form::configured()) } @else if token.revoked { span.badge.failed { "Revoked" } }
+                @else { (form::confirmed(&format!("{base}/{}/revoke", token.id), "Revoke…", "Revoke for good")) }
+            },
+        ]
+    });
+    grid(["Name", "Belongs to", "Kind", "Created", "Status"], 4, rows)
+}
+
+fn usage(call: &Call<'_>, kind: TokenKind, key: &str) -> Markup {
+    let url = call.console.url(call.incoming);
+    let content = html! { @if kind == TokenKind::AdminToken {
+        pre { "curl -H 'Authorization: Bearer " (key) "' " (url) "/api/v1/auth/session" }
+    } @else {
+        h3 { "Claude Code" }
+        pre { "export ANTHROPIC_BASE_URL=" (url) "\nexport ANTHROPIC_AUTH_TOKEN=" (key) }
+        h3 { "OpenAI clients" }
+        pre { "export OPENAI_BASE_URL=" (url) "/v1\nexport OPENAI_API_KEY=" (key) }
+        p.note { "If you use your own provider key or subscription, keep it, and send this key in the header " code { "x-wakeline-key" } "." }
+    } };
+    card("How to use a key", content)
+}

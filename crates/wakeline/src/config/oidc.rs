@@ -1,0 +1,54 @@
+//! `oidc`.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_saphyr::Spanned;
+use wakeline_console::Oidc;
+use wakeline_gateway::{BaseUrl, Network, fetch, post_form};
+
+use super::{Config, Fault, Secret};
+
+const MAX_ANSWER_BYTES: usize = 1 << 20;
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OidcEntry {
+    issuer: BaseUrl,
+    client_id: String,
+    client_secret: Option<Spanned<Secret>>,
+    scopes: Option<Vec<String>>,
+    groups_claim: Option<String>,
+    #[serde(default)]
+    create_users: bool,
+}
+
+impl Config {
+    pub fn oidc(&self, network: Network) -> Result<Option<Oidc>, Fault> {
+        let Some(entry) = &self.oidc else { return Ok(None) };
+        let secret = entry.client_secret.as_ref().map(|secret| self.reveal(secret, "oidc.client_secret"));
+        Ok(Some(Oidc {
+            issuer: entry.issuer.to_string(),
+            client_id: entry.client_id.clone(),
+            client_secret: secret.transpose()?,
+            scopes: entry.scopes.as_ref().map_or("openid email".into(), |scopes| scopes.join(" ")),
+            groups_claim: entry.groups_claim.clone().unwrap_or("groups".into()),
+            create_users: entry.create_users,
+            transport: Box::new(move |url, form| send(&network, url.parse()?, form)),
+        }))
+    }
+}
+
+/// The console calls it on one of its runtime's blocking threads.
+fn send(network: &Network, url: BaseUrl, form: Option<String>) -> Result<Vec<u8>, String> {
+    let answer = async {
+        match form {
+            Some(form) => post_form(&url, form, network, MAX_ANSWER_BYTES).await,
+            None => fetch(url, network, MAX_ANSWER_BYTES).await,
+        }
+    };
+    let in_time =
+        async { tokio::time::timeout(TIMEOUT, answer).await.map_err(|_| "it did not answer in time")? };
+    tokio::runtime::Handle::current().block_on(in_time)
+}

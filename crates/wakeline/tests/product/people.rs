@@ -1,0 +1,89 @@
+//! Managing people and keys, and signing in by password.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use wakeline_core::OwnerId;
+
+use crate::support::*;
+
+fn api(gateway: &Gateway, token: &str, method: &str, path: &str, body: Value) -> Message {
+    let call = gateway.anonymous(method, &format!("/api/v1/{path}"));
+    call.header("authorization", &format!("Bearer {token}")).body(body.to_string()).send()
+}
+
+#[test]
+fn a_key_works_until_its_owner_is_deleted_and_never_goes_upstream() {
+    let gateway = Gateway::with(PASS_THROUGH);
+    let admin = |method, path: &str, body| api(&gateway, ADMIN_TOKEN, method, &format!("admin/{path}"), body);
+    let id = admin("POST", "service-accounts", json!({"name": "ci"})).json()["id"].clone();
+    let key = admin("POST", "keys", json!({"name": "k", "owner_id": id})).json();
+    let (secret, path) =
+        (key["secret"].as_str().unwrap(), format!("service-accounts/{}", id.as_str().unwrap()));
+    assert_eq!(gateway.log_of(&gateway.turn(&[("x-wakeline-key", secret)]))["owner"], "ci");
+    let revoke = format!("account/keys/{}", key["id"].as_str().unwrap());
+    assert_eq!(api(&gateway, "wl_bob_admin", "DELETE", &revoke, json!({})).status(), 404);
+    assert_eq!(
+        api(&gateway, "wl_bob_admin", "POST", "account/keys", json!({"name": "k", "owner_id": id})).status(),
+        403
+    );
+
+    for (method, body) in [("PATCH", json!({"active": false})), ("DELETE", json!({}))] {
+        assert_eq!(admin(method, &path, body).status(), 200);
+        assert_eq!(
+            gateway.post("/v1/messages", PROMPT).header("x-wakeline-key", secret).send().status(),
+            401
+        );
+    }
+    assert!(gateway.list("request-logs").is_empty());
+    gateway.turn(&[("x-api-key", secret)]);
+    assert!(!format!("{:?}", gateway.provider.all_received()).contains(secret));
+    assert_eq!(admin("GET", "audit-log", json!({})).json()["total"], 4);
+    assert_eq!(
+        admin("DELETE", &format!("users/{}", OwnerId::of_user("bob@example.com")), json!({})).status(),
+        409
+    );
+}
+
+#[test]
+fn a_password_signs_in_within_limits_and_is_never_stored() {
+    const PASSWORD: &str = "correct-horse-battery";
+    let gateway = Gateway::start();
+    let link = wakeline_console::new_link(
+        &gateway.deployment.store,
+        OwnerId::of_user("bob@example.com"),
+        gateway.clock.now(),
+    );
+    let signed_in = gateway.anonymous("GET", &link.unwrap()).send();
+    let cookie = signed_in.header("set-cookie").unwrap().split(';').next().unwrap();
+    let set = |new| {
+        gateway
+            .anonymous("POST", "/admin/account/password")
+            .header("cookie", cookie)
+            .body(format!("new={new}"))
+            .send()
+            .status()
+    };
+    assert_eq!(["short", PASSWORD, PASSWORD].map(set), [400, 303, 401]);
+
+    let attempt = |user, password, next| {
+        gateway
+            .anonymous("POST", "/admin/sign-in")
+            .body(format!("email={user}@example.com&password={password}&next={next}"))
+            .send()
+    };
+    assert_eq!(attempt("bob", PASSWORD, "/admin/account").header("location"), Some("/admin/account"));
+    assert_eq!(attempt("bob", PASSWORD, "//other.example").header("location"), Some("/admin"));
+    for _ in 0..10 {
+        assert_eq!(attempt("bob", "wrong", "").text(), attempt("nobody", "wrong", "").text());
+    }
+    assert_eq!(["bob", "nobody"].map(|user| attempt(user, PASSWORD, "").status()), [429, 429]);
+    gateway.clock.advance(Duration::from_mins(15));
+    assert_eq!(attempt("bob", PASSWORD, "").status(), 303);
+    for file in std::fs::read_dir(gateway.folder.path()).unwrap() {
+        assert!(
+            !String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap_or_default())
+                .contains(PASSWORD)
+        );
+    }
+}

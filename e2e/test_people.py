@@ -1,0 +1,110 @@
+"""Signing in, and managing people and keys, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import chromium, save_screenshots, visitor
+from support.identity import CLIENT_ID, CLIENT_SECRET, identity_provider, new_key
+
+GRACE = {"email": "grace@example.com", "email_verified": True, "groups": ["eng"]}
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("browser")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def identity():
+    with identity_provider() as provider:
+        yield provider
+
+
+@pytest.fixture
+def server(wakeline, upstream, identity):
+    wakeline.configure(
+        providers=[{"id": "mock", "type": "openai", "base_url": f"{upstream.url}/v1", "api_key": "sk-held"}],
+        teams=[{"id": "platform", "name": "Platform", "sso_groups": ["eng"]}],
+        users=[{"email": "ada@example.com", "platform_admin": True}],
+        oidc={
+            "issuer": identity.url,
+            "client_id": CLIENT_ID,
+            "client_secret": CLIENT_SECRET,
+            "create_users": True,
+        },
+    )
+    with wakeline.serve() as server:
+        yield server
+
+
+def submit(page, button, fields=None):
+    for label, value in (fields or {}).items():
+        page.get_by_label(label, exact=True).fill(value)
+    with page.expect_navigation():
+        page.get_by_role("button", name=button, exact=True).click()
+
+
+def look_at(page, name):
+    save_screenshots(page, name)
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.locator("html").evaluate("root => root.scrollWidth") == 390
+    save_screenshots(page, f"{name}-phone")
+    page.set_viewport_size({"width": 1280, "height": 800})
+
+
+def test_an_invited_user_sets_a_password_and_makes_and_revokes_a_key(browser, server, wakeline):
+    with visitor(browser, server.url) as admin, visitor(browser, server.url) as page:
+        admin.goto(server.sign_in_link)
+        admin.goto("/admin/users")
+        submit(admin, "Add", {"Email": "bob@example.com"})
+        look_at(admin, "user")
+        submit(admin, "Issue a sign-in link")
+        page.goto(admin.locator(".secret").inner_text())
+        submit(page, "Save password", {"New password": "correct horse battery"})
+        submit(page, "Sign out")
+
+        page.goto("/admin/account")
+        look_at(page, "sign-in")
+        submit(page, "Sign in", {"Email": "bob@example.com", "Password": "correct horse battery"})
+        submit(page, "Create key", {"What it is for": "laptop"})
+        headers = {"authorization": f"Bearer {page.locator('.secret').inner_text()}"}
+        prompt = {"model": "gpt-5", "input": "Hello?"}
+        assert page.request.post("/v1/responses", headers=headers, data=prompt).status == 200
+
+        page.get_by_role("link", name="Done").click()
+        page.get_by_text("Revoke…").click()
+        look_at(page, "account")
+        submit(page, "Revoke for good")
+        assert page.request.post("/v1/responses", headers=headers, data=prompt).status == 401
+        assert "token=" in wakeline.output("open", "--owner", "bob@example.com")
+
+        for name in ("users", "teams", "service-accounts", "keys", "audit-log"):
+            admin.goto(f"/admin/{name}")
+            look_at(admin, name)
+        expect(admin.locator("tbody")).to_contain_text("gateway key revoked")
+
+
+def test_single_sign_on_creates_the_user_in_their_team_and_keeps_the_link(browser, server, identity):
+    identity.claims = GRACE
+    with browser.new_page() as page, visitor(browser, server.url) as admin:
+        page.goto(f"{server.url}/admin/account?a=")
+        page.get_by_role("link", name="Continue with single sign-on").click()
+        expect(page).to_have_url(f"{server.url}/admin/account?a=")
+        admin.goto(server.sign_in_link)
+        admin.goto("/admin/users")
+        expect(admin.get_by_role("row", name="grace@example.com")).to_contain_text("platform")
+
+
+def test_single_sign_on_refuses_what_it_cannot_verify(browser, server, identity):
+    start = f"{server.url}/admin/sign-in/oidc"
+    with browser.new_page() as page, browser.new_page() as other:
+        for fault in ({"email_verified": False}, {"nonce": "x"}, {"aud": "x"}, {"iss": "x"}, {"exp": 1}):
+            identity.claims = GRACE | fault
+            assert page.goto(start).status == 401, fault
+
+        identity.claims = GRACE
+        authorize = page.request.get(start, max_redirects=0).headers["location"]
+        assert other.goto(authorize).status == 401
+        identity.key = new_key()
+        assert page.goto(start).status == 401
