@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from support.browser import chromium, save_screenshots, visitor
 from support.identity import CLIENT_ID, CLIENT_SECRET, identity_provider, new_key
+from support.waiting import wait_for
 
 GRACE = {"email": "grace@example.com", "email_verified": True, "groups": ["eng"]}
 
@@ -108,3 +109,21 @@ def test_single_sign_on_refuses_what_it_cannot_verify(browser, server, identity)
         assert other.goto(authorize).status == 401
         identity.key = new_key()
         assert page.goto(start).status == 401
+
+
+def test_a_key_stops_working_when_another_process_deletes_its_owner(browser, server, wakeline):
+    with visitor(browser, server.url) as page:
+        page.goto(server.sign_in_link)
+        page.goto("/admin/service-accounts")
+        submit(page, "Add", {"Name": "ci"})
+        submit(page, "Create key", {"What it is for": "builds"})
+        headers = {"authorization": f"Bearer {page.locator('.secret').inner_text()}"}
+
+        def status():
+            return page.request.post(
+                "/v1/responses", headers=headers, data={"model": "gpt-5", "input": "Hi"}
+            ).status
+
+        assert status() == 200
+        wakeline.output("delete-owner", "ci", "--yes")
+        wait_for(lambda: status() == 401, lambda: "the key still works")

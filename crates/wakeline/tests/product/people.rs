@@ -12,6 +12,13 @@ fn api(gateway: &Gateway, token: &str, method: &str, path: &str, body: Value) ->
     call.header("authorization", &format!("Bearer {token}")).body(body.to_string()).send()
 }
 
+fn is_on_disk(gateway: &Gateway, text: &str) -> bool {
+    let files = std::fs::read_dir(gateway.folder.path()).unwrap();
+    files
+        .filter_map(|file| std::fs::read(file.unwrap().path()).ok())
+        .any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+}
+
 #[test]
 fn a_key_works_until_its_owner_is_deleted_and_never_goes_upstream() {
     let gateway = Gateway::with(PASS_THROUGH);
@@ -80,10 +87,54 @@ fn a_password_signs_in_within_limits_and_is_never_stored() {
     assert_eq!(["bob", "nobody"].map(|user| attempt(user, PASSWORD, "").status()), [429, 429]);
     gateway.clock.advance(Duration::from_mins(15));
     assert_eq!(attempt("bob", PASSWORD, "").status(), 303);
-    for file in std::fs::read_dir(gateway.folder.path()).unwrap() {
-        assert!(
-            !String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap_or_default())
-                .contains(PASSWORD)
-        );
+    assert!(!is_on_disk(&gateway, PASSWORD));
+}
+
+#[test]
+fn the_last_platform_admin_stays() {
+    let gateway = Gateway::start();
+    let admin = |path, body| api(&gateway, ADMIN_TOKEN, "POST", path, body).json();
+    let id = admin("admin/users", json!({"email": "kim@example.com", "platform_admin": true}))["id"].clone();
+    let token = admin("admin/keys", json!({"name": "k", "kind": "admin_token", "owner_id": id}));
+
+    // The same database, with no admin in the configuration.
+    let database = gateway.folder.path().join("wakeline.db");
+    let other = Gateway::with(&format!(
+        "{PROVIDERS}users: []\ndatabase: {{ url: 'sqlite://{0}', state_dir: '{0}.state' }}",
+        database.display()
+    ));
+    let (secret, path) = (token["secret"].as_str().unwrap(), format!("admin/users/{}", id.as_str().unwrap()));
+    for (method, body) in [
+        ("PATCH", json!({"active": false})),
+        ("PATCH", json!({"platform_admin": false})),
+        ("DELETE", json!({})),
+    ] {
+        assert!(api(&other, secret, method, &path, body).text().contains("no active platform admin"));
+    }
+    assert!(!is_on_disk(&gateway, secret));
+}
+
+#[test]
+fn a_team_goes_only_once_it_is_empty_and_bad_input_is_refused() {
+    let gateway = Gateway::start();
+    let kim = format!("users/{}", OwnerId::of_user("kim@example.com"));
+    for (method, path, body, status) in [
+        ("POST", "teams", json!({"id": "a/b"}), 400),
+        ("POST", "users", json!({"email": "kim"}), 400),
+        ("POST", "users", json!({"email": "kim@example.com", "team": "ops"}), 400),
+        ("POST", "users", json!({"email": "ADA@example.com"}), 409),
+        ("POST", "service-accounts", json!({"name": "ci", "platform_admin": true}), 400),
+        ("POST", "teams", json!({"id": "ops"}), 200),
+        ("POST", "teams", json!({"id": "OPS"}), 409),
+        ("PUT", "teams/ops", json!({"payload_policy": "headers_only"}), 200),
+        ("POST", "users", json!({"email": "kim@example.com", "team": "ops"}), 200),
+        ("PATCH", &kim, json!({"role": "owner"}), 200),
+        ("DELETE", "teams/ops", json!({}), 409),
+        ("PATCH", &kim, json!({"team": null}), 200),
+        ("DELETE", "teams/ops", json!({}), 200),
+        ("DELETE", "teams/ops", json!({}), 404),
+    ] {
+        let response = api(&gateway, ADMIN_TOKEN, method, &format!("admin/{path}"), body);
+        assert_eq!(response.status(), status, "{method} {path}: {}", response.text());
     }
 }

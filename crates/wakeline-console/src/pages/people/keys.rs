@@ -93,7 +93,7 @@ pub fn of_owner(call: &Call<'_>, owner: &Owner, base: &str) -> Markup {
         input type="hidden" name="owner_id" value=(owner.id);
         (form::text("What it is for", "name", "", true))
         @if owner.kind == CallerKind::User {
-            (form::choice("Kind", "kind", "", [("gateway_key", "Gateway key, for agents"), ("admin_token", "Admin token, for the API")]))
+            (form::choice("Kind", "kind", "", [("gateway_key", "Gateway key"), ("admin_token", "Admin token")]))
         }
     };
     card(
