@@ -3,6 +3,7 @@
 pub mod calibration;
 mod export;
 pub mod logs;
+pub mod people;
 pub mod sessions;
 pub mod usage;
 
@@ -84,7 +85,7 @@ struct SignedIn {
 
 fn signed_in(call: &Call<'_>, _: Nothing) -> Result<SignedIn, Failure> {
     Ok(SignedIn {
-        email: call.viewer.user.email.clone(),
+        email: call.viewer.user.name.to_string(),
         capabilities: call.viewer.capabilities.iter().collect(),
     })
 }

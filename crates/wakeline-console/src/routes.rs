@@ -144,7 +144,7 @@ impl Routes {
                     return Failure::BadRequest("The path must be UTF-8, and the body at most 2 MB.".into())
                         .into_response();
                 };
-                let incoming = Incoming::new(&path, parts, body);
+                let incoming = Incoming::new(&path, parts, body, shared.0.oidc.is_some());
                 let answer = move || (shared.1.0[index].answer)(&shared.0, &shared.1, &incoming);
                 tokio::task::spawn_blocking(answer)
                     .await

@@ -43,7 +43,7 @@ pub const PEOPLE: [Person; 12] = [
 ];
 
 /// A service account, which reviews the day's changes every night.
-pub const CI: Person = person("ci@example.com", "platform", "member", (Codex, "gpt-6.1-terra", Metered), 0);
+pub const CI: Person = person("ci", "platform", "member", (Codex, "gpt-6.1-terra", Metered), 0);
 
 const fn person(
     email: &'static str,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::{HeaderMap, HeaderName, StatusCode};
 use serde_json::json;
 use wakeline_core::{
-    Billing, CallerKind, DeploymentSecret, Operation, OwnerId, Purpose, Record, RequestId, Tags, Time,
+    Billing, CallerKind, DeploymentSecret, Operation, Owner, Purpose, Record, RequestId, Tags, Time,
 };
 use wakeline_observe::{Arrival, Caller, Ending, Inspection, McpExchange, Observer, Served};
 
@@ -59,8 +59,8 @@ struct Thread {
 
 impl<'a, 'w> Session<'a, 'w> {
     pub fn open(world: &'a mut World<'w>, person: Person, at: Time) -> Self {
-        let (owner, wire) = (OwnerId::of_user(person.email), Wire::of(person.model));
         let kind = if person.email == CI.email { CallerKind::ServiceAccount } else { CallerKind::User };
+        let (owner, wire) = (Owner::new(kind, person.email).id, Wire::of(person.model));
         let (team, key) = (Some(person.team.into()), world.secret.owner_key(owner));
         // People update at their own pace.
         let days_ago = (world.now.day() - at.day()).unsigned_abs() + person.email.len() as u64 % 4 * 2;

@@ -26,23 +26,24 @@ pub struct Envelope {
 
 impl Envelope {
     /// Any credential that is left afterwards is the client's own.
-    pub fn authenticate<'a>(
+    pub fn authenticate(
         &mut self,
-        settings: &'a Settings,
+        settings: &Settings,
         path_key: Option<&str>,
-    ) -> Result<&'a Caller, Refusal> {
+    ) -> Result<(TokenHash, Caller), Refusal> {
+        let keys = settings.keys.0.read();
         let explicit = path_key
             .map(str::as_bytes)
             .or(self.headers.get(WAKELINE_KEY).map(|value| value.as_bytes()))
             .map(hash);
-        let (mut caller, mut presented) = (None, explicit.is_some());
+        let (mut found, mut presented) = (None, explicit.is_some());
         self.remove_credentials(|value| {
             let token = hash(value);
-            let known = settings.keys.get(&token);
-            (caller, presented) = (caller.or(known), true);
-            known.is_some() || settings.withheld.contains(&token)
+            let known = keys.callers.contains_key(&token).then_some(token);
+            (found, presented) = (found.or(known), true);
+            known.is_some() || keys.withheld.contains(&token)
         });
-        let caller = explicit.map_or(caller, |key| settings.keys.get(&key));
+        let caller = explicit.or(found).and_then(|key| Some((key, keys.callers.get(&key)?.clone())));
         caller.ok_or(if presented { Refusal::WrongKey } else { Refusal::NoKey })
     }
 

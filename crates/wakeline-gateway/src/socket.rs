@@ -19,7 +19,7 @@ use tokio::sync::watch;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
-use wakeline_core::{Operation, Request, Tags};
+use wakeline_core::{Operation, Request, Tags, TokenHash};
 use wakeline_observe::{Arrival, Caller, Edits, Encoding, Ending, Socket};
 
 use self::pump::{Stop, pump};
@@ -38,6 +38,7 @@ const FAREWELL: Duration = Duration::from_secs(2);
 /// Records what is still running when it is dropped.
 struct Conversation {
     gateway: Arc<Gateway>,
+    key: TokenHash,
     caller: Caller,
     tags: Tags,
     handshake: HeaderMap,
@@ -79,6 +80,7 @@ impl Worker {
         let provider = download.into_upgraded().await.ok_or(Refusal::Upgrade)?;
         let conversation = Conversation {
             gateway: gateway.clone(),
+            key: request.key,
             caller: request.caller.clone(),
             tags: request.tags,
             handshake,
@@ -114,8 +116,11 @@ impl Conversation {
                 .max_message_size(limit)
                 .max_frame_size(limit),
         );
-        let (mut to_client, mut from_client) =
+        let (mut to_client, from_client) =
             WebSocketStream::from_raw_socket(TokioIo::new(client), Role::Server, config).await.split();
+        // A socket can stay open for hours, and must not outlast its key.
+        let mut from_client = from_client
+            .take_while(|_| ready(self.gateway.settings.keys.0.read().callers.contains_key(&self.key)));
         let provider =
             WebSocketStream::from_partially_read(TokioIo::new(provider), early.into(), Role::Client, config)
                 .await;

@@ -8,7 +8,7 @@ use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
 use tokio::sync::watch;
-use wakeline_core::{Operation, Tags, Time};
+use wakeline_core::{Operation, Tags, Time, TokenHash};
 use wakeline_observe::{Arrival, Caller};
 
 use crate::auth::Envelope;
@@ -30,6 +30,7 @@ pub struct Worker {
 /// A request whose key is good.
 pub struct Admitted<'a> {
     pub at: Time,
+    pub key: TokenHash,
     pub caller: &'a Caller,
     pub tags: Tags,
     pub method: &'a Method,
@@ -63,13 +64,14 @@ impl Worker {
         let mut envelope = Envelope { headers: head.headers, query: head.uri.query().map(String::from) };
         let upgrade = head.extensions.remove::<OnUpgrade>().filter(|_| asks_for_websocket(&envelope.headers));
         let answer = async {
-            let (at, caller) = (self.gateway.clock.now(), envelope.authenticate(settings, target.key)?);
+            let (at, (key, ref caller)) =
+                (self.gateway.clock.now(), envelope.authenticate(settings, target.key)?);
             if target.is_ambiguous() {
                 return Err(Refusal::AmbiguousPath);
             }
             let tags = tags(&envelope.headers)?;
             let request =
-                Admitted { at, caller, tags, method: &head.method, target: &target, dialect, envelope };
+                Admitted { at, key, caller, tags, method: &head.method, target: &target, dialect, envelope };
             match (mcp_server, upgrade) {
                 (Some(server), _) => Box::pin(self.relay_mcp(request, server, &mut incoming)).await,
                 (None, Some(upgrade)) => Box::pin(self.relay_socket(request, upgrade)).await,

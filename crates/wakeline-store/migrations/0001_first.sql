@@ -213,3 +213,29 @@ CREATE TABLE calibration_approvals (
     created_at BIGINT NOT NULL,
     body TEXT NOT NULL
 );
+
+-- The users, service accounts, teams and tokens that the configuration does not hold.
+CREATE TABLE people (
+    id BYTEA PRIMARY KEY,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+
+CREATE TABLE teams (
+    id TEXT PRIMARY KEY,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+
+CREATE TABLE tokens (
+    token_hash BYTEA PRIMARY KEY,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+
+CREATE TABLE passwords (
+    owner_id BYTEA PRIMARY KEY,
+    argon2_hash TEXT NOT NULL
+) /*narrow*/;
+
+CREATE TABLE audit_log (
+    id BIGINT PRIMARY KEY,
+    facts BYTEA NOT NULL
+) /*narrow*/;

@@ -13,8 +13,8 @@ use axum::http::Request;
 use clap::Parser;
 use tower_service::Service;
 use wakeline_analysis::report::Policy;
-use wakeline_console::{Console, Directory, User, Visibility};
-use wakeline_core::{Clock, Credential, OwnerId, Time, TokenHash};
+use wakeline_console::{Console, Directory, Visibility};
+use wakeline_core::*;
 use wakeline_store::{Location, Paging, SessionFilter, Store};
 
 use crate::traffic::{START, exchange};
@@ -114,7 +114,7 @@ fn main() -> Result<()> {
         writeln!(out, "Size: {} bytes a request", metadata.len() / requests)?;
     }
 
-    let mut router = console(&store, now);
+    let mut router = console(&store, now)?;
     for filter in FILTERS {
         let [api, page] = [&format!("{API}/agent-sessions"), PAGE]
             .map(|path| median(&mut router, &format!("{path}?page_size=200&{filter}")));
@@ -155,22 +155,25 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn console(store: &Arc<Store>, now: Time) -> Router {
-    let admin = User { email: "admin@example.com".into(), platform_admin: true, leads: None };
-    let directory = Directory {
-        users: [(OwnerId::default(), admin)].into(),
-        admin_tokens: [(TokenHash::of(b"token"), OwnerId::default())].into(),
+fn console(store: &Arc<Store>, now: Time) -> Result<Router> {
+    let admin = Owner { platform_admin: true, ..Owner::new(CallerKind::User, "admin@example.com") };
+    let token = Token { kind: TokenKind::AdminToken, owner_id: Some(admin.id), ..Token::default() };
+    let people = People {
+        owners: [(admin.id, admin)].into(),
+        tokens: [(TokenHash::of(b"token"), token)].into(),
+        ..People::default()
     };
-    let visibility = Visibility { platform_admins: true, team_admins: false, owners: false, score: true };
-    Console {
+    let console = Console {
         store: store.clone(),
         clock: Clock::manual(now),
-        directory,
+        directory: Directory::open(people, store, |_| {})?,
+        passwords: Default::default(),
+        oidc: None,
         policy: Some(Policy::default()),
-        visibility,
-        behind_tls: false,
-    }
-    .router()
+        visibility: Visibility { platform_admins: true, team_admins: false, owners: false, score: true },
+        public_url: None,
+    };
+    Ok(console.router())
 }
 
 /// Of seven answers, in milliseconds.

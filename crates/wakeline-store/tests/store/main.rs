@@ -18,6 +18,7 @@ mod database;
 mod explorer;
 mod facts;
 mod ingest;
+mod people;
 mod retention;
 mod schema;
 mod spend;

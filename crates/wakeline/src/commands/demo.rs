@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::json;
-use wakeline_core::{Clock, OwnerId};
+use wakeline_core::{Clock};
 use wakeline_demo::{CI, JIRA_SESSION, MEMBER, PEOPLE, PLATFORM_ADMIN, REPOSITORY_SESSION, TEAM_ADMIN};
 use wakeline_store::{Paging, SessionFilter};
 
@@ -66,7 +66,6 @@ fn seeded(folder: &Folder, args: &Args) -> Result<Arc<Deployment>> {
     let deployment = Deployment::open(Config::load(&file)?, Clock::system())?;
     folder.seed_once(|| {
         let (store, now) = (&deployment.store, deployment.clock.now());
-        store.name_owners(&[(OwnerId::of_user(CI.email), CI.email)])?;
         for record in wakeline_demo::records(&deployment.secret()?, now) {
             deployment.spool.push(&record);
         }
@@ -89,6 +88,7 @@ fn configuration(&Args { ref bind, access, .. }: &Args) -> serde_json::Value {
         "server": {"bind": bind.0},
         "teams": teams,
         "users": users,
+        "service_accounts": [{"name": CI.email, "team": CI.team}],
         // A folder that is kept would otherwise lose a day of detail every day.
         "request_logs": {"retention_days": 400},
         "agent_analysis": {

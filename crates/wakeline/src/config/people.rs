@@ -1,13 +1,13 @@
-//! `teams` and `users`.
-
-use std::collections::HashMap;
+//! `teams`, `users` and `service_accounts`.
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_saphyr::Spanned;
-use wakeline_console::{Directory, User};
-use wakeline_core::{CallerKind, Credential, DeploymentSecret, OwnerId, TokenHash};
-use wakeline_gateway::{Caller, Inspection};
+use wakeline_core::{
+    CallerKind, Credential, DeploymentSecret, Name, Owner, OwnerId, PayloadPolicy, People, Role, Team, Token,
+    TokenKind,
+};
+use wakeline_gateway::{Caller, Inspection, KeySet};
 
 use super::{Config, Fault, Secret};
 
@@ -15,8 +15,9 @@ use super::{Config, Fault, Secret};
 #[serde(deny_unknown_fields)]
 pub struct TeamEntry {
     id: Spanned<String>,
-    #[serde(rename = "name")]
-    _name: Option<String>,
+    #[serde(default)]
+    sso_groups: Vec<Name>,
+    name: Option<String>,
     #[serde(default, rename = "groups")]
     _groups: Vec<String>,
     #[serde(default)]
@@ -41,37 +42,22 @@ pub struct UserEntry {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+pub struct ServiceAccountEntry {
+    name: Spanned<String>,
+    team: Option<Spanned<String>>,
+    active: Option<bool>,
+    #[serde(default)]
+    payload_policy: PayloadPolicy,
+    #[serde(default)]
+    keys: Vec<Spanned<Secret>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Membership {
     team: Spanned<String>,
     #[serde(default)]
     role: Role,
-}
-
-#[derive(Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Role {
-    Owner,
-    Admin,
-    #[default]
-    Member,
-}
-
-/// The strictest of the deployment's, the team's and the user's applies.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum PayloadPolicy {
-    #[default]
-    Full,
-    HeadersOnly,
-}
-
-/// Everyone's tokens, by their hashes.
-#[derive(Default)]
-pub struct Tokens {
-    pub keys: HashMap<TokenHash, Caller>,
-    pub directory: Directory,
-    /// All of them, also those of inactive users.
-    pub all: HashMap<TokenHash, OwnerId>,
 }
 
 impl UserEntry {
@@ -79,8 +65,30 @@ impl UserEntry {
         OwnerId::of_user(self.email.value.trim())
     }
 
+    fn owner(&self) -> Owner {
+        Owner {
+            active: self.is_active(),
+            platform_admin: self.platform_admin,
+            team: self.membership.as_ref().map(|member| member.team.value.as_str().into()),
+            role: self.membership.as_ref().map(|member| member.role).unwrap_or_default(),
+            payload_policy: self.payload_policy,
+            ..Owner::new(CallerKind::User, self.email.value.trim())
+        }
+    }
+
     fn is_active(&self) -> bool {
         self.active.unwrap_or(true)
+    }
+}
+
+impl ServiceAccountEntry {
+    fn owner(&self) -> Owner {
+        Owner {
+            active: self.active.unwrap_or(true),
+            team: self.team.as_ref().map(|team| team.value.as_str().into()),
+            payload_policy: self.payload_policy,
+            ..Owner::new(CallerKind::ServiceAccount, self.name.value.trim())
+        }
     }
 }
 
@@ -88,15 +96,22 @@ impl Config {
     pub(super) fn check_people(&self) -> Result<(), Fault> {
         self.check_unique("teams[{}].id", self.teams.iter().map(|team| &team.id))?;
         self.check_unique("users[{}].email", self.users.iter().map(|user| &user.email))?;
-        for (index, user) in self.users.iter().enumerate() {
-            if let Some(Membership { team, .. }) = &user.membership
-                && !self.teams.iter().any(|entry| entry.id.value == team.value)
-            {
-                let key = format!("users[{index}].membership.team");
-                return Err(self.fault(team, key, format!("there is no team `{}`", team.value)));
-            }
-        }
-        Ok(())
+        self.check_unique(
+            "service_accounts[{}].name",
+            self.service_accounts.iter().map(|account| &account.name),
+        )?;
+        let of_users = (0..).zip(&self.users).filter_map(|(index, user)| {
+            Some((format!("users[{index}].membership.team"), &user.membership.as_ref()?.team))
+        });
+        let of_accounts = (0..).zip(&self.service_accounts).filter_map(|(index, account)| {
+            Some((format!("service_accounts[{index}].team"), account.team.as_ref()?))
+        });
+        let unknown = of_users
+            .chain(of_accounts)
+            .find(|(_, team)| !self.teams.iter().any(|entry| entry.id.value == team.value));
+        unknown.map_or(Ok(()), |(key, team)| {
+            Err(self.fault(team, key, format!("there is no team `{}`", team.value)))
+        })
     }
 
     /// The active user with this email, or else the first platform admin.
@@ -113,14 +128,72 @@ impl Config {
         }
     }
 
-    pub fn caller(&self, user: &UserEntry, secret: &DeploymentSecret) -> Caller {
-        let team = user
-            .membership
-            .as_ref()
-            .and_then(|member| self.teams.iter().find(|team| team.id.value == member.team.value));
+    /// The users and teams, without the tokens, whose secrets only a server needs to look up.
+    pub fn roster(&self) -> People {
+        let team = |entry: &TeamEntry| Team {
+            id: entry.id.value.as_str().into(),
+            name: entry.name.as_deref().unwrap_or(&entry.id.value).into(),
+            payload_policy: entry.payload_policy,
+            sso_groups: entry.sso_groups.clone(),
+        };
+        let owners = self
+            .users
+            .iter()
+            .map(UserEntry::owner)
+            .chain(self.service_accounts.iter().map(ServiceAccountEntry::owner));
+        People {
+            owners: owners.map(|owner| (owner.id, owner)).collect(),
+            teams: self.teams.iter().map(team).map(|team| (team.id.clone(), team)).collect(),
+            ..People::default()
+        }
+    }
+
+    pub fn people(&self) -> Result<People, Fault> {
+        let mut people = self.roster();
+        let of_users = (0..).zip(&self.users).flat_map(|(index, user)| {
+            [
+                (format!("users[{index}].keys"), user.owner(), TokenKind::GatewayKey, &user.keys),
+                (
+                    format!("users[{index}].admin_tokens"),
+                    user.owner(),
+                    TokenKind::AdminToken,
+                    &user.admin_tokens,
+                ),
+            ]
+        });
+        let of_accounts = (0..).zip(&self.service_accounts).map(|(index, account)| {
+            (format!("service_accounts[{index}].keys"), account.owner(), TokenKind::GatewayKey, &account.keys)
+        });
+        for (list, owner, kind, entries) in of_users.chain(of_accounts) {
+            for (position, entry) in entries.iter().enumerate() {
+                let key = format!("{list}[{position}]");
+                let hash = match self.reveal(entry, &key) {
+                    Err(_) if !owner.active => continue,
+                    revealed => revealed?.hash(),
+                };
+                let (name, owner_id) = (Name::new(&key), Some(owner.id));
+                match people
+                    .tokens
+                    .insert(hash, Token { id: name.clone(), kind, owner_id, name, ..Token::default() })
+                {
+                    Some(other) if other.owner_id != owner_id => {
+                        return Err(self.fault(entry, key, "another user has the same value"));
+                    }
+                    Some(other) if other.kind != kind => {
+                        return Err(self.fault(entry, key, "a key cannot also be an admin token"));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(people)
+    }
+
+    pub fn caller(&self, people: &People, owner: &Owner, secret: &DeploymentSecret) -> Caller {
+        let team = owner.team.as_ref().and_then(|team| people.teams.get(team));
         let policies = [
             self.payload_policy,
-            user.payload_policy,
+            owner.payload_policy,
             team.map(|team| team.payload_policy).unwrap_or_default(),
         ];
         let inspection = match self.agent_analysis.is_enabled() {
@@ -129,45 +202,20 @@ impl Config {
             false => Inspection::Metadata,
         };
         Caller {
-            owner: user.id(),
-            kind: CallerKind::User,
-            team: team.map(|team| team.id.value.as_str().into()),
-            key: secret.owner_key(user.id()),
+            owner: owner.id,
+            kind: owner.kind,
+            team: team.map(|team| team.id.clone()),
+            key: secret.owner_key(owner.id),
             inspection,
         }
     }
 
-    pub fn tokens(&self, secret: &DeploymentSecret) -> Result<Tokens, Fault> {
-        let mut tokens = Tokens::default();
-        for (index, user) in self.users.iter().enumerate() {
-            let mut hashes = |field: &str, entries: &[Spanned<Secret>]| -> Result<Vec<TokenHash>, Fault> {
-                let mut hashes = Vec::new();
-                for (position, entry) in entries.iter().enumerate() {
-                    let key = format!("users[{index}].{field}[{position}]");
-                    let hash = match self.reveal(entry, &key) {
-                        Err(_) if !user.is_active() => continue,
-                        revealed => revealed?.hash(),
-                    };
-                    if tokens.all.insert(hash, user.id()).is_some_and(|other| other != user.id()) {
-                        return Err(self.fault(entry, key, "another user has the same value"));
-                    }
-                    hashes.push(hash);
-                }
-                Ok(hashes)
-            };
-            let (keys, admin_tokens) =
-                (hashes("keys", &user.keys)?, hashes("admin_tokens", &user.admin_tokens)?);
-            if user.is_active() {
-                tokens.keys.extend(keys.into_iter().map(|hash| (hash, self.caller(user, secret))));
-                tokens.directory.admin_tokens.extend(admin_tokens.into_iter().map(|hash| (hash, user.id())));
-                let leads = user.membership.as_ref().filter(|member| member.role != Role::Member);
-                let leads = leads.map(|member| member.team.value.as_str().into());
-                let entry =
-                    User { email: user.email.value.clone(), platform_admin: user.platform_admin, leads };
-                tokens.directory.users.insert(user.id(), entry);
-            }
+    pub fn key_set(&self, people: &People, secret: &DeploymentSecret) -> KeySet {
+        let caller = |hash| Some(self.caller(people, people.holder(hash, TokenKind::GatewayKey)?, secret));
+        KeySet {
+            callers: people.tokens.keys().filter_map(|hash| Some((*hash, caller(hash)?))).collect(),
+            withheld: people.tokens.keys().copied().collect(),
         }
-        Ok(tokens)
     }
 
     /// Whether `value` is one of the keys that can be looked up here.
@@ -176,6 +224,7 @@ impl Config {
         self.users
             .iter()
             .flat_map(|user| &user.keys)
+            .chain(self.service_accounts.iter().flat_map(|account| &account.keys))
             .any(|entry| self.reveal(entry, "").is_ok_and(|key| key == wanted))
     }
 }

@@ -20,6 +20,7 @@ mod gemini;
 mod headers_only;
 mod mcp;
 mod mcp_sessions;
+mod people;
 mod privacy;
 mod relay;
 mod routes;
