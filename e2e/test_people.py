@@ -62,6 +62,7 @@ def test_an_invited_user_sets_a_password_and_makes_and_revokes_a_key(browser, se
         look_at(admin, "user")
         submit(admin, "Issue a sign-in link")
         page.goto(admin.locator(".secret").inner_text())
+        submit(page, "Sign in")
         submit(page, "Save password", {"New password": "correct horse battery"})
         submit(page, "Sign out")
 

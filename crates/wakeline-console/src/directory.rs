@@ -76,6 +76,7 @@ impl Directory {
             stored.remove_owner(owner.id);
             Ok(Done::new(format!("{}.deleted", <&str>::from(owner.kind)), &owner.name, ""))
         })?;
+        store.note_deleted(owner.id, by.1)?;
         while store.purge_owner(owner.id)? {
             std::thread::sleep(PURGE_PAUSE);
         }

@@ -104,6 +104,18 @@ fn explain(failure: &Failure, incoming: &Incoming) -> Screen {
     Screen::page(title, content)
 }
 
+pub fn invitation(token: &str) -> Response {
+    let content = maud::html! {
+        form.notice {
+            h1 { "Welcome to Wakeline" }
+            p { "This link signs you in once. You can then set a password on your Account page." }
+            input type="hidden" name="token" value=(token);
+            .buttons { button.primary { "Sign in" } }
+        }
+    };
+    Html(layout::document("Sign in", None, content, None).into_string()).into_response()
+}
+
 /// Its link has a hash of its content, so browsers may keep it.
 fn asset(kind: &'static str, content: &'static str) -> Response {
     ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=31536000, immutable")], content)

@@ -199,6 +199,14 @@ impl Routes {
     }
 }
 
+impl Call<'_> {
+    /// A token must not be able to turn itself into a way in that outlives its revocation.
+    pub fn require_browser(&self) -> Result<(), Failure> {
+        access::bearer(&self.incoming.parts.headers)
+            .map_or(Ok(()), |_| Err(Failure::Forbidden("Sign in with a browser to do this.")))
+    }
+}
+
 impl Route {
     pub fn in_menu(&mut self, section: &'static str, name: &'static str) {
         self.menu = Some((section, name));

@@ -46,7 +46,13 @@ pub fn add(routes: &mut Routes) {
 }
 
 fn follow_link(console: &Console, incoming: &Incoming) -> Result<Response, Failure> {
-    let link = TokenHash::of(incoming.pairs()?.get("token").ok_or(Failure::SignedOut)?.as_bytes());
+    let given = incoming.pairs()?;
+    let token = given.get("token").ok_or(Failure::SignedOut)?;
+    // Chat and mail programs fetch the links that pass through them, and must not use one up.
+    if given.contains_key("confirm") || incoming.parts.method == Method::HEAD {
+        return Ok(crate::pages::invitation(token));
+    }
+    let link = TokenHash::of(token.as_bytes());
     let owner =
         console.store.end_sign_in(SignIn::Link, link, console.clock.now())?.ok_or(Failure::SpentLink)?;
     start_session(console, owner, &destination(incoming))

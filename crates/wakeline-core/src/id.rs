@@ -77,12 +77,13 @@ impl SessionId {
 
 impl OwnerId {
     /// Derived rather than assigned, so that a gateway knows its callers without asking the database.
+    /// Only ASCII is folded: the Kelvin sign would otherwise pass for someone else's `k`.
     pub fn of_user(email: &str) -> Self {
-        Self(derived(&[b"user", email.to_lowercase().as_bytes()]))
+        Self(derived(&[b"user", email.to_ascii_lowercase().as_bytes()]))
     }
 
     pub fn of_service_account(name: &str) -> Self {
-        Self(derived(&[b"service account", name.to_lowercase().as_bytes()]))
+        Self(derived(&[b"service account", name.to_ascii_lowercase().as_bytes()]))
     }
 }
 

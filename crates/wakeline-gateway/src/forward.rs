@@ -48,8 +48,15 @@ pub fn strip_local_headers(headers: &mut HeaderMap) {
         let mut names = listed.iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b','));
         names.any(|listed| listed.trim_ascii().eq_ignore_ascii_case(name.as_bytes()))
     };
+    let is_signed_in = headers
+        .get_all(header::COOKIE)
+        .iter()
+        .any(|line| line.to_str().is_ok_and(|line| line.contains("wakeline_")));
     remove_headers(headers, |name| {
-        HOP_BY_HOP.contains(&name) || name.starts_with("x-wakeline-") || is_listed(name)
+        (is_signed_in && name == "cookie")
+            || HOP_BY_HOP.contains(&name)
+            || name.starts_with("x-wakeline-")
+            || is_listed(name)
     });
 }
 

@@ -239,3 +239,9 @@ CREATE TABLE audit_log (
     id BIGINT PRIMARY KEY,
     facts BYTEA NOT NULL
 ) /*narrow*/;
+
+-- Keeps out the requests that were still running, or in a spool, when their owner was deleted.
+CREATE TABLE deleted_owners (
+    id BYTEA PRIMARY KEY,
+    deleted_at BIGINT NOT NULL
+) /*narrow*/;

@@ -7,7 +7,7 @@ use wakeline_analysis::session::{self, IDLE_GAP, Lane, Session};
 use wakeline_core::{Bill, Limit, Operation, Record, Request, RequestId, RequestLog, SessionId, Terms};
 
 use crate::db::{Tx, packed, params};
-use crate::{Result, Store, blocks, mcp_calls, prices, requests, sessions};
+use crate::{Result, Store, blocks, mcp_calls, owners, prices, requests, sessions};
 
 impl Store {
     /// Stores `records`, and gives the positions of those that the database rejects. It fails, to be tried
@@ -29,6 +29,7 @@ impl Store {
     }
 
     fn store_batch(&self, tx: &mut Tx, records: &[Record]) -> Result<()> {
+        let records = &owners::without_deleted(tx, records)?;
         blocks::insert(tx, records)?;
         mcp_calls::insert(tx, records)?;
         let fresh = unseen(tx, records)?;

@@ -100,6 +100,10 @@ impl<'a> Conditions<'a> {
         self.params.push(paging.page_size.into());
         self.params.push(paging.page.saturating_sub(1).saturating_mul(paging.page_size).into());
         let filter = self.spelled(total_is_capped);
+        // When few match, they are fetched and sorted. Arithmetic hides the order's index, whose walk would be long.
+        let sorts =
+            *is_capped && !total_is_capped && self.clauses.iter().any(|(_, is_in_order)| !is_in_order);
+        let order = format!("{}{order}", if sorts { "0 + " } else { "" });
         let sql = format!(
             "SELECT {columns} FROM {from} {extra} WHERE {filter} ORDER BY {order} LIMIT ?{limit} OFFSET ?{}",
             limit + 1

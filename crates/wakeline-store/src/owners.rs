@@ -1,11 +1,35 @@
 //! The names behind owner ids. They stay when a user leaves the configuration.
 
-use wakeline_core::OwnerId;
+use std::borrow::Cow;
 
-use crate::db::params;
+use wakeline_core::{OwnerId, Record, Time};
+
+use crate::db::{Tx, params};
 use crate::{Result, Store};
 
+/// Leaves out what was begun before its owner was deleted.
+pub fn without_deleted<'a>(tx: &mut Tx, records: &'a [Record]) -> Result<Cow<'a, [Record]>> {
+    let deleted = tx.query("SELECT id, deleted_at FROM deleted_owners", params![], |row| {
+        Ok((row.id(0, OwnerId::from_bytes)?, row.int(1)?))
+    })?;
+    let is_kept = |record: &&Record| {
+        let (owner, at) = match record {
+            Record::Request(facts) => (facts.0.origin.owner, facts.0.started_at),
+            Record::McpCall(call) => (call.origin.owner, call.started_at),
+            Record::Blocks { owner, seen_at, .. } => (*owner, *seen_at),
+        };
+        !deleted.iter().any(|(id, until)| *id == owner && at.millis() <= *until)
+    };
+    Ok(if deleted.is_empty() { records.into() } else { records.iter().filter(is_kept).cloned().collect() })
+}
+
 impl Store {
+    /// Comes before [`purge_owner`](Self::purge_owner).
+    pub fn note_deleted(&self, owner: OwnerId, at: Time) -> Result<()> {
+        let sql = "INSERT INTO deleted_owners (id, deleted_at) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET deleted_at = ?2";
+        self.pool.write(|tx| tx.execute(sql, params![owner, at]))
+    }
+
     pub fn knows_owner(&self, owner: OwnerId) -> Result<bool> {
         Ok(self
             .pool

@@ -62,8 +62,22 @@ impl Store {
         })
     }
 
-    pub fn forget_password(&self, owner: OwnerId) -> Result<()> {
-        self.pool.write(|tx| tx.execute("DELETE FROM passwords WHERE owner_id = ?1", params![owner]))
+    /// Ends the owner's password, links and browser sessions.
+    pub fn end_access(&self, owner: OwnerId) -> Result<()> {
+        self.pool.write(|tx| end_access(tx, owner))
+    }
+
+    /// Signs out everyone who is not an active user.
+    pub fn end_sign_ins_outside(&self, people: &People) -> Result<()> {
+        self.pool.write(|tx| {
+            let signed_in = tx.query("SELECT DISTINCT owner_id FROM sign_ins", params![], |row| {
+                row.id(0, OwnerId::from_bytes)
+            })?;
+            tx.execute_each(
+                END_SIGN_INS,
+                signed_in.into_iter().filter(|id| people.active_user(*id).is_none()).map(|id| params![id]),
+            )
+        })
     }
 
     /// The newest first.
@@ -72,6 +86,12 @@ impl Store {
             Listing { columns: "facts", from: "audit_log", extra: "", order: "id DESC", is_capped: false };
         self.pool.read(|tx| Conditions::default().page(tx, &listing, paging, |row| row.facts(0)))
     }
+}
+
+fn end_access(tx: &mut Tx, owner: OwnerId) -> Result<()> {
+    ["DELETE FROM passwords WHERE owner_id = ?1", END_SIGN_INS]
+        .iter()
+        .try_for_each(|sql| tx.execute(sql, params![owner]))
 }
 
 /// Every change has an audit entry, so the last one's number tells whether anything changed.
@@ -107,7 +127,9 @@ fn save(tx: &mut Tx, before: &People, after: &People) -> Result<()> {
     for (id, owner) in after.owners.iter().filter(|(id, owner)| before.owners.get(id) != Some(owner)) {
         tx.execute(&upsert("people", "id", "facts"), params![*id, packed(owner)?])?;
         tx.execute(&upsert("owners", "id", "name"), params![*id, &owner.name])?;
-        if !owner.active {
+        if !before.owners.contains_key(id) {
+            end_access(tx, *id)?;
+        } else if !owner.active {
             tx.execute(END_SIGN_INS, params![*id])?;
         }
     }

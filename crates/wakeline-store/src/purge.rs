@@ -46,6 +46,10 @@ const OLD_JOBS: Sweep = Sweep {
     find: "SELECT session_id FROM analysis_jobs WHERE state IN ('completed', 'failed') AND due_at < ?1 LIMIT 2000",
     then: &["DELETE FROM analysis_jobs WHERE session_id = ?1"],
 };
+const OLD_DELETIONS: Sweep = Sweep {
+    find: "SELECT id FROM deleted_owners WHERE deleted_at < ?1",
+    then: &["DELETE FROM deleted_owners WHERE id = ?1"],
+};
 const OLD_REPORTS: Sweep = Sweep {
     find: "SELECT session_id FROM reports WHERE created_at < ?1 LIMIT 500",
     then: &[
@@ -119,6 +123,7 @@ impl Store {
             (&OLD_MCP_CALLS, RequestId::before_all_at(logs).into()),
             (&OLD_BLOCKS, logs.day().into()),
             (&OLD_JOBS, (now - retention.queue).into()),
+            (&OLD_DELETIONS, (now - retention.queue).into()),
             (&OLD_REPORTS, (now - retention.reports).into()),
             (&OLD_REQUESTS_OF_NO_SESSION, RequestId::before_all_at(usage).into()),
             (&OLD_REQUESTS, usage.into()),

@@ -28,6 +28,7 @@ impl Service {
             let (keys, secret, deployment) = (keys.clone(), deployment.secret()?, deployment.clone());
             move |people| keys.replace(deployment.config.key_set(people, &secret))
         })?;
+        deployment.store.end_sign_ins_outside(&directory.people())?;
         let settings = Settings {
             providers: config.providers()?,
             routes: config.routes()?,

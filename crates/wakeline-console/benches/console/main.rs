@@ -4,6 +4,7 @@ mod traffic;
 
 use std::error::Error;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -64,6 +65,9 @@ struct Options {
     /// An empty PostgreSQL database, in place of a temporary SQLite file
     #[arg(long, value_name = "URL")]
     database: Option<String>,
+    /// Keeps the SQLite file here. If it exists, only the console is measured
+    #[arg(long, conflicts_with = "database")]
+    file: Option<PathBuf>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -71,7 +75,8 @@ struct Options {
 
 fn main() -> Result<()> {
     let (options, folder) = (Options::parse(), tempfile::tempdir()?);
-    let file = folder.path().join("bench.db");
+    let file = options.file.unwrap_or(folder.path().join("bench.db"));
+    let is_filled = file.exists();
     let location = options
         .database
         .map_or(Location::Sqlite(file.clone()), |url| Location::Postgres(Credential::new(url)));
@@ -80,36 +85,10 @@ fn main() -> Result<()> {
         options.sessions * options.turns,
         io::stdout(),
     );
-    let emails: Vec<_> = (0..500).map(|user| format!("user{user}@example.com")).collect();
-    store.name_owners(
-        &emails.iter().map(|email| (OwnerId::of_user(email), email.as_str())).collect::<Vec<_>>(),
-    )?;
-
-    let (wave, mut ingesting) = (CONCURRENT * options.turns, Duration::ZERO);
-    for first in (0..requests).step_by(BATCH as usize) {
-        let turn = |n: u64| {
-            let at = START
-                + MONTH.mul_f64((n / wave * wave) as f64 / requests as f64)
-                + Duration::from_millis(n % wave * 50);
-            exchange(n, n / wave * CONCURRENT + n % CONCURRENT, n % wave / CONCURRENT, at)
-        };
-        let batch: Vec<_> = (first..requests.min(first + BATCH)).flat_map(turn).collect();
-        ingesting += timed(|| Ok(store.ingest(&batch)?))?;
-    }
-    writeln!(out, "Ingest: {:.0} requests a second", requests as f64 / ingesting.as_secs_f64())?;
     let (now, policy) = (START + MONTH + Duration::from_hours(1), Policy::default());
-    let reporting = timed(|| {
-        std::iter::repeat_with(|| store.work(Some(&policy), now))
-            .find(|more| !matches!(more, Ok(true)))
-            .transpose()
-            .map_err(Into::into)
-    })?;
-    writeln!(
-        out,
-        "Reports of {} requests: {:.0} a second",
-        options.turns,
-        options.sessions as f64 / reporting.as_secs_f64()
-    )?;
+    if !is_filled {
+        fill(&store, [options.sessions, options.turns], &policy, now)?;
+    }
     if let Ok(metadata) = file.metadata() {
         writeln!(out, "Size: {} bytes a request", metadata.len() / requests)?;
     }
@@ -152,6 +131,40 @@ fn main() -> Result<()> {
             "A session of {length} requests: report {report:.1} ms, API {api:.1} ms, page {page:.1} ms"
         )?;
     }
+    Ok(())
+}
+
+fn fill(store: &Store, [sessions, turns]: [u64; 2], policy: &Policy, now: Time) -> Result<()> {
+    let (requests, mut out) = (sessions * turns, io::stdout());
+    let emails: Vec<_> = (0..500).map(|user| format!("user{user}@example.com")).collect();
+    store.name_owners(
+        &emails.iter().map(|email| (OwnerId::of_user(email), email.as_str())).collect::<Vec<_>>(),
+    )?;
+
+    let (wave, mut ingesting) = (CONCURRENT * turns, Duration::ZERO);
+    for first in (0..requests).step_by(BATCH as usize) {
+        let turn = |n: u64| {
+            let at = START
+                + MONTH.mul_f64((n / wave * wave) as f64 / requests as f64)
+                + Duration::from_millis(n % wave * 50);
+            exchange(n, n / wave * CONCURRENT + n % CONCURRENT, n % wave / CONCURRENT, at)
+        };
+        let batch: Vec<_> = (first..requests.min(first + BATCH)).flat_map(turn).collect();
+        ingesting += timed(|| Ok(store.ingest(&batch)?))?;
+    }
+    writeln!(out, "Ingest: {:.0} requests a second", requests as f64 / ingesting.as_secs_f64())?;
+    let reporting = timed(|| {
+        std::iter::repeat_with(|| store.work(Some(policy), now))
+            .find(|more| !matches!(more, Ok(true)))
+            .transpose()
+            .map_err(Into::into)
+    })?;
+    writeln!(
+        out,
+        "Reports of {} requests: {:.0} a second",
+        turns,
+        sessions as f64 / reporting.as_secs_f64()
+    )?;
     Ok(())
 }
 

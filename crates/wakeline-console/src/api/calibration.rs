@@ -10,6 +10,7 @@ use wakeline_store::Mark;
 use super::OBSERVABILITY;
 use crate::access::Capability::Calibration;
 use crate::calibration::{Invoice, SampleList, StatusView};
+use crate::directory::Done;
 use crate::failure::Failure;
 use crate::routes::{Call, Nothing, Routes};
 
@@ -62,5 +63,11 @@ pub fn compare(
 }
 
 pub fn approve(call: &Call<'_>, _: Nothing) -> Result<StatusView, Failure> {
-    Ok(call.console.calibrator()?.approve(call.console.clock.now())?)
+    let (console, now) = (call.console, call.console.clock.now());
+    let status = console.calibrator()?.approve(now)?;
+    if let Some(id) = &status.approval_id {
+        let done = Done::new("calibration.approved", &Name::new(id), "");
+        console.directory.change(&console.store, (&call.viewer.user.name, now), |_, _| Ok(done))?;
+    }
+    Ok(status)
 }

@@ -38,6 +38,9 @@ impl Incoming {
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Failure> {
         if self.parts.uri.path().starts_with("/api/") && !self.parts.method.is_safe() {
+            if self.parts.uri.query().is_some_and(|query| !query.is_empty()) {
+                return Err(Failure::BadRequest("This takes a JSON body, and no query.".into()));
+            }
             let mut fields: Map<_, _> =
                 serde_json::from_slice(if self.body.is_empty() { b"{}" } else { &self.body }).map_err(
                     |cause| {

@@ -77,11 +77,11 @@ fn admit(console: &Console, oidc: &Oidc, identity: &Identity) -> Result<Owner, F
     let (people, new) = (console.directory.people(), Owner::new(CallerKind::User, &identity.email));
     let known = people.owners.get(&new.id);
     let user = known.or(oidc.create_users.then_some(&new)).filter(|user| user.active).ok_or(NO_ACCOUNT)?;
-    let fits = |groups: &[Name]| groups.iter().any(|group| identity.groups.contains(group));
+    let fits = |groups: &[Name]| identity.groups.iter().flatten().any(|group| groups.contains(group));
     let current = user.team.as_ref().and_then(|team| people.teams.get(team));
     // A team with no groups is filled by admins, and is left alone.
     let team = current
-        .filter(|team| team.sso_groups.is_empty() || fits(&team.sso_groups))
+        .filter(|team| team.sso_groups.is_empty() || identity.groups.is_none() || fits(&team.sso_groups))
         .or_else(|| people.teams.values().find(|team| fits(&team.sso_groups)))
         .map(|team| team.id.clone());
     if known.is_none() || (team != user.team && !console.directory.configured.owners.contains_key(&user.id)) {

@@ -60,9 +60,13 @@ impl Passwords {
             }
         };
         if is_right {
-            self.guesses.lock().remove(&owner);
+            self.forgive(owner);
         }
         Ok(is_right)
+    }
+
+    pub fn forgive(&self, owner: OwnerId) {
+        self.guesses.lock().remove(&owner);
     }
 
     fn count_guess(&self, owner: OwnerId, now: Time) -> Result<(), Failure> {

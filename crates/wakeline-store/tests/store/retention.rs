@@ -146,6 +146,8 @@ fn deleting_an_owner_leaves_nothing_of_theirs_and_all_of_the_others(database: &D
     };
     let half: Vec<_> = counts().iter().map(|count| count / 2).collect();
     assert!(!half.contains(&0));
+    store.note_deleted(ada, minute(99)).unwrap();
     while store.purge_owner(ada).unwrap() {}
+    store.ingest(&busy_turn(ada, "still running", 98)).unwrap();
     assert_eq!((counts(), sessions(&store)[0].session.owner), (half, bob));
 }

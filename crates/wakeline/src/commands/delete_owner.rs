@@ -26,7 +26,6 @@ pub fn run(config: Config, args: Args) -> Result<()> {
     } else {
         Owner::new(CallerKind::User, args.email.trim())
     };
-    // Records that still wait would bring the owner's sessions back.
     deployment.spool.drain(store)?;
     ensure!(store.knows_owner(owner.id)?, "nothing is stored of {email}");
     let filter = SessionFilter { owner: Some(email.clone()), ..SessionFilter::default() };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::json;
-use wakeline_core::{Clock};
+use wakeline_core::Clock;
 use wakeline_demo::{CI, JIRA_SESSION, MEMBER, PEOPLE, PLATFORM_ADMIN, REPOSITORY_SESSION, TEAM_ADMIN};
 use wakeline_store::{Paging, SessionFilter};
 

@@ -194,7 +194,12 @@ impl Config {
         let policies = [
             self.payload_policy,
             owner.payload_policy,
-            team.map(|team| team.payload_policy).unwrap_or_default(),
+            // A team that has left the configuration may have forbidden reading payloads.
+            owner
+                .team
+                .as_ref()
+                .map(|_| team.map_or(PayloadPolicy::HeadersOnly, |team| team.payload_policy))
+                .unwrap_or_default(),
         ];
         let inspection = match self.agent_analysis.is_enabled() {
             _ if policies.contains(&PayloadPolicy::HeadersOnly) => Inspection::HeadersOnly,

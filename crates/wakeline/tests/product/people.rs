@@ -183,3 +183,41 @@ fn a_change_to_a_user_reaches_their_traffic_their_socket_and_their_browser() {
     change(json!({"active": true}));
     assert_eq!(account(), 401);
 }
+
+#[test]
+fn a_new_link_ends_every_other_way_in_and_survives_a_preview() {
+    let (gateway, bob) = (Gateway::start(), OwnerId::of_user("bob@example.com"));
+    let invite = |id: OwnerId| {
+        api(&gateway, ADMIN_TOKEN, "POST", &format!("admin/users/{id}/sign-in-link"), json!({}))
+    };
+    let link =
+        || format!("/admin{}", invite(bob).json()["url"].as_str().unwrap().split_once("/admin").unwrap().1);
+    let (first, second) = (link(), link());
+    let follow = |link: &str| gateway.anonymous("GET", link).send().status();
+    let click = |link: &str| follow(link.trim_end_matches("&confirm=1"));
+    assert_eq!(
+        [click(&first), follow(&second), follow(&second), click(&second), click(&second)],
+        [401, 200, 200, 303, 401]
+    );
+
+    let own_token =
+        api(&gateway, ADMIN_TOKEN, "POST", "account/keys", json!({"name": "k", "kind": "admin_token"}));
+    assert_eq!([invite(OwnerId::of_user("ada@example.com")).status(), own_token.status()], [403, 403]);
+    assert_ne!(OwnerId::of_user("\u{212a}im@example.com"), OwnerId::of_user("Kim@example.com"));
+}
+
+#[test]
+fn a_move_to_another_team_brings_no_role_along() {
+    let gateway = Gateway::start();
+    let admin = |method, path: &str, body| api(&gateway, ADMIN_TOKEN, method, &format!("admin/{path}"), body);
+    ["red", "blue"]
+        .iter()
+        .for_each(|id| drop(admin("POST", "teams", json!({"id": id, "sso_groups": ["CN=a,OU=b"]}))));
+    assert_eq!(admin("GET", "teams", json!({})).json()["items"][0]["sso_groups"], json!(["CN=a,OU=b"]));
+    let id = admin("POST", "users", json!({"email": "cy@example.com", "team": "red", "role": "owner"}))
+        .json()["id"]
+        .take();
+    let id = id.as_str().unwrap();
+    assert_eq!(admin("PATCH", &format!("users/{id}"), json!({"team": "blue"})).json()["role"], "member");
+    assert_eq!(admin("DELETE", &format!("service-accounts/{id}"), json!({})).status(), 404);
+}

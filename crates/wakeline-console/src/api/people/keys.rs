@@ -16,7 +16,7 @@ use crate::routes::Call;
 
 const NO_KEY: Failure = Failure::NotFound("There is no key with this id.");
 /// Every process keeps every key in memory, revoked ones too.
-const MAX_KEYS_PER_OWNER: usize = 1000;
+const MAX_KEYS_PER_OWNER: usize = 10_000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -64,6 +64,8 @@ pub fn create(call: &Call<'_>, NewKey { name, kind, owner_id }: NewKey) -> Resul
     let owner_id = owner_id.unwrap_or(call.viewer.id);
     if owner_id != call.viewer.id {
         call.viewer.require(Capability::Administration.into())?;
+    } else if kind == TokenKind::AdminToken {
+        call.require_browser()?;
     }
     let name = Name::parse(&name).ok_or(Failure::BadRequest("`name` must not be blank.".into()))?;
     let prefix = if kind == TokenKind::AdminToken { "wl_admin_" } else { "wl_" };

@@ -85,11 +85,13 @@ pub fn update(call: &Call<'_>, wanted: OwnerChange) -> Result<Owner, Failure> {
     refuse_if_configured(call.console.directory.configured.owners.contains_key(&wanted.id))?;
     change(call, |all, stored| {
         let old = all.owners.get(&wanted.id).ok_or(NO_OWNER)?.clone();
+        let team = wanted.team.unwrap_or(old.team.clone());
         let owner = Owner {
             active: wanted.active.unwrap_or(old.active),
             platform_admin: wanted.platform_admin.unwrap_or(old.platform_admin),
-            team: wanted.team.unwrap_or(old.team),
-            role: wanted.role.unwrap_or(old.role),
+            // Leading one team gives no rights in another.
+            role: wanted.role.unwrap_or(if team == old.team { old.role } else { Role::Member }),
+            team,
             payload_policy: wanted.payload_policy.unwrap_or(old.payload_policy),
             ..old
         };
@@ -101,19 +103,27 @@ pub fn update(call: &Call<'_>, wanted: OwnerChange) -> Result<Owner, Failure> {
 pub fn delete(call: &Call<'_>, ByOwner { id }: ByOwner) -> Result<Changed, Failure> {
     refuse_if_configured(call.console.directory.configured.owners.contains_key(&id))?;
     let (console, owner) = (call.console, find(call, id)?.value);
+    if call.incoming.parts.uri.path().contains("/service-accounts/")
+        != (owner.kind == CallerKind::ServiceAccount)
+    {
+        return Err(NO_OWNER);
+    }
     console.directory.delete_owner(&console.store, (&call.viewer.user.name, console.clock.now()), &owner)?;
     Ok(Changed {})
 }
 
 pub fn invite(call: &Call<'_>, ByOwner { id }: ByOwner) -> Result<Invitation, Failure> {
+    if id == call.viewer.id {
+        call.require_browser()?;
+    }
     change(call, |all, _| {
         let user = all.active_user(id).ok_or(Failure::NotFound("There is no active user with this id."))?;
         Ok(Done::new("user.invited", &user.name, ""))
     })?;
-    // It is also how a forgotten password is reset.
-    call.console.store.forget_password(id)?;
+    // It is also how an account is reset, so every other way in ends.
+    call.console.store.end_access(id)?;
     let link = sign_in::link_lasting(&call.console.store, id, call.console.clock.now(), INVITATION_LIFETIME)?;
-    Ok(Invitation { url: call.console.url(call.incoming) + &link })
+    Ok(Invitation { url: call.console.url(call.incoming) + &link + "&confirm=1" })
 }
 
 pub fn is_email(text: &str) -> bool {
@@ -144,6 +154,10 @@ pub fn put(all: &People, stored: &mut People, mut owner: Owner, verb: &str) -> R
         <&str>::from(owner.payload_policy)
     );
     let done = Done::new(format!("{}.{verb}", <&str>::from(owner.kind)), &owner.name, detail);
+    if !all.owners.contains_key(&owner.id) {
+        // Someone who once had this name in the configuration may have left keys.
+        stored.remove_owner(owner.id);
+    }
     stored.owners.insert(owner.id, owner);
     Ok(done)
 }

@@ -19,9 +19,16 @@ pub struct TeamSettings {
     name: Option<Name>,
     #[serde(default)]
     payload_policy: PayloadPolicy,
-    /// The identity provider's groups, separated by commas.
-    #[serde(default)]
-    sso_groups: String,
+    /// The identity provider's groups.
+    sso_groups: Option<Groups>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Groups {
+    List(Vec<Name>),
+    /// Separated by semicolons, since an LDAP name holds commas.
+    Text(String),
 }
 
 pub fn all(call: &Call<'_>) -> Vec<Entry<Team>> {
@@ -64,9 +71,17 @@ fn is_configured(call: &Call<'_>, id: &Name) -> bool {
 
 fn put(stored: &mut People, settings: TeamSettings, action: &str) -> Done {
     let TeamSettings { id, name, payload_policy, sso_groups } = settings;
-    let sso_groups: Vec<_> = sso_groups.split(',').filter_map(Name::parse).collect();
+    let sso_groups = match sso_groups {
+        Some(Groups::List(groups)) => groups,
+        Some(Groups::Text(text)) => text.split(';').filter_map(Name::parse).collect(),
+        None => Vec::new(),
+    };
     let groups: String = sso_groups.iter().map(|group| format!(", group {group}")).collect();
-    let done = Done::new(action, &id, format!("payloads: {}{groups}", <&str>::from(payload_policy)));
+    let done = Done::new(
+        action,
+        &id,
+        format!("{}, payloads: {}{groups}", name.as_ref().unwrap_or(&id), <&str>::from(payload_policy)),
+    );
     stored
         .teams
         .insert(id.clone(), Team { name: name.unwrap_or(id.clone()), id, payload_policy, sso_groups });

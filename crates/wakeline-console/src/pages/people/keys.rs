@@ -53,10 +53,7 @@ pub fn account(call: &Call<'_>, _: Nothing) -> Result<Screen, Failure> {
 
 pub fn change_password(call: &Call<'_>, wanted: NewPassword) -> Result<Screen, Failure> {
     let (console, user, now) = (call.console, &call.viewer.user, call.console.clock.now());
-    // A token must not be able to turn itself into a way in that outlives its revocation.
-    if crate::access::bearer(&call.incoming.parts.headers).is_some() {
-        return Err(Failure::Forbidden("Sign in with a browser to set a password."));
-    }
+    call.require_browser()?;
     if let Some(hash) = console.store.password_hash(user.id)?
         && !console.passwords.matches(user.id, Some(&hash), &wanted.current, now)?
     {
@@ -64,6 +61,7 @@ pub fn change_password(call: &Call<'_>, wanted: NewPassword) -> Result<Screen, F
     }
     let entry = Done::new("password.changed", &user.name, "").by(&user.name, now);
     console.store.set_password_hash(user.id, &console.passwords.hash(&wanted.new)?, &entry)?;
+    console.passwords.forgive(user.id);
     Ok(Screen::Raw(Box::new(sign_in::start_session(console, user.id, ACCOUNT)?)))
 }
 

@@ -49,7 +49,7 @@ fn settings(team: &Team) -> Markup {
     let groups: Vec<_> = team.sso_groups.iter().map(Name::as_str).collect();
     html! {
         (form::text("Name", "name", &team.name, false))
-        (form::text("Sign-on groups", "sso_groups", &groups.join(", "), false))
+        (form::text("Sign-on groups (a; b)", "sso_groups", &groups.join("; "), false))
         (form::payloads(team.payload_policy))
     }
 }

@@ -29,7 +29,8 @@ pub struct Oidc {
 
 pub struct Identity {
     pub email: String,
-    pub groups: Vec<Name>,
+    /// `None` when the token does not say.
+    pub groups: Option<Vec<Name>>,
 }
 
 #[derive(Deserialize)]
@@ -84,11 +85,11 @@ impl Oidc {
         if let Some((_, problem)) = rules.iter().find(|(holds, _)| !holds) {
             return Err(format!("the ID token {problem}"));
         }
-        let groups = claims[&self.groups_claim].as_array().into_iter().flatten().filter_map(Value::as_str);
-        Ok(Identity {
-            email: claims["email"].as_str().unwrap_or_default().into(),
-            groups: groups.map(Name::new).collect(),
-        })
+        let groups = match &claims[&self.groups_claim] {
+            Value::Array(groups) => Some(groups.iter().filter_map(Value::as_str).map(Name::new).collect()),
+            one => one.as_str().map(|group| vec![Name::new(group)]),
+        };
+        Ok(Identity { email: claims["email"].as_str().unwrap_or_default().into(), groups })
     }
 
     fn verify(&self, token: &str, keys: &JwkSet, issuer: &str) -> Result<Value, String> {
