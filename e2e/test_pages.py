@@ -64,7 +64,9 @@ def test_a_first_serve_shows_the_session_of_a_first_run(browser, home, wakeline,
         page.goto(server.sign_in_link)
         expect(page.get_by_role("heading", level=1)).to_have_text("Agent Sessions")
         expect(page.locator("tbody tr")).to_have_count(1)
-        row = dict(zip(page.locator("th").all_text_contents(), page.locator("td").all_text_contents(), strict=False))
+        row = dict(
+            zip(page.locator("th").all_text_contents(), page.locator("td").all_text_contents(), strict=False)
+        )
         assert row["Agent"] == f"claude-code{provider.served[0].model}"
         assert (row["Requests"], row["Cost"]) == (requests, cost)
         save_screenshots(page, "list")

@@ -67,10 +67,8 @@ impl Sensitivity {
 
 impl Shift {
     fn of(reports: &[Reported], index: usize, by: f64) -> Option<Self> {
-        // The others make room in proportion. Left alone, they would shrink the step once all were scaled to 1.
-        let room = (1.0 - WEIGHTS[index] - by) / (1.0 - WEIGHTS[index]);
-        let mut weights = WEIGHTS.map(|weight| weight * room);
-        weights[index] = WEIGHTS[index] + by;
+        let mut weights = WEIGHTS;
+        weights[index] += by;
         let movement = |report: &Reported| {
             let points = (report.parts.value(weights)? - report.parts.value(WEIGHTS)?).abs();
             Some(((points * 10.0).round() / 10.0, report.session))

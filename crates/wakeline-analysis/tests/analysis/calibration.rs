@@ -66,15 +66,18 @@ fn group_sizes_are_summarised_by_level() {
 
 #[test]
 fn no_score_may_move_more_than_ten_points() {
-    // With time at 0.15 instead of 0.2, the slowest session goes from 100 × 0.01^0.2 = 39.8 to 50.1 if it is also
-    // the cheapest, and from 38.8 to 48.8 at a cost rank of 0.92.
-    let judge = |cost_rank| {
-        let sensitivity = Sensitivity::of(&[scored(1.0), reported(Some(cost_rank), Some(0.01), 1.0)]);
-        let largest = sensitivity.largest().unwrap();
-        assert_eq!((sensitivity.shifts.len(), largest.weight.as_str(), largest.by), (6, "time", -0.05));
-        (largest.largest_movement, sensitivity.passes())
-    };
-    assert_eq!([1.0, 0.92].map(judge), [(10.3, false), (10.0, true)]);
+    // The cheapest and slowest moves most: 100 × (0.01^(0.15 ÷ 0.95) − 0.01^0.2).
+    let mut sensitivity = Sensitivity::of(&[scored(1.0), reported(Some(1.0), Some(0.01), 1.0)]);
+    let largest = sensitivity.largest().unwrap();
+    assert_eq!(
+        (sensitivity.shifts.len(), largest.weight.as_str(), largest.by, largest.largest_movement),
+        (6, "time", -0.05, 8.5)
+    );
+    let passes = [10.0, 10.1].map(|points| {
+        sensitivity.shifts[0].largest_movement = points;
+        sensitivity.passes()
+    });
+    assert_eq!(passes, [true, false]);
 }
 
 #[test]

@@ -122,7 +122,7 @@ fn usage(call: &Call<'_>, kind: TokenKind, key: &str) -> Markup {
         pre { "curl -H 'Authorization: Bearer " (key) "' " (url) "/api/v1/auth/session" }
     } @else {
         h3 { "Claude Code" }
-        pre { "export ANTHROPIC_BASE_URL=" (url) "\nexport ANTHROPIC_AUTH_TOKEN=" (key) }
+        pre { "export ANTHROPIC_BASE_URL=" (url) " ENABLE_TOOL_SEARCH=true\nexport CLAUDE_CODE_GATEWAY_HINT_HEADERS=1 ANTHROPIC_AUTH_TOKEN=" (key) }
         h3 { "OpenAI clients" }
         pre { "export OPENAI_BASE_URL=" (url) "/v1\nexport OPENAI_API_KEY=" (key) }
         p.note { "If you use your own provider key or subscription, keep it, and send this key in the header " code { "x-wakeline-key" } "." }
