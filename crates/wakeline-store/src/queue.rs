@@ -93,9 +93,10 @@ impl Store {
 /// Gives how many were not already queued with the same facts. Jobs come due in the order in which their
 /// sessions ended, so each finds its earlier peers reported.
 pub fn enqueue(tx: &mut Tx, sessions: impl IntoIterator<Item = SessionId>) -> Result<usize> {
+    // With `= 'finalized'`, PostgreSQL scans the index of all finalized sessions while its statistics call that empty.
     let queued = tx.query_each(
         "INSERT INTO analysis_jobs (session_id, watermark, state, attempts, due_at)
-         SELECT id, watermark, 'queued', 0, ended_at FROM sessions WHERE id = ?1 AND state = 'finalized'
+         SELECT id, watermark, 'queued', 0, ended_at FROM sessions WHERE id = ?1 AND state <> 'open'
          ON CONFLICT (session_id) DO UPDATE SET watermark = excluded.watermark, state = 'queued', attempts = 0, due_at = excluded.due_at
          WHERE analysis_jobs.state <> 'queued' OR analysis_jobs.watermark <> excluded.watermark RETURNING 1",
         sessions.into_iter().map(|id| params![id]),

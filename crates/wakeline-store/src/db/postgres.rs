@@ -16,10 +16,6 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many statements are sent before the first answer is awaited.
 const PIPELINE_DEPTH: usize = 512;
 
-/// Every query is written for an index. Statistics lag behind a table that grows fast, and plans made from them
-/// read all of it.
-const PLANNING: &str = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan";
-
 pub struct Postgres {
     client: Client,
     statements: HashMap<String, Statement>,
@@ -45,7 +41,6 @@ impl Postgres {
         }
         let runtime = runtime::Builder::new_current_thread().enable_all().build().map_err(driver_error)?;
         let client = runtime.block_on(open(config))?;
-        runtime.block_on(client.batch_execute(PLANNING))?;
         Ok(Self { client, statements: HashMap::new(), driver: Driver(Some(runtime)) })
     }
 
