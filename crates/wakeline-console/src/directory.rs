@@ -2,16 +2,12 @@
 //! owner never waits for the database.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use wakeline_core::{Name, Owner, People, Time};
-use wakeline_store::{AuditEntry, Store};
+use wakeline_store::{AuditEntry, PURGE_PAUSE, Store};
 
 use crate::failure::Failure;
-
-/// Between the batches of a deletion, to let other writers in.
-const PURGE_PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Directory {
     pub(crate) configured: People,

@@ -3,6 +3,7 @@
 use wakeline_analysis::price::Cost;
 use wakeline_analysis::report::{Cache, DataLimit, OutcomeReport, Report};
 use wakeline_analysis::score::ScoreStatus;
+use wakeline_analysis::session::Spend;
 use wakeline_core::{Limit, Money, Name, Time, Usage};
 use wakeline_store::Page;
 
@@ -173,6 +174,11 @@ pub fn highlights(report: &Report) -> Vec<(&'static str, String)> {
         ("Score", score),
     ];
     lines.into_iter().filter_map(|(name, text)| Some((name, text.filter(|text| !text.is_empty())?))).collect()
+}
+
+/// The heading for a column of costs beside token counts, which cover unpriced requests too.
+pub fn cost_heading(spend: &Spend, requests: u64) -> &'static str {
+    if spend.priced_requests < requests { "Known cost" } else { "Cost" }
 }
 
 pub struct Bucket {

@@ -147,7 +147,12 @@ pub enum Operation {
 }
 
 impl Operation {
-    /// Whether it runs a model. Only such requests are billed, and belong to a session.
+    /// An endpoint that Wakeline does not know may well be billed.
+    pub fn may_be_billed(self) -> bool {
+        self.is_inference() || self == Self::Other
+    }
+
+    /// Whether it runs a model. Only such requests belong to a session.
     pub fn is_inference(self) -> bool {
         !matches!(self, Self::CountTokens | Self::Models | Self::Retrieve | Self::Other)
     }

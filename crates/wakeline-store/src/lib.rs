@@ -41,7 +41,7 @@ pub use crate::explorer::{Scope, SessionFilter, SessionSort};
 pub use crate::listing::{MAX_COUNTED, Page, Paging};
 pub use crate::mcp_calls::LoggedMcpCall;
 pub use crate::people::AuditEntry;
-pub use crate::purge::Retention;
+pub use crate::purge::{PURGE_PAUSE, Retention};
 pub use crate::queue::Recomputed;
 pub use crate::reports::SessionDetail;
 pub use crate::request_logs::{LoggedRequest, RequestFilter};

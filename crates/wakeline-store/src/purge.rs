@@ -7,6 +7,9 @@ use wakeline_core::{OwnerId, RequestId, Time};
 use crate::db::{Param, Tx};
 use crate::{Result, Store, sessions, spend};
 
+/// A purge writes all the time, so its caller waits this long between batches to let other writers in.
+pub const PURGE_PAUSE: Duration = Duration::from_millis(20);
+
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
     /// Also for blocks and MCP calls.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use wakeline_analysis::price::{PricedRequest, Pricing};
 use wakeline_analysis::session::Spend;
-use wakeline_core::{Billing, Money, Name, Operation, add_known};
+use wakeline_core::{Billing, Money, Name, add_known};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::db::{Param, Row, Tx, packed, params};
@@ -105,11 +105,7 @@ pub fn count<'a>(
     sign: i64,
 ) -> Result<()> {
     let mut sums: BTreeMap<_, [i64; 10]> = BTreeMap::new();
-    // An endpoint that Wakeline does not know may well be billed.
-    let is_billed = |priced: &&PricedRequest| {
-        priced.request.operation.is_inference() || priced.request.operation == Operation::Other
-    };
-    for priced in requests.into_iter().filter(is_billed) {
+    for priced in requests.into_iter().filter(|priced| priced.request.operation.may_be_billed()) {
         let (request, origin) = (&priced.request, &priced.request.origin);
         let names = [&origin.team, &origin.project, &origin.agent, &origin.agent_version, &request.model];
         let key = (

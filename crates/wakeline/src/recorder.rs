@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use wakeline_console::Directory;
 
+use wakeline_store::PURGE_PAUSE;
+
 use crate::deployment::Deployment;
 
 /// Records gather this long, to share one write. A crash can lose no more than that.
@@ -19,8 +21,6 @@ const INGEST_INTERVAL: Duration = Duration::from_millis(400);
 const REFRESH_INTERVAL: Duration = Duration::from_secs(1);
 const WORK_INTERVAL: Duration = Duration::from_secs(1);
 const PURGE_INTERVAL: Duration = Duration::from_hours(1);
-/// A purge writes all the time, so it pauses between batches to let other writers in.
-const PURGE_PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Recorder {
     deployment: Arc<Deployment>,

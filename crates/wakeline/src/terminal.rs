@@ -71,7 +71,7 @@ fn buckets(out: &mut impl Write, session: &SessionView, report: Option<&Report>)
     table(
         out,
         "  ",
-        &["", "Tokens", session.cost_heading()],
+        &["", "Tokens", words::cost_heading(&session.spend, session.request_count)],
         1,
         billed.into_iter().chain([reasoning]).chain(other),
     )

@@ -4,7 +4,7 @@ use std::ops::Add;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Lifetime, Limit, Limits, Money, Operation, Part, Rate, Request};
+use wakeline_core::{Lifetime, Limit, Limits, Money, Part, Rate, Request};
 
 /// The catalog provider whose responses state what they were charged.
 const STATES_ITS_CHARGE: &str = "openrouter";
@@ -122,9 +122,7 @@ impl PricedRequest {
     }
 
     fn is_free(&self) -> bool {
-        let request = &self.request;
-        // An endpoint that Wakeline does not know may well be billed.
-        request.bill.refused || !(request.operation.is_inference() || request.operation == Operation::Other)
+        self.request.bill.refused || !self.request.operation.may_be_billed()
     }
 
     fn stated(&self) -> Option<Money> {

@@ -134,8 +134,7 @@ fn buckets(report: &Report) -> Markup {
         .map(|cost| cost.other)
         .filter(|other| *other > Money::ZERO)
         .map(|other| cost_cells(term("Other charges"), "", Some(other), report));
-    let heading =
-        if report.cost.spend.priced_requests < report.cost.requests { "Known cost" } else { "Cost" };
+    let heading = words::cost_heading(&report.cost.spend, report.cost.requests);
     html! {
         (grid(["Bucket", "Tokens", heading, "Share"], 1, billed.into_iter().chain(other)))
         p.note {

@@ -124,11 +124,6 @@ impl SessionView {
         }
     }
 
-    /// The heading for a column of costs beside token counts, which cover unpriced requests too.
-    pub fn cost_heading(&self) -> &'static str {
-        if self.spend.priced_requests < self.request_count { "Known cost" } else { "Cost" }
-    }
-
     pub fn cost_in_words(&self) -> String {
         self.spend.describe(self.request_count)
     }
