@@ -12,6 +12,8 @@ pub enum Failure {
     BadRequest(String),
     #[error("Sign in, or send an admin token as `Authorization: Bearer`.")]
     SignedOut,
+    #[error("Send a valid Wakeline key as `Authorization: Bearer`.")]
+    NoKey,
     #[error("This sign-in link has been used or has expired.")]
     SpentLink,
     #[error("{0}")]
@@ -34,7 +36,7 @@ impl Failure {
     pub fn status(&self) -> (StatusCode, &'static str) {
         match self {
             Self::BadRequest(_) => (StatusCode::BAD_REQUEST, "bad_request"),
-            Self::SignedOut | Self::SpentLink | Self::NotSignedIn(_) => {
+            Self::SignedOut | Self::NoKey | Self::SpentLink | Self::NotSignedIn(_) => {
                 (StatusCode::UNAUTHORIZED, "unauthorized")
             }
             Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),

@@ -1,6 +1,7 @@
 //! The admin API and the pages. Both show the same [`view`]s, behind the same access rules.
 
 mod access;
+mod agents;
 mod api;
 pub mod calibration;
 mod directory;
@@ -21,6 +22,7 @@ use wakeline_core::Clock;
 use wakeline_store::Store;
 
 pub use crate::access::Visibility;
+pub use crate::agents::{Agents, Me};
 pub use crate::directory::Directory;
 use crate::failure::Failure;
 use crate::routes::{Incoming, Routes};
@@ -32,6 +34,7 @@ pub struct Console {
     pub store: Arc<Store>,
     pub clock: Clock,
     pub directory: Arc<Directory>,
+    pub agents: Agents,
     pub passwords: Passwords,
     pub oidc: Option<Oidc>,
     /// `None` when analysis is off.
@@ -71,6 +74,7 @@ fn table() -> Routes {
     api::people::add(&mut routes);
     pages::people::add(&mut routes);
     sign_in::add(&mut routes);
+    agents::add(&mut routes);
     routes.describe_at("/api/openapi.json");
     routes.public(Method::GET, "/healthz", |_, _| Ok("ok"));
     routes.public(Method::GET, "/readyz", |console, _| Ok(console.store.ping().map(|()| "ok")?));

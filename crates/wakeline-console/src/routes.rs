@@ -19,6 +19,7 @@ use axum::{Json, Router};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use wakeline_core::Caller;
 
 pub use self::input::{Incoming, Nothing};
 use self::openapi::Description;
@@ -32,6 +33,12 @@ pub struct Call<'a> {
     pub console: &'a Console,
     pub viewer: &'a Viewer,
     pub incoming: &'a Incoming,
+}
+
+/// A request with a gateway key: from an agent, its hooks or an import.
+pub struct KeyCall<'a> {
+    pub console: &'a Console,
+    pub caller: &'a Caller,
 }
 
 pub type Handler<I, O> = fn(&Call<'_>, I) -> Result<O, Failure>;
@@ -68,6 +75,27 @@ impl Routes {
             Ok(Json(handler(call, call.incoming.read()?)?).into_response())
         });
         route.description = Some(Description::of::<I, O>(summary));
+    }
+
+    /// A JSON endpoint that takes a gateway key, and no admin token or cookie.
+    pub fn keyed<I, O>(
+        &mut self,
+        method: Method,
+        path: &str,
+        summary: &'static str,
+        handler: fn(&KeyCall<'_>, I) -> Result<O, Failure>,
+    ) where
+        I: DeserializeOwned + JsonSchema + 'static,
+        O: Serialize + JsonSchema + 'static,
+    {
+        let answer = move |console: &Console, _: &Routes, incoming: &Incoming| {
+            let caller = (console.agents.caller)(&incoming.parts.headers).ok_or(Failure::NoKey);
+            caller
+                .and_then(|caller| handler(&KeyCall { console, caller: &caller }, incoming.read()?))
+                .map(Json)
+                .into_response()
+        };
+        self.add(method, path, None, Box::new(answer)).description = Some(Description::of::<I, O>(summary));
     }
 
     /// A file from the API.

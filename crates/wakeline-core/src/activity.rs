@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::{Fingerprint, Name};
+use crate::{ConversationId, Fingerprint, Name, OwnerId, Source, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct ToolName {
@@ -141,6 +141,22 @@ pub struct ToolResult {
     pub printed_mcp_calls: Vec<bool>,
     /// The user, or a rule of theirs, did not allow the call.
     pub never_ran: bool,
+}
+
+/// How a call went, as the agent itself recorded it. It can know what the wire hides, such as a command's exit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ReportedCall {
+    pub source: Source,
+    pub owner: OwnerId,
+    pub conversation: ConversationId,
+    /// When it ended.
+    pub at: Time,
+    pub tool: ToolName,
+    pub kind: CallKind,
+    /// Its key finds the [`Call`].
+    pub result: ToolResult,
+    /// Whether the result's size, fingerprint and truncation are known.
+    pub is_measured: bool,
 }
 
 /// What a request asked of the provider's prompt cache.

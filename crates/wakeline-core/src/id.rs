@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use uuid::{Builder, Uuid};
 
-use crate::{Name, Time};
+use crate::{Name, Source, Time};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -55,7 +55,21 @@ id! {
     ConversationId
 }
 
+id! {
+    /// An owner's agent, on one machine, in one project.
+    IdentityId
+}
+id! {
+    /// A hash of whatever a client calls its machine.
+    Machine
+}
+
 impl RequestId {
+    /// For a source that may be read again: the same `key` and time give the same id.
+    pub fn derived(owner: OwnerId, source: Source, key: &[u8], at: Time) -> Self {
+        Self(timed(at, &digest(&[owner.as_bytes(), <&str>::from(source).as_bytes(), key])))
+    }
+
     /// `sequence` orders the requests of one millisecond. Each process starts its own at a random value.
     pub fn new(at: Time, sequence: u64) -> Self {
         let mut tail = [0; 10];
@@ -72,6 +86,26 @@ impl RequestId {
 impl SessionId {
     pub fn opened_by(request: RequestId, at: Time) -> Self {
         Self(timed(at, &digest(&[b"session", request.as_bytes()])))
+    }
+
+    /// That of a conversation which was declared. Once it has requests, this redirects to their first session.
+    pub fn declared(owner: OwnerId, external_id: &Name) -> Self {
+        Self(derived(&[b"declared", owner.as_bytes(), external_id.as_bytes()]))
+    }
+}
+
+impl IdentityId {
+    pub fn of(owner: OwnerId, project: Option<&Name>, agent_type: &Name, machine: Machine) -> Self {
+        let project = project.map_or(&b""[..], |project| project.as_bytes());
+        Self(derived(&[b"identity", owner.as_bytes(), project, agent_type.as_bytes(), machine.as_bytes()]))
+    }
+}
+
+impl Machine {
+    /// `None` for a blank text. Case makes no difference, since most are written in hexadecimal.
+    pub fn parse(fingerprint: &str) -> Option<Self> {
+        let text = fingerprint.trim().to_ascii_lowercase();
+        (!text.is_empty()).then(|| Self(derived(&[b"machine", text.as_bytes()])))
     }
 }
 

@@ -6,6 +6,8 @@
 mod activity;
 mod bill;
 mod block;
+mod caller;
+mod declaration;
 mod id;
 mod limit;
 mod mcp;
@@ -22,11 +24,14 @@ mod time;
 mod usage;
 
 pub use activity::{
-    Action, Caching, Call, CallKind, CheckKind, Deed, Evidence, FileOp, Note, Setting, ToolName, ToolResult,
+    Action, Caching, Call, CallKind, CheckKind, Deed, Evidence, FileOp, Note, ReportedCall, Setting,
+    ToolName, ToolResult,
 };
 pub use bill::{Bill, Billing, Part, Refusal, Terms};
 pub use block::{Block, BlockKind, Tips};
-pub use id::{ConversationId, OwnerId, RequestId, SessionId};
+pub use caller::{Caller, Inspection};
+pub use declaration::{Declaration, Event, Status};
+pub use id::{ConversationId, IdentityId, Machine, OwnerId, RequestId, SessionId};
 pub use limit::{Limit, Limits};
 pub use mcp::McpCall;
 pub use money::{Money, Rate};
@@ -34,7 +39,8 @@ pub use name::Name;
 pub use people::{Owner, PayloadPolicy, People, Role, Team, Token, TokenKind};
 pub use record::Record;
 pub use request::{
-    Attempt, CallerKind, Finish, Operation, Origin, Outcome, Purpose, Request, RequestLog, Source,
+    Attempt, CallerKind, Finish, Inherited, Operation, Origin, Outcome, Purpose, Request, RequestLog, Source,
+    Sources,
 };
 pub use secret::{Credential, DeploymentSecret, Fingerprint, OwnerKey, TokenHash};
 pub use section::Section;

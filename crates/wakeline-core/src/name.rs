@@ -44,6 +44,18 @@ impl Name {
         Self::parse(if is_path { text.rsplit(['/', '\\']).find(|part| !part.is_empty())? } else { text })
     }
 
+    /// The full path of a group or a project, such as `acme/platform/api`, in lower case. Nothing else is taken:
+    /// a URL could hold a credential, and a path on disk is private.
+    pub fn full_path(text: &str) -> Option<Self> {
+        let is_segment = |part: &str| {
+            !matches!(part, "" | "." | "..") && part.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+        };
+        let path = text.trim().to_lowercase();
+        let is_valid =
+            path.len() <= Self::MAX_BYTES && !path.starts_with('.') && path.split('/').all(is_segment);
+        is_valid.then(|| Self::new(&path))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -99,6 +111,16 @@ mod tests {
         assert_eq!(model("/home/ada/models/coder/"), "coder");
         assert_eq!(["C:/Users/ada/coder", "file:///home/ada/coder"].map(model), ["coder"; 2]);
         assert_eq!(model(r"C:\Users\ada\coder.gguf"), "coder.gguf");
+    }
+
+    #[test]
+    fn a_full_path_is_neither_a_url_nor_a_place_on_disk() {
+        assert_eq!(Name::full_path(" Acme/.github "), Some("acme/.github".into()));
+        for text in
+            ["", "/home/ada", "../a", "a/../b", "a//b", "~/a", "C:/a", "git@host:a/b", &"a/".repeat(99)]
+        {
+            assert_eq!(Name::full_path(text), None, "{text}");
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Users, service accounts, teams and their tokens.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,6 +36,8 @@ pub struct Team {
     pub payload_policy: PayloadPolicy,
     /// The identity provider's groups whose members join the team.
     pub sso_groups: Vec<Name>,
+    /// The groups that it governs. The first holds its members' sessions that have no project.
+    pub groups: Vec<Name>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -99,6 +101,15 @@ impl People {
 
     pub fn platform_admins(&self) -> impl Iterator<Item = &Owner> {
         self.owners.values().filter(|owner| owner.active && owner.platform_admin)
+    }
+
+    /// The first segments of the teams' groups, each once.
+    pub fn top_level_groups(&self) -> Vec<Name> {
+        let groups = self.teams.values().flat_map(|team| &team.groups);
+        BTreeSet::from_iter(groups.filter_map(|group| group.split('/').next()))
+            .into_iter()
+            .map(Name::new)
+            .collect()
     }
 
     pub fn remove_owner(&mut self, id: OwnerId) {

@@ -1,18 +1,21 @@
 //! The facts of one request to a provider.
 
+use enumset::{EnumSet, EnumSetType};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use crate::{
-    Bill, Caching, Call, ConversationId, Fingerprint, Limits, Name, OwnerId, RequestId, Tags, Time, Tips,
+    Bill, Caching, Call, ConversationId, Fingerprint, Limits, Machine, Name, OwnerId, RequestId, Tags, Time,
+    Tips,
 };
 
 /// What spend, sessions and deduplication need. It outlives the [`RequestLog`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub id: RequestId,
-    pub source: Source,
+    /// One for an observation, and all that saw it once those are merged.
+    pub sources: Sources,
     pub origin: Origin,
     pub operation: Operation,
     /// The configured provider that answered.
@@ -54,11 +57,39 @@ pub struct Origin {
     pub tags: Tags,
     /// A repository, as `group/name`.
     pub project: Option<Name>,
+    /// The group that holds it if it has no project.
+    pub namespace: Option<Name>,
+    /// The agent is a coding agent that Wakeline recognises, and not one of the organisation's own.
+    pub is_coding_agent: bool,
+    pub machine: Option<Machine>,
+    /// Where one of the organisation's own agents runs, such as `ambient`.
+    pub environment: Option<Name>,
+    pub inherited: EnumSet<Inherited>,
+}
+
+/// A part of an origin that no source observed, and that came from the rest of the conversation.
+#[derive(Debug, EnumSetType)]
+#[enumset(serialize_repr = "u8")]
+pub enum Inherited {
+    Session,
+    Tags,
+    Project,
 }
 
 impl Origin {
     pub fn conversation(&self) -> ConversationId {
         ConversationId::of(self.owner, self.agent.as_ref(), self.external_session.as_ref())
+    }
+
+    /// Leaves only what was observed.
+    pub fn disinherit(&mut self) {
+        for part in std::mem::take(&mut self.inherited) {
+            match part {
+                Inherited::Session => self.external_session = None,
+                Inherited::Tags => self.tags = Tags::default(),
+                Inherited::Project => self.project = None,
+            }
+        }
     }
 }
 
@@ -85,6 +116,8 @@ pub struct RequestLog {
     pub caching: Option<Caching>,
     /// The version of the code that found the calls and notes.
     pub parser_version: u32,
+    /// The conversation that holds the blocks of `tips`, where a merge gave the request another.
+    pub blocks_in: Option<ConversationId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -97,12 +130,21 @@ pub struct Attempt {
     pub latency_ms: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// Where sources disagree, the earlier in this list is believed. Stored as bits: add new ones at the end.
+#[derive(Debug, Default, EnumSetType, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, JsonSchema)]
+#[enumset(serialize_repr = "u8")]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Source {
     #[default]
     Gateway,
+    AgentApi,
+    Hook,
+    Transcript,
+    Telemetry,
 }
+
+pub type Sources = EnumSet<Source>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use crate::{Fingerprint, Money, Name, OwnerId, RequestId, SessionId, Time};
+use crate::{Fingerprint, IdentityId, Machine, Money, Name, OwnerId, RequestId, SessionId, Time};
 
 macro_rules! text {
     ($($type:ident: $format:literal),+ $(,)?) => {$(
@@ -24,4 +24,4 @@ macro_rules! text {
     )+};
 }
 
-text!(Fingerprint: "hex", Money: "decimal", Name: "name", OwnerId: "uuid", RequestId: "uuid", SessionId: "uuid", Time: "date-time");
+text!(Fingerprint: "hex", IdentityId: "uuid", Machine: "uuid", Money: "decimal", Name: "name", OwnerId: "uuid", RequestId: "uuid", SessionId: "uuid", Time: "date-time");

@@ -77,6 +77,15 @@ impl DeploymentSecret {
 pub struct OwnerKey([u8; 32]);
 
 impl OwnerKey {
+    /// For the owner's own client, so that what it fingerprints matches what the gateway does.
+    pub fn to_credential(&self) -> Credential {
+        Credential::from_random("", self.0)
+    }
+
+    pub fn from_credential(key: &Credential) -> Option<Self> {
+        blake3::Hash::from_hex(key.expose()).ok().map(|hash| Self(hash.into()))
+    }
+
     pub fn fingerprint(&self, bytes: &[u8]) -> Fingerprint {
         let hash = blake3::keyed_hash(&self.0, bytes);
         Fingerprint(u64::from_le_bytes(std::array::from_fn(|index| hash.as_bytes()[index])))

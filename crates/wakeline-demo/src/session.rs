@@ -5,9 +5,10 @@ use std::time::Duration;
 use http::{HeaderMap, HeaderName, StatusCode};
 use serde_json::json;
 use wakeline_core::{
-    Billing, CallerKind, DeploymentSecret, Operation, Owner, Purpose, Record, RequestId, Tags, Time,
+    Billing, Caller, CallerKind, DeploymentSecret, Inspection, Operation, Owner, Purpose, Record, RequestId,
+    Tags, Time,
 };
-use wakeline_observe::{Arrival, Caller, Ending, Inspection, McpExchange, Observer, Served};
+use wakeline_observe::{Arrival, Ending, McpExchange, Observer, Served};
 
 use crate::agent::{Agent, Step};
 use crate::company::{CI, HAIKU, IN_HOUSE, Person};
@@ -69,7 +70,7 @@ impl<'a, 'w> Session<'a, 'w> {
             tags: Tags::default(),
             until: world.now - Duration::from_mins(3),
             trouble: 0,
-            caller: Caller { owner, kind, team, key, inspection: Inspection::Full },
+            caller: Caller { owner, kind, team, namespace: None, key, inspection: Inspection::Full },
             project: world.dice.pick(person.projects()),
             user_agent: person.agent.user_agent(days_ago, person.model),
             thread: Thread { tools: wire.tools(&person.agent.tools()), ..Thread::default() },

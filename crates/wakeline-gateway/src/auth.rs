@@ -2,10 +2,9 @@
 
 use http::{HeaderMap, HeaderName};
 use percent_encoding::percent_decode_str;
-use wakeline_core::TokenHash;
-use wakeline_observe::Caller;
+use wakeline_core::{Caller, TokenHash};
 
-use crate::Settings;
+use crate::Keys;
 use crate::refusal::Refusal;
 
 const WAKELINE_KEY: HeaderName = HeaderName::from_static("x-wakeline-key");
@@ -28,10 +27,10 @@ impl Envelope {
     /// Any credential that is left afterwards is the client's own.
     pub fn authenticate(
         &mut self,
-        settings: &Settings,
+        keys: &Keys,
         path_key: Option<&str>,
     ) -> Result<(TokenHash, Caller), Refusal> {
-        let keys = settings.keys.0.read();
+        let keys = keys.0.read();
         let explicit = path_key
             .map(str::as_bytes)
             .or(self.headers.get(WAKELINE_KEY).map(|value| value.as_bytes()))

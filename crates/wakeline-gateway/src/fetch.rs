@@ -1,8 +1,9 @@
-//! Downloads one document that the operator named, over the same kind of connection as model traffic.
+//! Single requests to an address that the operator named, over the same kind of connection as model traffic.
 
 use std::sync::Arc;
 
-use http::{Request, header};
+use http::request::Builder;
+use http::{Request, Response, header};
 use http_body_util::Full;
 
 use crate::upstream::Pool;
@@ -40,13 +41,25 @@ pub async fn post_form(
     network: &Network,
     max_bytes: usize,
 ) -> Result<Vec<u8>, String> {
-    let request = Request::post(url.join("", None))
-        .header(header::USER_AGENT, "wakeline")
-        .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
-    let request = request.body(Full::from(form)).map_err(|error| error.to_string())?;
-    let answer = Arc::new(Pool::default()).send(&url.origin, network, request).await.map_err(|f| f.cause)?;
+    let request = Request::post("/").header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
+    let answer = send(url, request, form.into(), network, max_bytes).await?;
     match answer.status().is_success() {
-        true => answer.into_body().collect(max_bytes).await,
+        true => Ok(answer.into_body()),
         false => Err(format!("the server answered {}", answer.status())),
     }
+}
+
+/// Sends one request to `url`, and follows no redirect. `request` gives the method and the headers.
+pub async fn send(
+    url: &BaseUrl,
+    request: Builder,
+    body: Vec<u8>,
+    network: &Network,
+    max_bytes: usize,
+) -> Result<Response<Vec<u8>>, String> {
+    let request = request.uri(url.join("", None)).header(header::USER_AGENT, "wakeline");
+    let request = request.body(Full::from(body)).map_err(|error| error.to_string())?;
+    let answer = Arc::new(Pool::default()).send(&url.origin, network, request).await.map_err(|f| f.cause)?;
+    let (head, download) = answer.into_parts();
+    Ok(Response::from_parts(head, download.collect(max_bytes).await?))
 }

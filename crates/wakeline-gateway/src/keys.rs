@@ -3,9 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use http::HeaderMap;
 use parking_lot::RwLock;
-use wakeline_core::TokenHash;
-use wakeline_observe::Caller;
+use wakeline_core::{Caller, TokenHash};
+
+use crate::auth::Envelope;
 
 #[derive(Default)]
 pub struct KeySet {
@@ -21,6 +23,12 @@ pub struct Keys(pub(crate) Arc<RwLock<KeySet>>);
 impl Keys {
     pub fn only(key: TokenHash, caller: Caller) -> Self {
         Self(Arc::new(KeySet { callers: [(key, caller)].into(), ..KeySet::default() }.into()))
+    }
+
+    /// Whose key is in `headers`, in any of the places that a model request may have it.
+    pub fn caller(&self, headers: &HeaderMap) -> Option<Caller> {
+        let mut envelope = Envelope { headers: headers.clone(), query: None };
+        envelope.authenticate(self, None).ok().map(|(_, caller)| caller)
     }
 
     /// The old set is freed after the lock is, so requests wait only for the swap.

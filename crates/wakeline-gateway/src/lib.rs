@@ -22,10 +22,9 @@ mod upstream;
 mod worker;
 
 pub use base_url::BaseUrl;
-pub use fetch::{fetch, post_form};
+pub use fetch::{fetch, post_form, send};
 pub use gateway::Gateway;
 pub use keys::{KeySet, Keys};
 pub use settings::{McpServer, Provider, ProviderKind, Route, Settings};
 pub use upstream::Network;
-pub use wakeline_observe::{Caller, Inspection};
 pub use worker::{Body, Worker};

@@ -19,8 +19,8 @@ use tokio::sync::watch;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
-use wakeline_core::{Operation, Request, Tags, TokenHash};
-use wakeline_observe::{Arrival, Caller, Edits, Encoding, Ending, Socket};
+use wakeline_core::{Caller, Operation, Request, Tags, TokenHash};
+use wakeline_observe::{Arrival, Edits, Encoding, Ending, Socket};
 
 use self::pump::{Stop, pump};
 use crate::flight::Flight;

@@ -8,8 +8,8 @@ use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
 use tokio::sync::watch;
-use wakeline_core::{Operation, Tags, Time, TokenHash};
-use wakeline_observe::{Arrival, Caller};
+use wakeline_core::{Caller, Operation, Tags, Time, TokenHash};
+use wakeline_observe::Arrival;
 
 use crate::auth::Envelope;
 use crate::refusal::Refusal;
@@ -65,7 +65,7 @@ impl Worker {
         let upgrade = head.extensions.remove::<OnUpgrade>().filter(|_| asks_for_websocket(&envelope.headers));
         let answer = async {
             let (at, (key, ref caller)) =
-                (self.gateway.clock.now(), envelope.authenticate(settings, target.key)?);
+                (self.gateway.clock.now(), envelope.authenticate(&settings.keys, target.key)?);
             if target.is_ambiguous() {
                 return Err(Refusal::AmbiguousPath);
             }

@@ -60,6 +60,10 @@ impl Agent {
     }
 }
 
+fn is_coding_agent(name: &str) -> bool {
+    AGENTS.iter().any(|agent| agent.name == name) || other::is_named(name)
+}
+
 fn server_of_namespace(namespace: &str) -> Option<&str> {
     Some(namespace.strip_prefix("mcp__")?.trim_end_matches("__"))
 }
@@ -108,6 +112,7 @@ impl Sender {
     pub fn identify(self, wire: &Wire<'_>, origin: &mut Origin) -> Limits {
         let mut claims = Claims::default();
         (self.agent.claim)(wire, &mut claims);
+        origin.is_coding_agent = self.name.as_deref().is_some_and(is_coding_agent);
         (origin.agent, origin.agent_version) = (self.name, self.version);
         (origin.thread, origin.purpose) = (claims.thread, claims.purpose);
         origin.external_session = wire.header("x-wakeline-session-id").and_then(Name::parse);

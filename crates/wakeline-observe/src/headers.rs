@@ -34,13 +34,3 @@ pub fn tool_durations(headers: &HeaderMap) -> Vec<(Name, u64)> {
         .filter_map(|(tool, millis)| Some((Name::token(tool)?, millis.parse::<u32>().ok()?.into())))
         .collect()
 }
-
-/// Only `group/name` is taken. A URL could hold a credential, and a path on disk is private.
-pub fn project(headers: &HeaderMap) -> Option<Name> {
-    let is_segment = |part: &str| {
-        !part.is_empty()
-            && !part.starts_with('.')
-            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-    };
-    Name::parse(text(headers, "x-wakeline-project")?).filter(|project| project.split('/').all(is_segment))
-}

@@ -27,6 +27,6 @@ pub use encoding::{DecodeError, Encoding};
 pub use exchange::{Ending, Exchange, Served};
 pub use headers::billing_of_credential;
 pub use mcp::McpExchange;
-pub use observer::{Arrival, Begun, Caller, Inspection, Observer};
+pub use observer::{Arrival, Begun, Observer};
 pub use socket::Socket;
 pub use usage_filter::UsageFilter;

@@ -3,14 +3,14 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::{HeaderMap, StatusCode};
-use wakeline_core::{McpCall, Name, Outcome, Record, RequestId, Time};
+use wakeline_core::{Inspection, McpCall, Name, Outcome, Record, RequestId, Time};
 
 use crate::agent::{Sender, Wire};
 use crate::encoding::Encoding;
 use crate::exchange::Ending;
 use crate::headers;
 use crate::json::{Json, Malformed};
-use crate::observer::{Arrival, Inspection};
+use crate::observer::Arrival;
 use crate::prints::{self, Print};
 use crate::prompt::Body;
 use crate::protocol::{Answer, Reader};

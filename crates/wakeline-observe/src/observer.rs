@@ -2,8 +2,8 @@
 
 use http::HeaderMap;
 use wakeline_core::{
-    CallerKind, Limit, Name, Operation, Origin, OwnerId, OwnerKey, Purpose, Record, Request, RequestId,
-    RequestLog, Tags, Time,
+    Caller, Inspection, Limit, Machine, Name, Operation, Origin, Purpose, Record, Request, RequestId,
+    RequestLog, Source, Tags, Time,
 };
 
 use crate::agent::{Sender, Wire};
@@ -17,26 +17,6 @@ use crate::work::Workspace;
 
 /// Changes when the same traffic would give other calls or notes.
 const PARSER_VERSION: u32 = 1;
-
-/// The owner of the key that a request came with.
-#[derive(Clone)]
-pub struct Caller {
-    pub owner: OwnerId,
-    pub kind: CallerKind,
-    pub team: Option<Name>,
-    pub key: OwnerKey,
-    pub inspection: Inspection,
-}
-
-/// How much of a body may be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Inspection {
-    Full,
-    /// Also the session ids in it, but not the prompt or the calls.
-    Metadata,
-    /// Only the model and the usage.
-    HeadersOnly,
-}
 
 #[derive(Clone)]
 pub struct Arrival<'a> {
@@ -70,13 +50,13 @@ pub struct Observer {
 
 impl Arrival<'_> {
     pub(crate) fn origin(&self) -> Origin {
+        let header = |name| headers::text(self.headers, name);
         Origin {
-            owner: self.caller.owner,
-            caller: self.caller.kind,
-            team: self.caller.team.clone(),
             tags: self.tags.clone(),
-            project: headers::project(self.headers),
-            ..Origin::default()
+            project: header("x-wakeline-project").and_then(Name::full_path),
+            machine: header("x-wakeline-machine").and_then(Machine::parse),
+            environment: header("x-wakeline-environment").and_then(|name| Name::token(&name.to_lowercase())),
+            ..self.caller.origin()
         }
     }
 }
@@ -124,6 +104,7 @@ impl Observer {
             body.chains().iter().flat_map(|chain| self.memory.take_new(conversation, at, chain)).collect();
         let mut request = Request {
             id,
+            sources: Source::Gateway.into(),
             origin,
             operation,
             model: model.map_or_else(|| model_name(body.model), Name::model),

@@ -13,11 +13,7 @@ pub fn without_deleted<'a>(tx: &mut Tx, records: &'a [Record]) -> Result<Cow<'a,
         Ok((row.id(0, OwnerId::from_bytes)?, row.int(1)?))
     })?;
     let is_kept = |record: &&Record| {
-        let (owner, at) = match record {
-            Record::Request(facts) => (facts.0.origin.owner, facts.0.started_at),
-            Record::McpCall(call) => (call.origin.owner, call.started_at),
-            Record::Blocks { owner, seen_at, .. } => (*owner, *seen_at),
-        };
+        let (owner, at) = record.stamp();
         !deleted.iter().any(|(id, until)| *id == owner && at.millis() <= *until)
     };
     Ok(if deleted.is_empty() { records.into() } else { records.iter().filter(is_kept).cloned().collect() })

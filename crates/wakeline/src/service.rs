@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use axum::Router;
-use wakeline_console::{Console, Directory, Passwords};
+use wakeline_console::{Agents, Console, Directory, Passwords};
 use wakeline_core::Record;
 use wakeline_gateway::{Gateway, Keys, Network, Settings};
 
@@ -29,6 +29,15 @@ impl Service {
             move |people| keys.replace(deployment.config.key_set(people, &secret))
         })?;
         deployment.store.end_sign_ins_outside(&directory.people())?;
+        let (callers, sink) = (keys.clone(), deployment.clone());
+        let agents = Agents {
+            caller: Box::new(move |headers| callers.caller(headers)),
+            record: Box::new(move |records| {
+                records.iter().for_each(|record| sink.spool.push(record));
+                sink.spool.flush()
+            }),
+            all_projects: config.ai_governance.all_projects,
+        };
         let settings = Settings {
             providers: config.providers()?,
             routes: config.routes()?,
@@ -41,6 +50,7 @@ impl Service {
             store: deployment.store.clone(),
             clock: deployment.clock.clone(),
             directory: directory.clone(),
+            agents,
             passwords: Passwords::default(),
             oidc: config.oidc(network)?,
             policy: deployment.policy.clone(),

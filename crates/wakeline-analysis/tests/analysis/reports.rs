@@ -23,6 +23,7 @@ fn turn(second: u64, [fresh, read, written, output]: [u64; 4]) -> Logged {
         reasoning: None,
     };
     let request = Request {
+        sources: Source::Gateway.into(),
         id: RequestId::new(at(second), second),
         origin: Origin { external_session: Some("s".into()), ..Origin::default() },
         model: Some("claude-sonnet-4-6".into()),

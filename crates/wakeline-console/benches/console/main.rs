@@ -14,7 +14,7 @@ use axum::http::Request;
 use clap::Parser;
 use tower_service::Service;
 use wakeline_analysis::report::Policy;
-use wakeline_console::{Console, Directory, Visibility};
+use wakeline_console::{Agents, Console, Directory, Visibility};
 use wakeline_core::*;
 use wakeline_store::{Location, Paging, SessionFilter, Store};
 
@@ -180,6 +180,7 @@ fn console(store: &Arc<Store>, now: Time) -> Result<Router> {
         store: store.clone(),
         clock: Clock::manual(now),
         directory: Directory::open(people, store, |_| {})?,
+        agents: Agents { caller: Box::new(|_| None), record: Box::new(|_| Ok(())), all_projects: true },
         passwords: Default::default(),
         oidc: None,
         policy: Some(Policy::default()),

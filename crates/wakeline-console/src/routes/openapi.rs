@@ -41,18 +41,22 @@ pub fn document(routes: &Routes) -> Value {
         operation["summary"] = description.summary.into();
         operation["x-capabilities"] =
             route.needs.unwrap_or_default().iter().map(|capability| json!(capability)).collect();
+        if route.needs.is_none() {
+            operation["security"] = json!([{"key": []}]);
+        }
         operation["responses"] = json!({
             "200": {"description": "Success", "content": content},
             "default": {"description": "An error", "content": json(outputs.subschema_for::<ErrorBody>())},
         });
         paths[&route.path][route.method.as_str().to_lowercase()] = operation;
     }
+    let bearer = json!({"type": "http", "scheme": "bearer"});
     json!({
         "openapi": "3.1.0",
         "info": {"title": "Wakeline admin API", "version": env!("CARGO_PKG_VERSION")},
         "security": [{"admin_token": []}],
         "paths": paths,
-        "components": {"schemas": outputs.definitions(), "securitySchemes": {"admin_token": {"type": "http", "scheme": "bearer"}}},
+        "components": {"schemas": outputs.definitions(), "securitySchemes": {"admin_token": bearer, "key": bearer}},
     })
 }
 

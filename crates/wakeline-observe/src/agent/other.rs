@@ -37,6 +37,10 @@ pub fn name_of(product: &str) -> Option<&'static str> {
     NAMED.iter().find(|(known, _)| known.eq_ignore_ascii_case(product)).map(|(_, name)| *name)
 }
 
+pub fn is_named(name: &str) -> bool {
+    NAMED.iter().any(|(_, known)| *known == name)
+}
+
 fn claim(wire: &Wire<'_>, claims: &mut Claims) {
     // Programs borrow the best-known agents' ways of naming a session.
     (claude_code::AGENT.claim)(wire, claims);

@@ -6,7 +6,7 @@ mod streams;
 use http::{HeaderMap, StatusCode};
 use proptest::test_runner::{Config, RngSeed};
 use wakeline_core::*;
-use wakeline_observe::{Arrival, Begun, Caller, Ending, Inspection, Observer};
+use wakeline_observe::{Arrival, Begun, Ending, Observer};
 
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -28,7 +28,14 @@ fn begin(
     observer.begin(Arrival {
         id: RequestId::default(),
         at: Time::default(),
-        caller: &Caller { owner, kind: CallerKind::User, team: None, key, inspection: Inspection::Full },
+        caller: &Caller {
+            owner,
+            kind: CallerKind::User,
+            team: None,
+            namespace: None,
+            key,
+            inspection: Inspection::Full,
+        },
         operation,
         headers: &header_map(headers),
         tags: Tags::default(),

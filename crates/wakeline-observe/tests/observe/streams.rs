@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use proptest::prelude::*;
 use serde_json::Value;
 use wakeline_core::*;
-use wakeline_observe::{Arrival, Caller, Inspection, Observer};
+use wakeline_observe::{Arrival, Observer};
 
 const OPERATIONS: [Operation; 6] = [
     Operation::Messages,
@@ -61,7 +61,14 @@ fn arriving<T>(body: &[u8], take: impl FnOnce(Arrival<'_>) -> T) -> T {
     take(Arrival {
         id: RequestId::default(),
         at: Time::default(),
-        caller: &Caller { owner, kind: CallerKind::User, team: None, key, inspection: Inspection::Full },
+        caller: &Caller {
+            owner,
+            kind: CallerKind::User,
+            team: None,
+            namespace: None,
+            key,
+            inspection: Inspection::Full,
+        },
         operation: Operation::Responses,
         headers: &http::HeaderMap::new(),
         tags: Tags::default(),

@@ -19,6 +19,7 @@ fn new_id(at: Time) -> RequestId {
 pub fn request(session: &str, at_minute: i64, model: &str) -> Record {
     let usage = Usage { fresh_input: Some(1000), cache_read: Some(0), output: Some(100), ..Usage::default() };
     let request = Request {
+        sources: Source::Gateway.into(),
         id: new_id(minute(at_minute)),
         origin: Origin { external_session: Some(session.into()), ..Origin::default() },
         model: Some(model.into()),

@@ -45,6 +45,8 @@ struct Points(f64);
 #[serde(default, deny_unknown_fields)]
 pub struct Governance {
     pub dashboard_enabled: bool,
+    /// Clients report every project, and not only those under the teams' top-level groups.
+    pub all_projects: bool,
     pub use_clickhouse_for_analytics: bool,
 }
 

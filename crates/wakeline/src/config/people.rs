@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 use wakeline_core::{
-    CallerKind, Credential, DeploymentSecret, Name, Owner, OwnerId, PayloadPolicy, People, Role, Team, Token,
-    TokenKind,
+    Caller, CallerKind, Credential, DeploymentSecret, Inspection, Name, Owner, OwnerId, PayloadPolicy,
+    People, Role, Team, Token, TokenKind,
 };
-use wakeline_gateway::{Caller, Inspection, KeySet};
+use wakeline_gateway::KeySet;
 
 use super::{Config, Fault, Secret};
 
@@ -18,8 +18,8 @@ pub struct TeamEntry {
     #[serde(default)]
     sso_groups: Vec<Name>,
     name: Option<String>,
-    #[serde(default, rename = "groups")]
-    _groups: Vec<String>,
+    #[serde(default)]
+    groups: Vec<FullPath>,
     #[serde(default)]
     payload_policy: PayloadPolicy,
 }
@@ -58,6 +58,18 @@ struct Membership {
     team: Spanned<String>,
     #[serde(default)]
     role: Role,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct FullPath(Name);
+
+impl TryFrom<String> for FullPath {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Name::full_path(&text).map(Self).ok_or("expected the full path of a group, such as acme/platform")
+    }
 }
 
 impl UserEntry {
@@ -135,6 +147,7 @@ impl Config {
             name: entry.name.as_deref().unwrap_or(&entry.id.value).into(),
             payload_policy: entry.payload_policy,
             sso_groups: entry.sso_groups.clone(),
+            groups: entry.groups.iter().map(|path| path.0.clone()).collect(),
         };
         let owners = self
             .users
@@ -210,6 +223,7 @@ impl Config {
             owner: owner.id,
             kind: owner.kind,
             team: team.map(|team| team.id.clone()),
+            namespace: team.and_then(|team| team.groups.first().cloned()),
             key: secret.owner_key(owner.id),
             inspection,
         }

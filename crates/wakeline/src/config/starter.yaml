@@ -43,6 +43,7 @@ agent_analysis:
 
 ai_governance:
   dashboard_enabled: true
+  all_projects: true # and not only those under the teams' groups
 
 # History is kept for a hundred years.
 request_logs:

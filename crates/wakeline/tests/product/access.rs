@@ -49,11 +49,11 @@ fn every_route_is_open_only_to_its_roles() {
                 status @ 500.. => panic!("{method} {path} gave {status}"),
                 status => !matches!(status, 401 | 403),
             };
-            let roles = [("admin", ADMIN_TOKEN), ("leader", "leader"), ("member", "member")];
+            let roles = [("admin", ADMIN_TOKEN), ("leader", "leader"), ("member", "member"), ("key", KEY)];
             let let_in: Vec<_> =
                 roles.iter().filter(|(_, token)| is_let_in(token)).map(|(role, _)| *role).collect();
             let is_public = is_let_in("");
-            assert_eq!([is_let_in("inactive"), is_let_in(KEY)], [is_public; 2], "{method} {path}");
+            assert_eq!(is_let_in("inactive"), is_public, "{method} {path}");
             write!(
                 table,
                 "{:<22}",

@@ -82,8 +82,9 @@ fn put(stored: &mut People, settings: TeamSettings, action: &str) -> Done {
         &id,
         format!("{}, payloads: {}{groups}", name.as_ref().unwrap_or(&id), <&str>::from(payload_policy)),
     );
-    stored
-        .teams
-        .insert(id.clone(), Team { name: name.unwrap_or(id.clone()), id, payload_policy, sso_groups });
+    stored.teams.insert(
+        id.clone(),
+        Team { name: name.unwrap_or(id.clone()), id, payload_policy, sso_groups, groups: Vec::new() },
+    );
     done
 }

@@ -1,0 +1,52 @@
+//! What is said about a conversation from outside its requests: by a hook, a transcript or the agent API.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+use crate::{Name, Origin, Source, Time};
+
+/// It joins its conversation by the owner and the session id of its `origin`. Without that id it is ignored.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Declaration {
+    pub source: Source,
+    pub origin: Origin,
+    pub at: Time,
+    pub event: Event,
+    /// Which of the organisation's own agents it is.
+    pub definition: Option<Name>,
+}
+
+/// Starts and ends need not pair up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// The agent's process began, or took the conversation up again.
+    #[default]
+    Started,
+    /// It is still there.
+    Active,
+    Completed,
+    Failed,
+}
+
+/// The last word on a conversation. Silence leaves it `running`, and never makes it `failed`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Running,
+    #[serde(alias = "finished")]
+    Completed,
+    Failed,
+}
+
+impl Event {
+    pub fn status(self) -> Status {
+        match self {
+            Self::Started | Self::Active => Status::Running,
+            Self::Completed => Status::Completed,
+            Self::Failed => Status::Failed,
+        }
+    }
+}

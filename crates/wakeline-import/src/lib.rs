@@ -1,0 +1,1 @@
+//! Reads agents' transcripts into facts that hold no content.

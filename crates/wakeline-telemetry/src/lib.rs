@@ -1,0 +1,1 @@
+//! Reads OTLP into facts that hold no content.
