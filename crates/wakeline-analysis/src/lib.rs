@@ -1,6 +1,7 @@
 //! Facts to meaning: prices, sessions and reports. Nothing here does I/O, and the time is passed in.
 
 pub mod calibration;
+pub mod findings;
 pub mod mcp;
 pub mod price;
 pub mod report;

@@ -31,6 +31,7 @@ pub fn explain(term: &str) -> Option<&'static str> {
         }
         "Failed file operations" => "Reads, edits and writes that the agent reported as failed.",
         "Files and checks" => "Signs of work. They do not show that a change was right.",
+        "Findings" => "Costs that could have been avoided, and how. No amount counts in two of them.",
         "Finish reasons" => "Why the model stopped each response.",
         "First byte" => "From the request's arrival to the first byte of the answer.",
         "Fresh input" => "Input that was neither read from the cache nor written to it.",
