@@ -16,9 +16,10 @@ mod versions;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Fingerprint, Section, Time};
+use wakeline_core::{Fingerprint, Money, Section, Time};
 
 pub use self::cache::Cache;
+pub(crate) use self::context::is_sharp_fall;
 pub use self::context::{Context, ThreadContext};
 pub use self::cost::{CostReport, Share};
 pub use self::finish_reasons::FinishReasons;
@@ -31,6 +32,7 @@ pub use self::skills::{Skill, Skills};
 pub use self::tokens::Tokens;
 pub use self::tools::{ToolServer, Tools};
 pub use self::versions::Versions;
+use crate::findings::{self, Finding, FindingKind};
 use crate::score::{Level, Peer, Score};
 use crate::trace::{Facts, Trace};
 
@@ -50,6 +52,8 @@ pub struct Report {
     pub data_limits: Vec<DataLimit>,
     /// How many of its requests still had their logs.
     pub logged_requests: u64,
+    /// The dearest first.
+    pub findings: Vec<Finding>,
     pub sections: Sections,
 }
 
@@ -97,7 +101,8 @@ impl Report {
         let penalty = context.as_ref().map_or(0.0, |context| context.penalty_points);
         let score = Score::of(outcome.factor, &Peer::of(session, trace), setting.peers, penalty);
         let coverage = Coverage::of(requests, score.comparison.is_some());
-        Self {
+        let (findings, replay) = findings::of(facts, trace, policy);
+        let mut report = Self {
             provisional: false,
             computed_at: setting.now,
             versions: Versions::of(facts, trace, policy, score.comparison.as_ref()),
@@ -115,7 +120,7 @@ impl Report {
             logged_requests: facts.logs.iter().flatten().count() as u64,
             sections: Sections {
                 tokens: Section::new(metrics.tokens, || Tokens::of(requests)),
-                cache: Section::new(metrics.cache, || Cache::of(&trace.turns, policy)),
+                cache: Section::new(metrics.cache, || Cache::of(&trace.turns, policy, replay)),
                 context: Section::new(metrics.context, || context),
                 tools: Section::new(metrics.tools, || Tools::of(trace)),
                 skills: Section::new(metrics.skills, || Skills::of(trace)),
@@ -126,7 +131,10 @@ impl Report {
             outcome,
             score,
             coverage,
-        }
+            findings,
+        };
+        report.findings.retain(|finding| report.sections.allow(finding.kind));
+        report
     }
 
     pub fn summary(&self) -> Summary {
@@ -152,12 +160,13 @@ impl Report {
             .for_each(|earlier| self.take_activity(earlier));
     }
 
-    fn take_activity(&mut self, earlier: Self) {
+    fn take_activity(&mut self, mut earlier: Self) {
         fn keep<T>(section: &mut Section<T>, earlier: Section<T>) {
             if !matches!(section, Section::Disabled) && matches!(earlier, Section::Measured(_)) {
                 *section = earlier;
             }
         }
+        self.take_findings(&mut earlier);
         let (sections, before) = (&mut self.sections, earlier.sections);
         keep(&mut sections.tools, before.tools);
         keep(&mut sections.skills, before.skills);
@@ -168,10 +177,50 @@ impl Report {
         }
         if let (Section::Measured(cache), Section::Measured(before)) = (&mut sections.cache, before.cache) {
             cache.threshold_misses = before.threshold_misses;
+            if self.cost.usd == earlier.cost.usd {
+                cache.lifetime_replay = before.lifetime_replay;
+            }
         }
         self.logged_requests = earlier.logged_requests;
         self.active_ms = self.active_ms.max(earlier.active_ms);
         self.elapsed_ms = self.elapsed_ms.max(earlier.elapsed_ms);
+    }
+
+    /// Findings share out one bill, so the earlier ones come as a set. Of its own, this report keeps the kinds that
+    /// were switched off then, as far as the session's cost has room for them.
+    fn take_findings(&mut self, earlier: &mut Self) {
+        let own = std::mem::replace(&mut self.findings, std::mem::take(&mut earlier.findings));
+        self.findings.retain(|finding| self.sections.allow(finding.kind));
+        let [before, now] = [earlier.cost.usd, self.cost.usd].map(Option::unwrap_or_default);
+        if now < before {
+            self.findings.iter_mut().for_each(|finding| finding.reprice(before, now));
+        }
+        let mut room = now - self.findings.iter().filter_map(|finding| finding.cost_usd).sum();
+        for finding in own.into_iter().filter(|finding| !earlier.sections.allow(finding.kind)) {
+            let cost = finding.cost_usd.unwrap_or(Money::ZERO);
+            if cost <= room {
+                room = room - cost;
+                self.findings.push(finding);
+            }
+        }
+        findings::rank(&mut self.findings);
+    }
+}
+
+impl Sections {
+    /// Whether the metric switch that covers a kind of finding is on.
+    fn allow(&self, kind: FindingKind) -> bool {
+        fn is_on<T>(section: &Section<T>) -> bool {
+            !matches!(section, Section::Disabled)
+        }
+        match kind {
+            FindingKind::CacheMiss | FindingKind::CacheLifetime => is_on(&self.cache),
+            FindingKind::UnusedTools | FindingKind::OversizedResult => is_on(&self.tools),
+            FindingKind::UnusedSkills => is_on(&self.skills),
+            FindingKind::Loop => is_on(&self.reliability),
+            FindingKind::LongContext => is_on(&self.context),
+            FindingKind::LengthLimit => is_on(&self.finish_reasons),
+        }
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Facts {
     pub requests: Vec<PricedRequest>,
     /// One for each request; `None` once it has expired.
     pub logs: Vec<Option<RequestLog>>,
+    /// Where earlier sessions of its conversation left its threads, in order of start.
+    pub earlier: Vec<(PricedRequest, Option<RequestLog>)>,
     pub blocks: HashMap<Fingerprint, Block>,
     /// In order of start.
     pub mcp_calls: Vec<(McpCall, Link)>,

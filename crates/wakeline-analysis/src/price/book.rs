@@ -47,10 +47,11 @@ impl PriceBook {
     }
 
     pub fn price(&self, request: Request) -> PricedRequest {
-        let mut limits = Limits::empty();
-        let mut quote_part = |part: &Part| match self.rates(&request, part) {
-            Ok((rates, gaps)) => {
+        let (mut limits, mut below_tier) = (Limits::empty(), Vec::new());
+        let quote_part = |(index, part)| match self.rates(&request, part) {
+            Ok((rates, base, gaps)) => {
                 limits |= gaps;
+                below_tier.extend(base.map(|base| (index, base)));
                 Some(rates)
             }
             Err(why_not) => {
@@ -58,15 +59,16 @@ impl PriceBook {
                 None
             }
         };
-        let rates = request.bill.parts.iter().map(&mut quote_part).collect();
-        PricedRequest { request, quote: Quote { rates, limits } }
+        let rates = request.bill.parts.iter().enumerate().map(quote_part).collect();
+        PricedRequest { request, quote: Quote { rates, limits, below_tier } }
     }
 
-    fn rates(&self, request: &Request, part: &Part) -> Result<(Rates, Limits), Limit> {
+    /// The rates, and those for a short prompt if they are lower.
+    fn rates(&self, request: &Request, part: &Part) -> Result<(Rates, Option<Rates>, Limits), Limit> {
         let (bill, at) = (&request.bill, request.started_at);
         let overlay = Overlay::of(&bill.catalog);
         if part.refusal.as_ref().is_some_and(|refusal| overlay.waives(refusal, at)) {
-            return Ok((Rates::default(), Limits::empty()));
+            return Ok((Rates::default(), None, Limits::empty()));
         }
         let model = part
             .model
@@ -92,15 +94,18 @@ impl PriceBook {
         let (discount, size) = (self.terms.factor_for(&subject), part.usage.total_input().unwrap_or(0));
         let is_free = listed.iter().all(|set| set.is_empty())
             && subject.listed_as.is_some_and(|id| id.contains("free"));
-        let price = |name: &str| {
+        let price = |name: &str, size: u64| {
             let catalog =
                 || listed.iter().find_map(|set| set.get(name))?.for_input(size).checked_mul(discount);
             own.and_then(|own| own.get(name)).or_else(catalog).or(is_free.then_some(Decimal::ZERO))
         };
-        if price("input_mtok").is_none() && price("output_mtok").is_none() {
+        let input = price("input_mtok", size);
+        if input.is_none() && price("output_mtok", size).is_none() {
             return Err(Limit::ModelNotPriced);
         }
-        Ok(settle(request, part, overlay, region, price))
+        let at_size = |size| settle(request, part, overlay, region, |name| price(name, size));
+        let (rates, limits) = at_size(size);
+        Ok((rates, (price("input_mtok", 0) < input).then(|| at_size(0).0), limits))
     }
 
     fn find(&self, provider: &Name, model: &Name) -> Option<(&Model, bool)> {

@@ -20,6 +20,9 @@ pub struct Quote {
     /// One for each part of the bill; `None` where no price was known.
     pub rates: Vec<Option<Rates>>,
     pub limits: Limits,
+    /// For each part that reached a long-context tier, its place in the bill and the rates below that tier.
+    #[serde(default)]
+    pub below_tier: Vec<(usize, Rates)>,
 }
 
 /// After tiers, regions and discounts.

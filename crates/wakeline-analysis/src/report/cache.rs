@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use wakeline_core::{Lifetimes, Money, Usage, add_known};
 
 use super::{CacheProfile, Policy, ratio};
+use crate::findings::LifetimeCost;
 use crate::trace::Turn;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,11 +28,17 @@ pub struct Cache {
     pub write_cost_usd: Option<Money>,
     /// Requests that asked for caching, were below the minimum, and neither read nor wrote.
     pub threshold_misses: Option<u64>,
+    /// The session's pauses under each lifetime that its provider offers. Empty when there is no choice.
+    pub lifetime_replay: Vec<LifetimeCost>,
     pub profiles: Vec<CacheProfile>,
 }
 
 impl Cache {
-    pub(super) fn of(turns: &[Turn<'_>], policy: &Policy) -> Option<Self> {
+    pub(super) fn of(
+        turns: &[Turn<'_>],
+        policy: &Policy,
+        lifetime_replay: Vec<LifetimeCost>,
+    ) -> Option<Self> {
         let parts = || turns.iter().flat_map(|turn| &turn.priced.request.bill.parts);
         let Usage { cache_read: reads, cache_write: writes, .. } = parts().map(|part| part.usage).sum();
         reads.or(writes)?;
@@ -73,6 +80,7 @@ impl Cache {
             read_cost_usd: reads.and(cost).map(|cost| cost.cache_read),
             write_cost_usd: writes.and(cost).map(|cost| cost.cache_write),
             threshold_misses,
+            lifetime_replay,
             profiles: profiles.into_values().collect(),
         })
     }

@@ -10,8 +10,10 @@ use super::{Policy, count};
 use crate::price::PricedRequest;
 use crate::session::Activity;
 
-/// A prompt that falls below this share of the one before was probably summarised or cleared.
-const SHRUNK_TO: (u64, u64) = (7, 10);
+/// A prompt that shrinks by more than 30% was probably summarised or cleared.
+pub(crate) fn is_sharp_fall(before: u64, size: u64) -> bool {
+    size * 10 < before * 7
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Context {
@@ -110,7 +112,7 @@ impl ThreadContext {
             };
             (thread.turns, is_compacting) = (thread.turns + 1, false);
             match previous.replace(size) {
-                Some(before) if size * SHRUNK_TO.1 < before * SHRUNK_TO.0 => thread.possible_compactions += 1,
+                Some(before) if is_sharp_fall(before, size) => thread.possible_compactions += 1,
                 Some(before) => (growth, steps) = (growth + size as f64 - before as f64, steps + 1),
                 None => {}
             }

@@ -62,6 +62,7 @@ fn report_with(turns: Vec<Logged>, blocks: Vec<Block>, policy: &Policy, peers: &
         session,
         requests,
         logs,
+        earlier: Vec::new(),
         blocks: blocks.into_iter().map(|block| (block.id, block)).collect(),
         mcp_calls: Vec::new(),
     };

@@ -1,0 +1,157 @@
+//! Calls that were made again to no effect, and failures that came back unchanged.
+
+use std::collections::HashMap;
+
+use wakeline_core::{Deed, FileOp, Fingerprint, Name, Note, Outcome, Purpose, ToolResult};
+
+use super::ledger::{Claim, Ledger};
+use super::{Basis, Cause, FindingKind, Subject};
+use crate::trace::{Facts, Trace, TracedCall};
+
+/// A second try is ordinary.
+const MIN_REPEATS: usize = 3;
+/// The longest cycle that is noticed. A call that comes back after more others is ordinary work.
+const CYCLE: usize = 8;
+/// A shorter error, such as `Exit code 1`, is the same for unrelated calls.
+const TELLING_BYTES: u64 = 32;
+/// How much the size of a result that states its own duration may vary.
+const TIMING_BYTES: u64 = 4;
+/// These are meant to be called until something else ends.
+const WAITS: [&str; 5] = ["wait", "wait_agent", "sleep", "TaskOutput", "BashOutput"];
+
+#[derive(Clone, Copy)]
+struct Step<'t, 'a> {
+    call: &'t TracedCall<'a>,
+    arguments: Option<Fingerprint>,
+    /// `None` when only the result's size is known.
+    result: Option<&'a ToolResult>,
+    /// How many writes the session had made before it, and with it.
+    writes: (u64, u64),
+}
+
+struct Run<'t, 'a> {
+    last: Step<'t, 'a>,
+    turns: Vec<usize>,
+    /// Its calls had different arguments.
+    varies: bool,
+}
+
+pub fn claim(facts: &Facts, trace: &Trace<'_>, ledger: &mut Ledger<'_>) {
+    let mut issued = vec![0_u64; trace.turns.len()];
+    trace.calls.iter().filter_map(|call| call.issued).for_each(|(turn, _)| issued[turn] += 1);
+    let mut runs = runs(facts, trace, &issued);
+    runs.sort_by_key(|run| run.turns[0]);
+    let mut shares = issued.clone();
+    for Run { last: Step { call, .. }, turns, .. } in runs {
+        let cause = if call.failed == Some(true) { Cause::RepeatedFailure } else { Cause::RepeatedCall };
+        let (server, tool) = (call.tool.server.clone(), Some(call.tool.name.clone()));
+        let account = ledger.open(FindingKind::Loop, cause, Subject { server, tool, ..Subject::default() });
+        let repeats = &mut ledger.finding(account).repeats;
+        *repeats = (*repeats).max(Some(turns.len() as u64));
+        for turn in turns.into_iter().skip(1) {
+            let basis = if issued[turn] == 1 { Basis::Measured } else { Basis::Estimated };
+            ledger.charge(account, Claim { turn, tokens: None, basis }, |purse| {
+                Some(purse.take_share(shares[turn]))
+            });
+            shares[turn] -= 1;
+        }
+    }
+}
+
+fn runs<'t, 'a>(facts: &'a Facts, trace: &'t Trace<'a>, issued: &[u64]) -> Vec<Run<'t, 'a>> {
+    let (results, tasks) = (results(facts), tasks(trace, issued));
+    let (mut open, mut ended, mut writes) = (HashMap::<usize, Vec<Run<'_, '_>>>::new(), Vec::new(), 0);
+    for call in &trace.calls {
+        let Some((turn, made)) = call.issued else { continue };
+        let before = writes;
+        writes += u64::from(call.actions().any(|(action, failed)| {
+            matches!(action.deed, Deed::File(FileOp::Create | FileOp::Edit | FileOp::Delete, _))
+                && failed != Some(true)
+        }));
+        let has_ended = call.answered_in.is_some() || call.failed.is_some();
+        if !has_ended || made.follows.is_some() || WAITS.contains(&call.tool.name.as_str()) {
+            continue;
+        }
+        let result = results.get(&made.key).copied().flatten().filter(|_| !made.key_is_positional);
+        let step = Step { call, arguments: made.arguments, result, writes: (before, writes) };
+        let recent = open.entry(tasks[turn]).or_default();
+        let mut run = match recent.iter().rposition(|run| step.repeats(&run.last)) {
+            Some(index) => recent.remove(index),
+            None => Run { last: step, turns: Vec::new(), varies: false },
+        };
+        // The same call with another result, or a tool that works again, is progress.
+        let is_over = |other: &mut Run<'_, '_>| {
+            step.is_same_call(&other.last)
+                || other.varies && other.last.call.tool == call.tool && call.failed == Some(false)
+        };
+        ended.extend(recent.extract_if(.., is_over));
+        run.varies |= !run.turns.is_empty() && !step.is_same_call(&run.last);
+        run.turns.extend((run.turns.last() != Some(&turn)).then_some(turn));
+        recent.push(Run { last: step, ..run });
+        ended.extend(recent.drain(..recent.len().saturating_sub(CYCLE)));
+    }
+    let mut open: Vec<_> = open.into_iter().collect();
+    open.sort_unstable_by_key(|(task, _)| *task);
+    ended.extend(open.into_iter().flat_map(|(_, runs)| runs));
+    ended.retain(|run| run.turns.len() >= MIN_REPEATS);
+    ended
+}
+
+/// Each call's result. A key that stands for different ones gives none.
+fn results(facts: &Facts) -> HashMap<Fingerprint, Option<&ToolResult>> {
+    let mut results = HashMap::new();
+    for note in facts.blocks.values().flat_map(|block| &block.notes) {
+        if let Note::Result(result) = note {
+            results
+                .entry(result.key)
+                .or_insert(Some(result))
+                .take_if(|known| known.content != result.content);
+        }
+    }
+    results
+}
+
+/// For each turn, the first of its task. A task ends with an answer that calls nothing, since the user may then
+/// ask for the same again.
+fn tasks(trace: &Trace<'_>, issued: &[u64]) -> Vec<usize> {
+    let mut current = HashMap::<Option<&Name>, usize>::new();
+    let mut tasks = Vec::with_capacity(issued.len());
+    for (index, turn) in trace.turns.iter().enumerate() {
+        let request = &turn.priced.request;
+        let thread = request.origin.thread.as_ref();
+        tasks.push(*current.entry(thread).or_insert(index));
+        if issued[index] == 0
+            && request.outcome == Outcome::Succeeded
+            && request.origin.purpose == Purpose::Turn
+        {
+            current.remove(&thread);
+        }
+    }
+    tasks
+}
+
+impl Step<'_, '_> {
+    fn is_same_call(&self, other: &Step<'_, '_>) -> bool {
+        self.call.tool == other.call.tool && self.arguments.is_some() && self.arguments == other.arguments
+    }
+
+    fn repeats(&self, earlier: &Step<'_, '_>) -> bool {
+        let [failed, failed_before] = [self, earlier].map(|step| step.call.failed == Some(true));
+        if self.call.tool != earlier.call.tool || failed != failed_before {
+            return false;
+        }
+        let (is_same_result, is_telling) = match self.result.zip(earlier.result) {
+            Some((a, b)) if a.content == b.content => (true, a.bytes >= TELLING_BYTES),
+            Some((a, b)) => (a.duration_ms.is_some() && a.bytes.abs_diff(b.bytes) <= TIMING_BYTES, false),
+            None => (
+                self.call.result_bytes.is_some() && self.call.result_bytes == earlier.call.result_bytes,
+                false,
+            ),
+        };
+        let nothing_changed = self.writes.0 == earlier.writes.1;
+        match failed {
+            true => is_telling || self.is_same_call(earlier) && (is_same_result || nothing_changed),
+            false => self.is_same_call(earlier) && is_same_result && nothing_changed,
+        }
+    }
+}
