@@ -5,10 +5,10 @@ use wakeline_core::Purpose;
 
 use self::Agent::{ClaudeCode, Codex, GeminiCli, OpenCode, Pi};
 
-const SKILLS: [&str; 4] = ["release-notes", "code-review", "migrations", "incident-report"];
+pub const SKILLS: [&str; 4] = ["release-notes", "code-review", "migrations", "incident-report"];
 const JIRA: [&str; 6] =
     ["search_issues", "get_issue", "create_issue", "update_issue", "add_comment", "create_version"];
-/// Installed for everyone, and never called.
+/// Installed for a whole team, and never called.
 const FIGMA: [&str; 4] = ["get_file", "get_styles", "list_frames", "export_image"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,6 +18,14 @@ pub enum Agent {
     OpenCode,
     Pi,
     GeminiCli,
+}
+
+/// What a session has installed beside its agent's own tools.
+#[derive(Clone, Copy, Default)]
+pub struct Kit {
+    pub jira: bool,
+    pub figma: bool,
+    pub skills: &'static [&'static str],
 }
 
 #[derive(Clone, Copy)]
@@ -71,8 +79,8 @@ impl Agent {
         headers.into_iter().filter_map(|(name, value)| Some((name, value?.into()))).collect()
     }
 
-    pub fn system(self, purpose: Purpose) -> String {
-        let list = |entry: fn(&str) -> String| SKILLS.map(entry).concat();
+    pub fn system(self, purpose: Purpose, kit: Kit) -> String {
+        let list = |entry: fn(&str) -> String| kit.skills.iter().copied().map(entry).collect::<String>();
         let xml = || {
             let skills =
                 list(|name| format!("<skill><name>{name}</name><location>/s/{name}</location></skill>"));
@@ -96,7 +104,7 @@ impl Agent {
         }
     }
 
-    pub fn tools(self) -> Vec<String> {
+    pub fn tools(self, kit: Kit) -> Vec<String> {
         let own: &[&str] = match self {
             ClaudeCode => &["Read", "Write", "Edit", "Grep", "Bash", "Skill", "Agent", "Glob", "WebFetch"],
             Codex => &["exec_command", "apply_patch", "spawn_agent", "write_stdin", "view_image"],
@@ -106,10 +114,8 @@ impl Agent {
                 &["read_file", "write_file", "replace", "grep_search", "run_shell_command", "activate_skill"]
             }
         };
-        let mcp = JIRA
-            .map(|tool| self.mcp("jira", tool))
-            .into_iter()
-            .chain(FIGMA.map(|tool| self.mcp("figma", tool)));
+        let jira = JIRA.iter().filter(|_| kit.jira).map(|tool| self.mcp("jira", tool));
+        let mcp = jira.chain(FIGMA.iter().filter(|_| kit.figma).map(|tool| self.mcp("figma", tool)));
         own.iter().map(ToString::to_string).chain(mcp.filter(|_| self != Pi)).collect()
     }
 

@@ -3,6 +3,7 @@
 mod agent;
 mod company;
 mod dice;
+mod mishaps;
 mod month;
 mod session;
 mod showcase;
@@ -17,6 +18,7 @@ pub use showcase::{JIRA_SESSION, REPOSITORY_SESSION};
 pub fn records(secret: &DeploymentSecret, now: Time) -> Vec<Record> {
     let mut world = session::World::new(secret, now);
     month::play(&mut world);
+    mishaps::play(&mut world);
     showcase::play(&mut world);
     world.records
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use wakeline_core::Time;
 
-use crate::agent::{Agent, Step};
+use crate::agent::{Agent, Kit, SKILLS, Step};
 use crate::company::{CI, OPUS, PEOPLE, Person, SONNET};
 use crate::session::{Session, World};
 
@@ -37,6 +37,7 @@ pub fn play(world: &mut World<'_>) {
         }
         let mut nightly = Session::open(world, CI, at(120));
         (nightly.until, nightly.tags) = (until, "job=nightly-review".parse().unwrap_or_default());
+        nightly.install(Kit { skills: &["code-review"], ..Kit::default() });
         nightly.ask(9000);
         nightly.step(Step::Skill("code-review"), 1500, false);
         let passes = nightly.world.dice.percent(85);
@@ -55,7 +56,7 @@ fn work(session: &mut Session<'_, '_>) {
     let (tasks, largest_read) = if is_marathon {
         (dice.within(7..12), 42_000)
     } else {
-        (dice.within(1..3) + dice.skewed(0..5), 20_000)
+        (dice.within(1..3) + dice.skewed(0..5), 7500)
     };
     // Some let the context grow far past the boundary before it is compacted.
     let limit = dice.pick(&[165_000, 290_000]);
@@ -71,13 +72,14 @@ fn work(session: &mut Session<'_, '_>) {
     if person.agent == Agent::ClaudeCode {
         session.name();
     }
+    equip(session);
     for _ in 0..tasks {
         if session.context_tokens() > limit {
             session.compact();
         }
         task(session, largest_read);
         let dice = &mut session.world.dice;
-        let pause = if dice.percent(20) { dice.within(360..1400) } else { dice.within(15..150) };
+        let pause = if dice.percent(12) { dice.within(360..1400) } else { dice.within(15..150) };
         session.wait(pause * 1000);
     }
     if session.world.dice.percent(session.trouble + 3) {
@@ -86,10 +88,27 @@ fn work(session: &mut Session<'_, '_>) {
     }
 }
 
+/// The storefront team installs everything. Others add a server or a skill when a task starts with it.
+fn equip(session: &mut Session<'_, '_>) {
+    let (person, dice) = (session.person, &mut session.world.dice);
+    if person.team == "storefront" {
+        return session.install(Kit { jira: true, figma: true, skills: &SKILLS });
+    }
+    let (jira, skill) = (person.agent != Agent::Pi && dice.percent(35), dice.within(0..12) as usize);
+    let skills = SKILLS.get(skill..=skill).unwrap_or_default();
+    session.install(Kit { jira, figma: false, skills });
+    let steps =
+        jira.then_some(Step::Jira("get_issue")).into_iter().chain(skills.iter().copied().map(Step::Skill));
+    for step in steps {
+        session.ask(100);
+        session.step(step, 1200, false);
+    }
+}
+
 /// One prompt: look around, change something, check it, and say so.
 fn task(session: &mut Session<'_, '_>, largest_read: u64) {
     let (agent, (extension, [test, lint])) = (session.person.agent, session.person.stack());
-    let dice = &mut session.world.dice;
+    let (kit, dice) = (session.kit(), &mut session.world.dice);
     let files = [(); 3].map(|()| format!("src/{}.{extension}", dice.pick(&MODULES)));
     let skill = dice.pick(&["code-review", "migrations", "migrations", "release-notes"]);
     let jira = dice.pick(&["get_issue", "get_issue", "search_issues", "add_comment"]);
@@ -97,8 +116,8 @@ fn task(session: &mut Session<'_, '_>, largest_read: u64) {
     let delegates = u64::from(!matches!(agent, Agent::Pi | Agent::GeminiCli));
     // Each step with its chances, in percent, of being taken and of failing.
     let plan = [
-        (Step::Jira(jira), if agent == Agent::Pi { 0 } else { 20 }, 8),
-        (Step::Skill(skill), 15, 0),
+        (Step::Jira(jira), 20 * u64::from(kit.jira), 8),
+        (Step::Skill(skill), 15 * u64::from(kit.skills.contains(&skill)), 0),
         (Step::Delegate, 10 * delegates, 0),
         (Step::Search, 40, 0),
         (Step::Read(&files[0]), 100, 0),

@@ -1,5 +1,6 @@
 //! Plays the agent, the gateway and the provider of one session, in front of the observer.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, StatusCode};
@@ -10,7 +11,7 @@ use wakeline_core::{
 };
 use wakeline_observe::{Arrival, Ending, McpExchange, Observer, Served};
 
-use crate::agent::{Agent, Step};
+use crate::agent::{Agent, Kit, Step};
 use crate::company::{CI, HAIKU, IN_HOUSE, Person};
 use crate::dice::Dice;
 use crate::wire::{Call, Tokens, Wire};
@@ -42,6 +43,11 @@ pub struct Session<'a, 'w> {
     pub until: Time,
     /// The chance, in percent, that the provider is overloaded at a request.
     pub trouble: u64,
+    /// The next answer stops at the output limit.
+    pub runs_out: bool,
+    /// It asks Anthropic for the 1-hour cache.
+    pub caches_long: bool,
+    kit: Kit,
     caller: Caller,
     project: &'static str,
     user_agent: String,
@@ -54,8 +60,9 @@ struct Thread {
     id: Option<String>,
     tools: String,
     history: String,
-    /// The size of the last prompt, and when the provider will forget it.
-    cache: (u64, Time),
+    size: u64,
+    /// For each provider: the model and the last prompt that it was sent, and when it will forget that.
+    caches: HashMap<&'static str, (&'static str, String, Time)>,
 }
 
 impl<'a, 'w> Session<'a, 'w> {
@@ -70,10 +77,13 @@ impl<'a, 'w> Session<'a, 'w> {
             tags: Tags::default(),
             until: world.now - Duration::from_mins(3),
             trouble: 0,
+            runs_out: false,
+            caches_long: false,
+            kit: Kit::default(),
             caller: Caller { owner, kind, team, namespace: None, key, inspection: Inspection::Full },
             project: world.dice.pick(person.projects()),
             user_agent: person.agent.user_agent(days_ago, person.model),
-            thread: Thread { tools: wire.tools(&person.agent.tools()), ..Thread::default() },
+            thread: Thread { tools: wire.tools(&person.agent.tools(Kit::default())), ..Thread::default() },
             world,
             person,
             at,
@@ -82,7 +92,21 @@ impl<'a, 'w> Session<'a, 'w> {
     }
 
     pub fn context_tokens(&self) -> u64 {
-        self.thread.cache.0
+        self.thread.size
+    }
+
+    pub fn kit(&self) -> Kit {
+        self.kit
+    }
+
+    pub fn install(&mut self, kit: Kit) {
+        (self.kit, self.thread.tools) = (kit, self.wire.tools(&self.person.agent.tools(kit)));
+    }
+
+    /// The same call, with the same result each time.
+    pub fn repeat(&mut self, step: Step<'_>, tokens: u64, failed: bool, times: u64) {
+        let text = self.text(tokens);
+        (0..times).for_each(|_| self.step_with(step, &text, failed));
     }
 
     pub fn wait(&mut self, millis: u64) {
@@ -96,6 +120,10 @@ impl<'a, 'w> Session<'a, 'w> {
 
     /// A request that is answered with a call, and the call itself, whose result has this many `tokens`.
     pub fn step(&mut self, step: Step<'_>, tokens: u64, failed: bool) {
+        self.repeat(step, tokens, failed, 1);
+    }
+
+    fn step_with(&mut self, step: Step<'_>, text: &str, failed: bool) {
         let (agent, dice) = (self.person.agent, &mut self.world.dice);
         let (name, arguments) = agent.call(step, dice.within(100..9999));
         let call = Call { id: format!("call_{:08x}", dice.roll() as u32), name, arguments };
@@ -106,21 +134,20 @@ impl<'a, 'w> Session<'a, 'w> {
             _ => (dice.skewed(90..900), dice.within(10..150)),
         };
         self.request(Purpose::Turn, Some(&call), output);
-        let text = self.text(tokens);
         match step {
-            Step::Jira(tool) => self.call_jira(tool, &call, &text, failed, millis),
+            Step::Jira(tool) => self.call_jira(tool, &call, text, failed, millis),
             Step::Delegate => self.delegate(),
             _ => self.wait(millis),
         }
         self.append(&self.wire.assistant(Some(&call)));
-        self.append(&self.wire.result(&call, &agent.result(step, failed, millis, &text), failed));
+        self.append(&self.wire.result(&call, &agent.result(step, failed, millis, text), failed));
         if let (Agent::ClaudeCode, Step::Skill(name)) = (agent, step) {
             self.append(&self.wire.user(&format!("Base directory for this skill: /s/{name}\n{text}")));
         }
     }
 
     pub fn answer(&mut self) {
-        let output = self.world.dice.skewed(200..1500);
+        let output = if self.runs_out { 32_000 } else { self.world.dice.skewed(200..1500) };
         self.request(Purpose::Turn, None, output);
         self.append(&self.wire.assistant(None));
     }
@@ -128,7 +155,7 @@ impl<'a, 'w> Session<'a, 'w> {
     pub fn compact(&mut self) {
         self.ask(300);
         self.request(Purpose::Compaction, None, 3200);
-        (self.thread.history, self.thread.cache) = Default::default();
+        (self.thread.history, self.thread.size) = Default::default();
         self.ask(3200);
     }
 
@@ -177,7 +204,7 @@ impl<'a, 'w> Session<'a, 'w> {
             return;
         }
         let (Person { agent, model, billing, .. }, wire) = (self.person, self.wire);
-        let system = json!(agent.system(purpose)).to_string();
+        let system = json!(agent.system(purpose, self.kit)).to_string();
         let body = wire.request(model, &self.thread.tools, &system, &self.thread.history);
         let headers = self.headers(agent.identity(&self.id, self.thread.id.as_deref(), purpose));
         let (id, in_path) = (self.world.dice.roll(), wire == Wire::Gemini);
@@ -190,9 +217,9 @@ impl<'a, 'w> Session<'a, 'w> {
 
         let (provider, catalog, cache_minutes) = match wire {
             _ if model == IN_HOUSE => ("in-house", "in-house", 30),
-            Wire::Messages => ("anthropic", "anthropic", 5),
+            Wire::Messages => ("anthropic", "anthropic", if self.caches_long { 60 } else { 5 }),
             Wire::Responses => ("openai", "openai", 30),
-            Wire::Gemini => ("gemini", "google", 5),
+            Wire::Gemini => ("gemini", "google", 30),
         };
         let served = |provider: &str, catalog: &str| Served {
             provider: provider.into(),
@@ -202,7 +229,8 @@ impl<'a, 'w> Session<'a, 'w> {
             priced_as: None,
         };
         let (mut exchange, latency) = (begun.exchange, self.world.dice.skewed(600..4000));
-        exchange.start_attempt(served(provider, catalog), self.at);
+        let started_at = self.at;
+        exchange.start_attempt(served(provider, catalog), started_at);
         if fails_over {
             self.wait(latency / 2);
             exchange.end_attempt(Some(StatusCode::SERVICE_UNAVAILABLE), self.at);
@@ -211,12 +239,21 @@ impl<'a, 'w> Session<'a, 'w> {
         self.wait(latency);
         let (status, response) = match reply {
             Some((call, output)) => {
-                let (input, (known, expiry)) = (body.len() as u64 * TOKENS_PER_BYTE, self.thread.cache);
-                let cached =
-                    if self.at < expiry && !fails_over { known.min(input).saturating_sub(3) } else { 0 };
-                self.thread.cache = (input, self.at + Duration::from_mins(cache_minutes));
-                let reasoning = output * self.world.dice.within(0..60) / 100;
-                (StatusCode::OK, wire.response(id, model, call, &Tokens { input, cached, output, reasoning }))
+                let input = body.len() as u64 * TOKENS_PER_BYTE;
+                let entry = (model, body.clone(), started_at + Duration::from_mins(cache_minutes));
+                let known = self.thread.caches.insert(if fails_over { "vertex" } else { provider }, entry);
+                let known = known.filter(|(of, _, expiry)| *of == model && started_at < *expiry);
+                let cached = known.map_or(0, |(_, known, _)| cached_bytes(&known, &body)) * TOKENS_PER_BYTE;
+                self.thread.size = input;
+                let tokens = Tokens {
+                    input,
+                    cached: cached.min(input - 3),
+                    output,
+                    reasoning: output * self.world.dice.within(0..60) / 100,
+                    lifetime: if self.caches_long { "1h" } else { "5m" },
+                    ran_out: std::mem::take(&mut self.runs_out),
+                };
+                (StatusCode::OK, wire.response(id, model, call, &tokens))
             }
             None => (StatusCode::TOO_MANY_REQUESTS, r#"{"error":{"type":"rate_limit_error"}}"#.into()),
         };
@@ -286,4 +323,12 @@ impl<'a, 'w> Session<'a, 'w> {
         let history = &mut self.thread.history;
         history.extend([if history.is_empty() { "" } else { "," }, message]);
     }
+}
+
+/// The start that two bodies share. A change among the tools loses all of it.
+fn cached_bytes(known: &str, body: &str) -> u64 {
+    let shared = known.bytes().zip(body.bytes()).take_while(|(a, b)| a == b).count();
+    let is_past_tools =
+        ["\"system", "\"input\""].iter().any(|key| body.find(key).is_some_and(|at| at < shared));
+    if is_past_tools { shared as u64 } else { 0 }
 }

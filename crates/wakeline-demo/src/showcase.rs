@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::agent::Step::{Edit, Jira, Read, Run, Skill, Write};
+use crate::agent::{Kit, SKILLS};
 use crate::company::PEOPLE;
 use crate::dice::Dice;
 use crate::session::{Session, World};
@@ -42,6 +43,7 @@ pub fn play(world: &mut World<'_>) {
     ] {
         let mut session = Session::open(world, person, world.now - Duration::from_mins(minutes_ago));
         (session.id, session.tags) = (id.into(), tags.parse().unwrap_or_default());
+        session.install(Kit { jira: true, figma: true, skills: &SKILLS });
         session.ask(500);
         steps.into_iter().for_each(|(step, tokens)| session.step(step, tokens, false));
         session.answer();

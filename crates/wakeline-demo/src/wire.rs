@@ -21,6 +21,9 @@ pub struct Tokens {
     pub cached: u64,
     pub output: u64,
     pub reasoning: u64,
+    /// These two show only in Messages.
+    pub lifetime: &'static str,
+    pub ran_out: bool,
 }
 
 impl Wire {
@@ -117,7 +120,7 @@ impl Wire {
 
     /// A stream with the fewest events that the protocol allows.
     pub fn response(self, id: u64, model: &str, call: Option<&Call>, tokens: &Tokens) -> String {
-        let Tokens { input, cached, output, reasoning } = tokens;
+        let Tokens { input, cached, output, reasoning, lifetime, ran_out } = tokens;
         let events = match self {
             Self::Messages => {
                 let written = input - cached - 3;
@@ -126,11 +129,14 @@ impl Wire {
                         format!(r#"{{"type":"tool_use","id":"{id}","name":"{name}","input":{arguments}}}"#),
                         "tool_use",
                     ),
-                    None => (r#"{"type":"text","text":"Done."}"#.into(), "end_turn"),
+                    None => (
+                        r#"{"type":"text","text":"Done."}"#.into(),
+                        if *ran_out { "max_tokens" } else { "end_turn" },
+                    ),
                 };
                 vec![
                     format!(
-                        r#"{{"type":"message_start","message":{{"id":"msg_{id:x}","model":"{model}","usage":{{"input_tokens":3,"cache_read_input_tokens":{cached},"cache_creation_input_tokens":{written},"cache_creation":{{"ephemeral_5m_input_tokens":{written}}}}}}}}}"#
+                        r#"{{"type":"message_start","message":{{"id":"msg_{id:x}","model":"{model}","usage":{{"input_tokens":3,"cache_read_input_tokens":{cached},"cache_creation_input_tokens":{written},"cache_creation":{{"ephemeral_{lifetime}_input_tokens":{written}}}}}}}}}"#
                     ),
                     format!(r#"{{"type":"content_block_start","index":0,"content_block":{block}}}"#),
                     format!(

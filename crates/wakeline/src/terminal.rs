@@ -5,10 +5,13 @@ use std::io::{self, Write};
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table};
 use jiff::tz::TimeZone;
+use wakeline_analysis::findings::Finding;
 use wakeline_analysis::report::Report;
 use wakeline_console::view::{SessionDetailView, SessionView};
 use wakeline_console::words;
 use wakeline_core::{Money, Time};
+
+const TOP_FINDINGS: usize = 3;
 
 pub fn session_list(out: &mut impl Write, sessions: &[SessionView]) -> io::Result<()> {
     let rows = sessions.iter().map(|session| {
@@ -57,8 +60,31 @@ pub fn session(out: &mut impl Write, detail: &SessionDetailView) -> io::Result<(
         line("Tags", session.tags.to_string())?;
     }
     writeln!(out)?;
+    findings(out, report.iter().flat_map(|report| &report.findings))?;
     buckets(out, session, report)?;
     report.map_or(Ok(()), |report| details(out, report))
+}
+
+/// The first of `findings`, which come dearest first, and a blank line. Nothing if there is nothing to change.
+pub fn findings<'a>(out: &mut impl Write, findings: impl IntoIterator<Item = &'a Finding>) -> io::Result<()> {
+    let findings: Vec<_> = findings.into_iter().filter(|finding| !finding.is_expected()).collect();
+    if findings.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "  Findings")?;
+    for finding in findings.iter().take(TOP_FINDINGS) {
+        let (title, cost) = (finding.cause.title(), finding.cost_in_words());
+        writeln!(out, "    {title}: {cost}, in {}", words::counted(finding.request_count, "request"))?;
+        writeln!(out, "      {}", finding.advice)?;
+    }
+    if findings.len() > TOP_FINDINGS {
+        writeln!(
+            out,
+            "    {} more: `wakeline sessions ID --json` lists all.",
+            findings.len() - TOP_FINDINGS
+        )?;
+    }
+    writeln!(out)
 }
 
 fn buckets(out: &mut impl Write, session: &SessionView, report: Option<&Report>) -> io::Result<()> {

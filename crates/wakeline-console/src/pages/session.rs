@@ -3,6 +3,7 @@
 mod charts;
 mod diagnostics;
 mod events;
+mod findings;
 
 use maud::{Markup, html};
 use wakeline_analysis::report::{Report, Share};
@@ -55,6 +56,7 @@ pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup
             @if session.report_stale { p.callout { "This report is out of date. " code { "wakeline recompute-agent-analysis" } " queues a new one." } }
             @if report.is_none() { p.callout { "This session has no report: it has expired, or analysis is off." } }
             (tiles(session, report))
+            @if let Some(report) = report { (findings::render(detail, report)) }
             (card("Requests", html! {
                 (charts::timeline(detail, &threads))
                 (charts::input(detail, &threads))

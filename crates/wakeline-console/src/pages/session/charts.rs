@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use wakeline_analysis::session::ACTIVE_GAP;
 use wakeline_core::{Finish, Outcome, Purpose, Time};
 
-use super::Threads;
+use super::{Threads, findings};
 use crate::pages::chart::{self, Column, Columns, Span};
 use crate::view::{RequestView, SessionDetailView};
 use crate::words;
@@ -33,6 +33,7 @@ pub fn timeline(detail: &SessionDetailView, threads: &Threads<'_>) -> Markup {
     let length = last.millis_since(start).max(1);
     let share = |at: Time| at.millis_since(start) as f64 / length as f64;
     let (mut spans, mut gaps, mut busy_until) = (Vec::new(), Vec::new(), start);
+    let marks = findings::by_request(detail);
     for (number, request) in numbered(detail) {
         if request.started_at > busy_until + ACTIVE_GAP {
             let tip = format!("Idle for {}", words::duration(request.started_at.millis_since(busy_until)));
@@ -42,6 +43,7 @@ pub fn timeline(detail: &SessionDetailView, threads: &Threads<'_>) -> Markup {
                 to: share(request.started_at),
                 class: "idle",
                 tip,
+                is_marked: false,
             });
         }
         busy_until = busy_until.max(end(request));
@@ -51,14 +53,23 @@ pub fn timeline(detail: &SessionDetailView, threads: &Threads<'_>) -> Markup {
             _ if request.purpose == Purpose::Side => "s5",
             _ => "s0",
         };
+        let found = marks.get(&request.id).into_iter().flatten();
+        let found: String = found.map(|finding| format!("\n{}", finding.cause.title())).collect();
         let tip = format!(
-            "Request {number}, {}\n{} · {}",
+            "Request {number}, {}\n{} · {}{found}",
             words::label(request.outcome),
             words::duration(request.duration_ms),
             words::money(request.cost_usd)
         );
         let lane = threads.number(request.thread.as_ref()).unwrap_or_default().min(MAX_LANES - 1);
-        spans.push(Span { lane, from: share(request.started_at), to: share(end(request)), class, tip });
+        spans.push(Span {
+            lane,
+            from: share(request.started_at),
+            to: share(end(request)),
+            class,
+            tip,
+            is_marked: !found.is_empty(),
+        });
     }
     let mut lanes: Vec<_> = [None]
         .into_iter()
@@ -80,6 +91,7 @@ pub fn timeline(detail: &SessionDetailView, threads: &Threads<'_>) -> Markup {
         ("failure", "Failed"),
         ("flag", "Compaction"),
         ("idle", "Idle"),
+        (chart::MARK, "Finding"),
     ];
     html! { h3 { "Timeline (UTC)" } (chart::timeline(&lanes, &spans, &gaps, &ticks, &legend)) }
 }

@@ -1,6 +1,7 @@
 //! A card for each section of a report, and for its score and versions.
 
 use maud::{Markup, html};
+use wakeline_analysis::findings::adjective;
 use wakeline_analysis::report::{
     Cache, Context, FinishReasons, Outcomes, Reliability, Report, Skills, Tools,
 };
@@ -74,7 +75,14 @@ fn cache(cache: &Cache) -> Markup {
         ("Cost of writes", money(cache.write_cost_usd)),
         ("Threshold misses", tokens(cache.threshold_misses)),
     ];
-    values(rows.into_iter().chain(writes.iter().map(|(name, tokens)| (name.as_str(), count(*tokens)))))
+    let replay = cache.lifetime_replay.iter().map(|one| {
+        (
+            format!("Input with a {} cache", adjective(one.lifetime)),
+            format!("≈ {}", one.input_cost_usd.rounded()),
+        )
+    });
+    let more: Vec<_> = writes.into_iter().map(|(name, tokens)| (name, count(tokens))).chain(replay).collect();
+    values(rows.into_iter().chain(more.iter().map(|(name, value)| (name.as_str(), value.clone()))))
 }
 
 fn context(context: &Context, names: &Threads<'_>) -> Markup {
