@@ -1,7 +1,9 @@
 //! Facts to meaning: prices, sessions and reports. Nothing here does I/O, and the time is passed in.
 
 pub mod calibration;
+pub mod governance;
 pub mod mcp;
+pub mod merge;
 pub mod price;
 pub mod report;
 pub mod score;

@@ -49,7 +49,7 @@ pub fn link<'a>(
             // One that names the model's call can be told from others, however long it waited for approval.
             None => {
                 let until = if call.call.is_some() { to } else { totals.ended_at + FOLLOWS_WITHIN };
-                totals.started_at <= at && at <= until && !totals.is_only_side_requests()
+                totals.started_at <= at && at <= until && totals.has_work()
             }
         };
         session.owner == call.origin.owner

@@ -1,19 +1,27 @@
 //! Groups requests into sessions. This is the only place that does.
 //!
 //! Requests share a [`Lane`] or they do not, whenever they arrive, and within a lane a new request can only
-//! extend or join sessions. So any order of arrival gives the same ones.
+//! extend or join sessions. Where a late fact changes a request, or what it [`inherit`]s, its session is taken
+//! apart and placed again. So any order of arrival gives the same ones.
 
 mod activity;
+mod attribution;
+mod declared;
+pub mod inherit;
+mod succession;
 mod totals;
 
 use std::hash::Hasher;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use wakeline_core::{CallerKind, ConversationId, Name, OwnerId, Request, SessionId, Tags, Time};
+use wakeline_core::{CallerKind, ConversationId, Name, OwnerId, Request, SessionId, Sources, Tags, Time};
 use xxhash_rust::xxh3::Xxh3Default;
 
 pub use self::activity::{ACTIVE_GAP, Activity};
+pub use self::attribution::Attribution;
+pub use self::declared::{Declarations, Declared, is_unnamed_on_the_wire};
+pub use self::succession::{Former, pass_on_ids};
 pub use self::totals::{Spend, Totals};
 use crate::price::PricedRequest;
 
@@ -53,9 +61,21 @@ pub struct Session {
     pub external_id: Option<Name>,
     pub tags: Tags,
     pub totals: Totals,
+    /// What was said of its conversation.
+    pub declared: Option<Declared>,
 }
 
 impl Session {
+    pub fn attribution(&self) -> Attribution {
+        let mut attribution = self.totals.attribution.clone();
+        self.declared.iter().for_each(|declared| attribution.merge(declared.attribution.clone()));
+        attribution
+    }
+
+    pub fn sources(&self) -> Sources {
+        self.totals.sources | self.declared.as_ref().map(|declared| declared.sources).unwrap_or_default()
+    }
+
     fn of(lane: Lane, priced: &PricedRequest) -> Self {
         let (request, origin) = (&priced.request, &priced.request.origin);
         Self {
@@ -67,6 +87,7 @@ impl Session {
             external_id: origin.external_session.clone(),
             tags: origin.tags.clone(),
             totals: Totals::of(priced),
+            declared: None,
         }
     }
 }
@@ -125,14 +146,18 @@ fn reaching<'r, 'a>(runs: &'r mut [Grown<'a>], start: Time) -> Option<&'r mut Gr
 }
 
 impl Grown<'_> {
-    /// A stored id may already be in use, so it beats a new one. Of two stored ids, the older survives.
     fn absorb(&mut self, other: Session) {
-        if std::mem::take(&mut self.is_new) {
-            self.session.id = other.id;
-        } else {
-            self.absorbed.push(self.session.id.max(other.id));
-            self.session.id = self.session.id.min(other.id);
-        }
+        self.take_id(other.id);
         self.session.totals.merge(other.totals);
+    }
+
+    /// A stored id may already be in use, so it beats a new one. Of two stored ids, the older survives.
+    fn take_id(&mut self, id: SessionId) {
+        if std::mem::take(&mut self.is_new) {
+            self.session.id = id;
+        } else {
+            self.absorbed.push(self.session.id.max(id));
+            self.session.id = self.session.id.min(id);
+        }
     }
 }

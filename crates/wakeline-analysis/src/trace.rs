@@ -6,10 +6,13 @@
 mod calls;
 mod direct;
 mod prompts;
+mod reported;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use wakeline_core::{Block, BlockKind, Fingerprint, McpCall, Name, Note, Purpose, RequestLog, ToolName};
+use wakeline_core::{
+    Block, BlockKind, Fingerprint, McpCall, Name, Note, Purpose, ReportedCall, RequestLog, ToolName,
+};
 
 use self::calls::Calls;
 pub use self::calls::{Latency, TracedCall};
@@ -30,6 +33,7 @@ pub struct Facts {
     pub blocks: HashMap<Fingerprint, Block>,
     /// In order of start.
     pub mcp_calls: Vec<(McpCall, Link)>,
+    pub reported: Vec<ReportedCall>,
 }
 
 pub struct Trace<'a> {
@@ -103,7 +107,8 @@ impl<'a> Trace<'a> {
             calls.issue(&trace.turns);
         }
         trace.calls = calls.finish(&trace.turns);
-        let reads_calls = trace.sees_calls();
+        let reads_calls = trace.reads_responses();
+        reported::merge(&mut trace.calls, &facts.reported, reads_calls);
         trace.ambiguous_mcp_calls = direct::merge(&mut trace.calls, &facts.mcp_calls, reads_calls);
         for (call, _) in trace.calls.iter().filter_map(|call| call.direct) {
             trace.activity.add(call.started_at, call.ended_at);
@@ -111,8 +116,12 @@ impl<'a> Trace<'a> {
         trace
     }
 
-    /// Whether any response was read for its calls.
+    /// Whether the model's calls are known.
     pub fn sees_calls(&self) -> bool {
+        self.reads_responses() || self.calls.iter().any(|call| call.reported.is_some())
+    }
+
+    fn reads_responses(&self) -> bool {
         self.turns.iter().any(|turn| turn.log.is_some_and(|log| log.calls.is_some()))
     }
 

@@ -88,6 +88,11 @@ impl SessionId {
         Self(timed(at, &digest(&[b"session", request.as_bytes()])))
     }
 
+    /// Another id, for a session that was part of `parent`.
+    pub fn split_from(self, parent: Self, edition: i64, at: Time) -> Self {
+        Self(timed(at, &digest(&[self.as_bytes(), parent.as_bytes(), &edition.to_le_bytes()])))
+    }
+
     /// That of a conversation which was declared. Once it has requests, this redirects to their first session.
     pub fn declared(owner: OwnerId, external_id: &Name) -> Self {
         Self(derived(&[b"declared", owner.as_bytes(), external_id.as_bytes()]))

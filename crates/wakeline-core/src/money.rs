@@ -26,6 +26,14 @@ impl Money {
         (units >= 0).then_some(Self(units))
     }
 
+    pub const fn attodollars(self) -> i128 {
+        self.0
+    }
+
+    pub const fn from_attodollars(attodollars: i128) -> Self {
+        Self(attodollars)
+    }
+
     /// Whole nanodollars and the rest. A database can sum both columns without overflow or rounding.
     pub fn columns(self) -> (i64, i64) {
         (i64::try_from(self.0 / PER_NANO).unwrap_or(i64::MAX), (self.0 % PER_NANO) as i64)

@@ -38,6 +38,8 @@ pub struct Request {
     pub limits: Limits,
     /// The provider summarised the history within this request.
     pub compacted: bool,
+    /// The observations that it was merged from; none if it is one itself.
+    pub observed: Vec<Request>,
 }
 
 /// Who sent a request, and as part of what.
@@ -81,6 +83,15 @@ impl Origin {
         ConversationId::of(self.owner, self.agent.as_ref(), self.external_session.as_ref())
     }
 
+    /// The conversation that its source saw it in.
+    pub fn observed_conversation(&self) -> ConversationId {
+        ConversationId::of(self.owner, self.agent.as_ref(), self.observed_session())
+    }
+
+    pub fn observed_session(&self) -> Option<&Name> {
+        self.external_session.as_ref().filter(|_| !self.inherited.contains(Inherited::Session))
+    }
+
     /// Leaves only what was observed.
     pub fn disinherit(&mut self) {
         for part in std::mem::take(&mut self.inherited) {
@@ -116,8 +127,10 @@ pub struct RequestLog {
     pub caching: Option<Caching>,
     /// The version of the code that found the calls and notes.
     pub parser_version: u32,
-    /// The conversation that holds the blocks of `tips`, where a merge gave the request another.
+    /// The conversation that holds the blocks of `tips`. A merge sets it, since it can give the request another.
     pub blocks_in: Option<ConversationId>,
+    /// The log of each of [`Request::observed`].
+    pub observed: Vec<Option<RequestLog>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

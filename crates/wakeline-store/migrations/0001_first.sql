@@ -21,6 +21,7 @@ CREATE TABLE sign_ins (
 
 -- `watermark` counts the changes to a session's facts. `report_watermark` and `report_settings` are those of its
 -- latest report. A reported session that can be another's peer has the keys of its four groups.
+-- `instance` is null for a session that governance does not count.
 CREATE TABLE sessions (
     id BYTEA PRIMARY KEY,
     conversation BYTEA NOT NULL,
@@ -48,13 +49,16 @@ CREATE TABLE sessions (
     group_2 BIGINT,
     group_3 BIGINT,
     peer_cost_nano BIGINT,
+    instance BIGINT,
+    bypasses_gateway BIGINT NOT NULL,
     summary BYTEA,
     facts BYTEA NOT NULL
 );
 CREATE INDEX sessions_by_lane ON sessions (conversation, variant, ended_at);
 CREATE INDEX sessions_by_start ON sessions (started_at, id);
 CREATE INDEX sessions_by_owner_and_end ON sessions (owner_id, ended_at, started_at);
-CREATE INDEX sessions_by_external_id ON sessions (external_id) WHERE external_id IS NOT NULL;
+CREATE INDEX sessions_by_external_id ON sessions (external_id, owner_id) WHERE external_id IS NOT NULL;
+CREATE INDEX sessions_by_instance ON sessions (instance, started_at, bypasses_gateway) WHERE instance IS NOT NULL;
 CREATE INDEX sessions_open ON sessions (ended_at) WHERE state = 'open';
 CREATE INDEX sessions_by_owner ON sessions (owner_id, started_at, id);
 CREATE INDEX sessions_by_caller ON sessions (caller, started_at, id);
@@ -88,6 +92,7 @@ CREATE TABLE session_redirects (
 CREATE INDEX session_redirects_by_target ON session_redirects (session_id);
 
 -- Usage and cost. The cost in dollars is cost_nano / 1e9 + cost_atto / 1e18.
+-- The three keys find other sources' observations of a request, and are null while its owner has no such source.
 CREATE TABLE requests (
     id BYTEA PRIMARY KEY,
     session_id BYTEA,
@@ -108,11 +113,79 @@ CREATE TABLE requests (
     cost_atto BIGINT,
     awaits_price BIGINT NOT NULL,
     pending_response TEXT,
+    ended_at BIGINT NOT NULL,
+    response_key BIGINT,
+    request_key BIGINT,
+    usage_key BIGINT,
     facts BYTEA NOT NULL
 );
 CREATE INDEX requests_by_session ON requests (session_id);
 CREATE INDEX requests_awaiting_price ON requests (id) WHERE awaits_price = 1;
 CREATE INDEX requests_pending ON requests (owner_id, pending_response) WHERE pending_response IS NOT NULL;
+CREATE INDEX requests_by_response_key ON requests (response_key) WHERE response_key IS NOT NULL;
+CREATE INDEX requests_by_request_key ON requests (request_key) WHERE request_key IS NOT NULL;
+CREATE INDEX requests_by_usage_key ON requests (usage_key, ended_at) WHERE usage_key IS NOT NULL;
+
+CREATE TABLE owner_sources (
+    owner_id BYTEA PRIMARY KEY,
+    sources BIGINT NOT NULL
+) /*narrow*/;
+
+-- What hooks, transcripts and the agent API said of a conversation. Within its reach, if it has one, it can take
+-- requests that came with no session id.
+CREATE TABLE declarations (
+    id BYTEA PRIMARY KEY,
+    owner_id BYTEA NOT NULL,
+    last_heard_at BIGINT NOT NULL,
+    reaches_from BIGINT,
+    reaches_until BIGINT,
+    facts BYTEA NOT NULL
+);
+CREATE INDEX declarations_by_reach ON declarations (owner_id, reaches_until, reaches_from);
+CREATE INDEX declarations_by_age ON declarations (last_heard_at);
+
+-- The groups and projects that each owner has used. A path is bytes, so that those under a group are one range.
+CREATE TABLE containers (
+    path BYTEA NOT NULL,
+    is_project BIGINT NOT NULL,
+    owner_id BYTEA NOT NULL,
+    facts BYTEA NOT NULL,
+    PRIMARY KEY (path, is_project, owner_id)
+) /*narrow*/;
+CREATE INDEX containers_by_owner ON containers (owner_id);
+
+CREATE TABLE identities (
+    id BYTEA PRIMARY KEY,
+    owner_id BYTEA NOT NULL,
+    registered_at BIGINT,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+CREATE INDEX identities_by_owner ON identities (owner_id);
+
+-- Each agent instance that has sessions.
+CREATE TABLE instances (
+    id BIGINT PRIMARY KEY,
+    instance_key BYTEA NOT NULL UNIQUE,
+    path BYTEA NOT NULL,
+    is_project BIGINT NOT NULL,
+    is_external BIGINT NOT NULL,
+    identity_id BYTEA,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+CREATE INDEX instances_by_path ON instances (path, is_project, is_external, id);
+CREATE INDEX instances_by_identity ON instances (identity_id) WHERE identity_id IS NOT NULL;
+
+-- The sessions of one scope and class that started in one hour or day: their sums, and a Roaring bitmap of their
+-- instances.
+CREATE TABLE governance_buckets (
+    id BYTEA PRIMARY KEY,
+    is_hourly BIGINT NOT NULL,
+    started_at BIGINT NOT NULL,
+    is_external BIGINT NOT NULL,
+    sums BYTEA NOT NULL,
+    instances BYTEA NOT NULL
+);
+CREATE INDEX governance_hours ON governance_buckets (started_at) WHERE is_hourly = 1;
 
 -- Sums of `requests` for each UTC day and each mix of the columns up to `billing`, kept in the same transaction.
 CREATE TABLE spend (
@@ -154,7 +227,7 @@ CREATE TABLE mcp_calls (
 );
 CREATE INDEX mcp_calls_by_owner ON mcp_calls (owner_id, started_at);
 
--- Each conversation that has blocks. None of them was last seen before `oldest_day`.
+-- Each conversation that has blocks or reported calls. None of them was last seen before `oldest_day`.
 CREATE TABLE conversations (
     id BYTEA PRIMARY KEY,
     owner_id BYTEA NOT NULL,
@@ -169,6 +242,16 @@ CREATE TABLE blocks (
     last_seen_day BIGINT NOT NULL,
     facts BYTEA NOT NULL,
     PRIMARY KEY (conversation, id)
+) /*narrow*/;
+
+CREATE TABLE reported_calls (
+    conversation BYTEA NOT NULL,
+    id BIGINT NOT NULL,
+    source BIGINT NOT NULL,
+    ended_at BIGINT NOT NULL,
+    day BIGINT NOT NULL,
+    facts BYTEA NOT NULL,
+    PRIMARY KEY (conversation, id, source)
 ) /*narrow*/;
 
 -- Never updated: a session that changes gets another revision.

@@ -16,12 +16,17 @@ const SCAN_PER_REQUEST: u64 = 8;
 pub fn insert(tx: &mut Tx, records: &[Record]) -> Result<()> {
     let (mut rows, mut conversations) = (Vec::new(), BTreeMap::new());
     for record in records {
-        if let Record::Blocks { owner, conversation, seen_at, blocks } = record {
-            let oldest = conversations.entry((*conversation, *owner)).or_insert(seen_at.day());
-            *oldest = seen_at.day().min(*oldest);
-            for block in blocks {
-                rows.push(params![*conversation, block.id, seen_at.day(), packed(block)?]);
-            }
+        let (conversation, blocks) = match record {
+            Record::Blocks { conversation, blocks, .. } => (*conversation, &blocks[..]),
+            // These expire with their conversation's blocks.
+            Record::ReportedCall(call) => (call.conversation, &[][..]),
+            _ => continue,
+        };
+        let (owner, seen_at) = record.stamp();
+        let oldest = conversations.entry((conversation, owner)).or_insert(seen_at.day());
+        *oldest = seen_at.day().min(*oldest);
+        for block in blocks {
+            rows.push(params![conversation, block.id, seen_at.day(), packed(block)?]);
         }
     }
     tx.execute_each(
@@ -40,11 +45,12 @@ pub fn insert(tx: &mut Tx, records: &[Record]) -> Result<()> {
 pub fn fill(tx: &mut Tx, sessions: &mut [Facts]) -> Result<()> {
     let (mut wanted, mut scans) = (Vec::new(), HashMap::new());
     for (index, facts) in sessions.iter().enumerate() {
-        for tips in facts.logs.iter().flatten().filter_map(|log| log.tips) {
-            wanted.extend(
-                [tips.tools, tips.system, tips.history].into_iter().flatten().map(|tip| (index, tip)),
-            );
-            *scans.entry(facts.session.lane.conversation).or_insert(SCAN_BASE) += SCAN_PER_REQUEST;
+        for (priced, log) in facts.requests.iter().zip(&facts.logs) {
+            let Some((log, tips)) = log.as_ref().and_then(|log| Some((log, log.tips?))) else { continue };
+            let conversation = log.blocks_in.unwrap_or_else(|| priced.request.origin.observed_conversation());
+            let tips = [tips.tools, tips.system, tips.history].into_iter().flatten();
+            wanted.extend(tips.map(|tip| (index, (conversation, tip))));
+            *scans.entry(conversation).or_insert(SCAN_BASE) += SCAN_PER_REQUEST;
         }
     }
     let scans = scans.into_iter().map(|(conversation, limit)| params![conversation, limit]);
@@ -57,28 +63,24 @@ pub fn fill(tx: &mut Tx, sessions: &mut [Facts]) -> Result<()> {
             .collect();
         wanted.sort_unstable();
         wanted.dedup();
-        let key = |(index, id): &(usize, Fingerprint)| (sessions[*index].session.lane.conversation, *id);
         let sql = "SELECT conversation, facts FROM blocks WHERE conversation = ?1 AND id = ?2";
-        let found = tx.query_each(
-            sql,
-            wanted.iter().map(key).map(|(conversation, id)| params![conversation, id]),
-            keyed,
-        )?;
+        let sets = wanted.iter().map(|(_, (conversation, id))| params![*conversation, *id]);
+        let found = tx.query_each(sql, sets, keyed)?;
         if found.is_empty() {
             return Ok(());
         }
         fetched.extend(found);
-        wanted.retain(|one| fetched.contains_key(&key(one)));
+        wanted.retain(|(_, key)| fetched.contains_key(key));
     }
 }
 
 type Key = (ConversationId, Fingerprint);
 
 /// Copies a chain from `fetched` to the session, and gives the first block of it that is not there.
-fn follow(facts: &mut Facts, mut id: Fingerprint, fetched: &HashMap<Key, Block>) -> Option<Fingerprint> {
+fn follow(facts: &mut Facts, (conversation, mut id): Key, fetched: &HashMap<Key, Block>) -> Option<Key> {
     while !facts.blocks.contains_key(&id) {
-        let Some(block) = fetched.get(&(facts.session.lane.conversation, id)).cloned() else {
-            return Some(id);
+        let Some(block) = fetched.get(&(conversation, id)).cloned() else {
+            return Some((conversation, id));
         };
         let parent = block.parent;
         facts.blocks.insert(id, block);

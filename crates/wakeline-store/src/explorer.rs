@@ -95,6 +95,10 @@ pub fn index<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session>) -
     )
 }
 
+pub fn forget(tx: &mut Tx, sessions: impl Iterator<Item = SessionId>) -> Result<()> {
+    tx.execute_each("DELETE FROM session_facets WHERE session_id = ?1", sessions.map(|id| params![id]))
+}
+
 fn facet(kind: &str, value: &str) -> Fingerprint {
     Fingerprint(xxh3_64(format!("{kind}\0{value}").as_bytes()))
 }

@@ -7,7 +7,7 @@ use wakeline_analysis::trace::Facts;
 use wakeline_core::{RequestLog, SessionId};
 
 use crate::db::{Tx, params};
-use crate::{Result, StoredSession, blocks, mcp_calls};
+use crate::{Result, StoredSession, blocks, mcp_calls, reported_calls};
 
 /// In the order of `sessions`.
 pub fn load(tx: &mut Tx, sessions: &[StoredSession]) -> Result<Vec<Facts>> {
@@ -24,10 +24,18 @@ pub fn load(tx: &mut Tx, sessions: &[StoredSession]) -> Result<Vec<Facts>> {
         let mut rows = rows.remove(&session.id).unwrap_or_default();
         rows.sort_by_cached_key(|(priced, _)| (priced.request.started_at, priced.request.id));
         let (requests, logs) = rows.into_iter().unzip();
-        Facts { session: session.clone(), requests, logs, blocks: HashMap::new(), mcp_calls: Vec::new() }
+        Facts {
+            session: session.clone(),
+            requests,
+            logs,
+            blocks: HashMap::new(),
+            mcp_calls: Vec::new(),
+            reported: Vec::new(),
+        }
     };
     let mut facts: Vec<_> = sessions.iter().map(with_requests).collect();
     blocks::fill(tx, &mut facts)?;
     mcp_calls::fill(tx, &mut facts)?;
+    reported_calls::fill(tx, &mut facts)?;
     Ok(facts)
 }

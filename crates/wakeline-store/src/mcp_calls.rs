@@ -100,10 +100,10 @@ impl Candidates {
             let span = spans.entry((call.origin.owner, call.started_at.day())).or_insert((from, to));
             *span = (span.0.min(from), span.1.max(to));
         }
-        let spans = spans.into_iter().map(|((owner, _), (from, to))| params![owner, from, to]);
-        let sql = "SELECT facts FROM sessions WHERE owner_id = ?1 AND ended_at >= ?2 AND started_at <= ?3";
         let mut candidates = Self(BTreeMap::new());
-        for session in tx.query_each(sql, spans, |row| row.facts::<Session>(0))? {
+        for session in
+            sessions::of_owners_between(tx, spans.into_iter().map(|((owner, _), span)| (owner, span)))?
+        {
             candidates.0.entry(session.owner).or_default().insert(session.id, session);
         }
         Ok(candidates)

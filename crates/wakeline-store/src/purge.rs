@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wakeline_core::{OwnerId, RequestId, Time};
+use wakeline_core::{OwnerId, RequestId, SessionId, Time};
 
 use crate::db::{Param, Tx};
 use crate::{Result, Store, sessions, spend};
@@ -12,7 +12,7 @@ pub const PURGE_PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
-    /// Also for blocks and MCP calls.
+    /// Also for blocks, reported calls and MCP calls.
     pub request_logs: Duration,
     pub usage: Duration,
     pub reports: Duration,
@@ -26,6 +26,8 @@ struct Sweep {
     then: &'static [&'static str],
 }
 
+/// No statement of its own: a session goes through [`sessions::delete`], which also takes it out of the counts.
+const DELETE_SESSION: &[&str] = &[];
 const DELETE_REQUEST: [&str; 2] =
     ["DELETE FROM request_logs WHERE id = ?1", "DELETE FROM requests WHERE id = ?1"];
 const DELETE_MCP_CALL: [&str; 1] = ["DELETE FROM mcp_calls WHERE id = ?1"];
@@ -41,7 +43,10 @@ const OLD_BLOCKS: Sweep = Sweep {
     then: &[
         "DELETE FROM blocks WHERE conversation = ?1
          AND id IN (SELECT id FROM blocks WHERE conversation = ?1 AND last_seen_day < ?2 LIMIT 2000)",
-        "UPDATE conversations SET oldest_day = (SELECT min(last_seen_day) FROM blocks WHERE conversation = ?1) WHERE id = ?1",
+        "DELETE FROM reported_calls WHERE conversation = ?1 AND day < ?2",
+        "UPDATE conversations SET oldest_day = (SELECT min(day) FROM (
+            SELECT min(last_seen_day) AS day FROM blocks WHERE conversation = ?1
+            UNION ALL SELECT min(day) FROM reported_calls WHERE conversation = ?1) days) WHERE id = ?1",
         "DELETE FROM conversations WHERE id = ?1 AND oldest_day IS NULL",
     ],
 };
@@ -77,10 +82,22 @@ const OLD_SESSIONS: Sweep = Sweep {
     find: "SELECT id FROM sessions s WHERE started_at < ?1 AND ended_at < ?1 AND state = 'finalized'
            AND NOT EXISTS (SELECT 1 FROM requests WHERE session_id = s.id)
            AND NOT EXISTS (SELECT 1 FROM reports WHERE session_id = s.id) LIMIT 500",
-    then: &sessions::DELETE,
+    then: DELETE_SESSION,
 };
 
-const OF_OWNER: [Sweep; 7] = [
+const DELETE_DECLARATION: [&str; 1] = ["DELETE FROM declarations WHERE id = ?1"];
+const OLD_DECLARATIONS: Sweep = Sweep {
+    find: "SELECT id FROM declarations d WHERE last_heard_at < ?1
+           AND NOT EXISTS (SELECT 1 FROM session_redirects WHERE id = d.id) LIMIT 2000",
+    then: &DELETE_DECLARATION,
+};
+const OLD_HOURS: Sweep = Sweep {
+    find: "SELECT id FROM governance_buckets WHERE is_hourly = 1 AND started_at < ?1 LIMIT 2000",
+    then: &["DELETE FROM governance_buckets WHERE id = ?1"],
+};
+
+const OF_OWNER: [Sweep; 8] = [
+    Sweep { find: "SELECT id FROM declarations WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_DECLARATION },
     Sweep {
         find: "SELECT owner_id FROM passwords WHERE owner_id = ?1",
         then: &["DELETE FROM passwords WHERE owner_id = ?1"],
@@ -90,31 +107,31 @@ const OF_OWNER: [Sweep; 7] = [
         find: "SELECT id FROM requests WHERE session_id IS NULL AND owner_id = ?1 LIMIT 2000",
         then: &DELETE_REQUEST,
     },
-    Sweep {
-        find: "SELECT id FROM sessions WHERE owner_id = ?1 LIMIT 50",
-        then: &[
-            "DELETE FROM request_logs WHERE id IN (SELECT id FROM requests WHERE session_id = ?1)",
-            "DELETE FROM requests WHERE session_id = ?1",
-            sessions::DELETE[0],
-            sessions::DELETE[1],
-            sessions::DELETE[2],
-            sessions::DELETE[3],
-            sessions::DELETE[4],
-            sessions::DELETE[5],
-        ],
-    },
+    Sweep { find: "SELECT id FROM sessions WHERE owner_id = ?1 LIMIT 50", then: DELETE_SESSION },
     Sweep { find: "SELECT id FROM mcp_calls WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_MCP_CALL },
     Sweep {
         find: "SELECT id FROM conversations WHERE owner_id = ?1 LIMIT 50",
-        then: &["DELETE FROM blocks WHERE conversation = ?1", "DELETE FROM conversations WHERE id = ?1"],
+        then: &[
+            "DELETE FROM blocks WHERE conversation = ?1",
+            "DELETE FROM reported_calls WHERE conversation = ?1",
+            "DELETE FROM conversations WHERE id = ?1",
+        ],
     },
     Sweep {
         find: "SELECT owner_id FROM sign_ins WHERE owner_id = ?1 LIMIT 1",
         then: &["DELETE FROM sign_ins WHERE owner_id = ?1"],
     },
 ];
-const OWNER: Sweep =
-    Sweep { find: "SELECT id FROM owners WHERE id = ?1", then: &["DELETE FROM owners WHERE id = ?1"] };
+const OWNER: Sweep = Sweep {
+    find: "SELECT id FROM owners WHERE id = ?1 UNION SELECT owner_id FROM owner_sources WHERE owner_id = ?1
+           UNION SELECT owner_id FROM containers WHERE owner_id = ?1",
+    then: &[
+        "DELETE FROM identities WHERE owner_id = ?1",
+        "DELETE FROM containers WHERE owner_id = ?1",
+        "DELETE FROM owner_sources WHERE owner_id = ?1",
+        "DELETE FROM owners WHERE id = ?1",
+    ],
+};
 
 impl Store {
     /// Deletes a batch of what has expired, and says whether there was any.
@@ -132,6 +149,8 @@ impl Store {
             (&OLD_REQUESTS, usage.into()),
             (&OLD_SPEND, spend::before_day(usage.day())),
             (&OLD_SESSIONS, usage.into()),
+            (&OLD_DECLARATIONS, usage.into()),
+            (&OLD_HOURS, self.let_hours_expire(now)?.into()),
         ])
     }
 
@@ -160,8 +179,11 @@ impl Sweep {
     }
 
     fn run(&self, tx: &mut Tx, bound: &Param<'_>) -> Result<()> {
-        let sets: Vec<_> =
-            self.find(tx, bound)?.into_iter().map(|id| [Param::Id(Some(id)), bound.clone()]).collect();
+        let ids = self.find(tx, bound)?;
+        if self.then == DELETE_SESSION {
+            return sessions::delete(tx, &Vec::from_iter(ids.into_iter().map(SessionId::from_bytes)));
+        }
+        let sets: Vec<_> = ids.into_iter().map(|id| [Param::Id(Some(id)), bound.clone()]).collect();
         self.then.iter().try_for_each(|sql| {
             let used = if sql.contains("?2") { 2 } else { 1 };
             tx.execute_each(sql, sets.iter().map(|set| &set[..used]))

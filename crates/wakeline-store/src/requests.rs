@@ -1,9 +1,10 @@
 //! Rows of the `requests` table.
 
 use wakeline_analysis::price::PricedRequest;
-use wakeline_core::{Limit, Money, SessionId};
+use wakeline_core::{Limit, Money, RequestId, SessionId};
 
 use crate::db::{Param, Tx, packed, params};
+use crate::sources::OwnerSources;
 use crate::{Result, spend};
 
 /// A request, and the session that it belongs to.
@@ -11,22 +12,30 @@ pub type Placed<'a> = (&'a PricedRequest, Option<SessionId>);
 
 const INSERT: &str = "
     INSERT INTO requests (id, session_id, owner_id, team, agent, started_at, provider, model, outcome, billing, fresh_input,
-        cache_read, cache_write, output, reasoning, cost_nano, cost_atto, awaits_price, pending_response, facts)
-    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)";
+        cache_read, cache_write, output, reasoning, cost_nano, cost_atto, awaits_price, pending_response, facts,
+        ended_at, response_key, request_key, usage_key)
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20,
+        ?21, ?22, ?23, ?24)";
 
 pub fn insert(tx: &mut Tx, requests: &[Placed<'_>]) -> Result<()> {
     spend::count(tx, requests.iter().map(|(priced, _)| *priced), 1)?;
+    let sources = OwnerSources::of(tx, requests.iter().map(|(priced, _)| priced.request.origin.owner))?;
     requests.chunks(512).try_for_each(|chunk| {
-        tx.execute_each(INSERT, chunk.iter().copied().map(columns).collect::<Result<Vec<_>>>()?)
+        tx.execute_each(INSERT, chunk.iter().map(|one| columns(*one, &sources)).collect::<Result<Vec<_>>>()?)
     })
 }
 
 pub fn replace(tx: &mut Tx, requests: &[Placed<'_>]) -> Result<()> {
-    let ids = requests.iter().map(|(priced, _)| params![priced.request.id]);
-    let old: Vec<PricedRequest> =
-        tx.query_each("DELETE FROM requests WHERE id = ?1 RETURNING facts", ids, |row| row.facts(0))?;
-    spend::count(tx, &old, -1)?;
+    delete(tx, requests.iter().map(|(priced, _)| priced.request.id))?;
     insert(tx, requests)
+}
+
+/// Takes them out of the spend too, which retention does not.
+pub fn delete(tx: &mut Tx, ids: impl IntoIterator<Item = RequestId>) -> Result<()> {
+    let sets = ids.into_iter().map(|id| params![id]);
+    let old: Vec<PricedRequest> =
+        tx.query_each("DELETE FROM requests WHERE id = ?1 RETURNING facts", sets, |row| row.facts(0))?;
+    spend::count(tx, &old, -1)
 }
 
 /// In order of start.
@@ -37,9 +46,10 @@ pub fn of_session(tx: &mut Tx, session: SessionId) -> Result<Vec<PricedRequest>>
     Ok(requests)
 }
 
-fn columns((priced, session): Placed<'_>) -> Result<[Param<'_>; 20]> {
+fn columns<'a>((priced, session): Placed<'a>, sources: &OwnerSources) -> Result<[Param<'a>; 24]> {
     let request = &priced.request;
     let (usage, cost) = (request.bill.usage(), priced.total().map(Money::columns));
+    let [response_key, request_key, usage_key] = sources.stored_keys(request);
     Ok(params![
         request.id,
         session,
@@ -61,5 +71,9 @@ fn columns((priced, session): Placed<'_>) -> Result<[Param<'_>; 20]> {
         priced.awaits_price(),
         request.response_id.as_ref().filter(|_| request.limits.contains(Limit::ResponsePending)),
         packed(priced)?,
+        request.ended_at,
+        response_key,
+        request_key,
+        usage_key,
     ])
 }

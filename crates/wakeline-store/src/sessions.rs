@@ -4,11 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use wakeline_analysis::governance::bypasses_gateway;
 use wakeline_analysis::report::{OutcomeState, Summary};
 use wakeline_analysis::session::{Session, Totals};
-use wakeline_core::{RequestId, SessionId};
+use wakeline_core::{OwnerId, RequestId, SessionId, Time};
 
 use crate::db::{Param, Row, Tx, packed, params};
+use crate::governance::Ledger;
 use crate::listing::Listing;
 use crate::{Result, Store, explorer, requests};
 
@@ -56,8 +58,9 @@ pub const LISTING: Listing = Listing {
     is_capped: true,
 };
 
-/// Removes a session whose requests have gone.
-pub const DELETE: [&str; 6] = [
+const DELETE: [&str; 8] = [
+    "DELETE FROM request_logs WHERE id IN (SELECT id FROM requests WHERE session_id = ?1)",
+    "DELETE FROM requests WHERE session_id = ?1",
     "DELETE FROM calibration_marks WHERE session_id = ?1",
     "DELETE FROM session_facets WHERE session_id = ?1",
     "DELETE FROM reports WHERE session_id = ?1",
@@ -92,17 +95,58 @@ pub fn find(tx: &mut Tx, ids: impl IntoIterator<Item = SessionId>) -> Result<Vec
     tx.query_each(&sql, ids.into_iter().map(|id| params![id]), stored)
 }
 
+/// Those that overlap each span. One that overlaps two comes twice.
+pub fn of_owners_between(
+    tx: &mut Tx,
+    spans: impl IntoIterator<Item = (OwnerId, (Time, Time))>,
+) -> Result<Vec<Session>> {
+    let sql = "SELECT facts FROM sessions WHERE owner_id = ?1 AND ended_at >= ?2 AND started_at <= ?3";
+    tx.query_each(sql, spans.into_iter().map(|(owner, (from, to))| params![owner, from, to]), |row| {
+        row.facts(0)
+    })
+}
+
 /// Stores sessions that are new or have changed. Each is open again, until it is finalized anew.
-pub fn save<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session> + Clone) -> Result<()> {
+pub fn save<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session>) -> Result<()> {
     let sql = format!(
         "INSERT INTO sessions (id, conversation, variant, owner_id, agent, external_id, caller, started_at, ended_at,
-            request_count, active_ms, cost_nano, facts, team, state, confidence, watermark)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, 'open', 'low', 1)
-         ON CONFLICT (id) DO UPDATE SET started_at = ?8, ended_at = ?9, request_count = ?10,
-            active_ms = ?11, cost_nano = ?12, facts = ?13, team = ?14, {REOPEN}"
+            request_count, active_ms, cost_nano, facts, team, instance, bypasses_gateway, state, confidence, watermark)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, 'open', 'low', 1)
+         ON CONFLICT (id) DO UPDATE SET conversation = ?2, variant = ?3, agent = ?5, external_id = ?6, started_at = ?8,
+            ended_at = ?9, request_count = ?10, active_ms = ?11, cost_nano = ?12, facts = ?13, team = ?14,
+            instance = ?15, bypasses_gateway = ?16, {REOPEN}"
     );
-    explorer::index(tx, sessions.clone())?;
-    tx.execute_each(&sql, sessions.into_iter().map(columns).collect::<Result<Vec<_>>>()?)
+    let sessions = Vec::from_iter(sessions);
+    explorer::index(tx, sessions.iter().copied())?;
+    write_counted(tx, &sql, &sessions, columns)
+}
+
+/// Stores a change that leaves the sessions' requests, and so their reports, as they are.
+pub fn restate(tx: &mut Tx, sessions: &[Session]) -> Result<()> {
+    let sql = "UPDATE sessions SET facts = ?2, instance = ?3, bypasses_gateway = ?4 WHERE id = ?1";
+    write_counted(tx, sql, &Vec::from_iter(sessions), |session, instance| {
+        Ok(params![session.id, packed(session)?, instance, bypasses_gateway(session)])
+    })
+}
+
+/// Removes sessions, with all that is stored of them.
+pub fn delete(tx: &mut Tx, ids: &[SessionId]) -> Result<()> {
+    let ledger = Ledger::without(tx, ids.iter().copied())?;
+    DELETE.iter().try_for_each(|sql| tx.execute_each(sql, ids.iter().map(|id| params![*id])))?;
+    ledger.close(tx)
+}
+
+fn write_counted<'a, const N: usize>(
+    tx: &mut Tx,
+    sql: &str,
+    sessions: &[&'a Session],
+    columns: fn(&'a Session, Option<i64>) -> Result<[Param<'a>; N]>,
+) -> Result<()> {
+    let mut ledger = Ledger::without(tx, sessions.iter().map(|session| session.id))?;
+    let rows =
+        sessions.iter().zip(ledger.add(tx, sessions)?).map(|(session, instance)| columns(session, instance));
+    tx.execute_each(sql, rows.collect::<Result<Vec<_>>>()?)?;
+    ledger.close(tx)
 }
 
 pub fn reopen(tx: &mut Tx, ids: impl IntoIterator<Item = SessionId>) -> Result<()> {
@@ -117,13 +161,17 @@ pub fn join(tx: &mut Tx, pairs: &[(SessionId, SessionId)]) -> Result<()> {
     for sql in [
         "UPDATE requests SET session_id = ?2 WHERE session_id = ?1",
         "UPDATE session_redirects SET session_id = ?2 WHERE session_id = ?1",
-        "INSERT INTO session_redirects (id, session_id) VALUES (?1, ?2)",
     ] {
         tx.execute_each(sql, pairs.iter().map(|(absorbed, survivor)| params![*absorbed, *survivor]))?;
     }
-    DELETE
-        .iter()
-        .try_for_each(|sql| tx.execute_each(sql, pairs.iter().map(|(absorbed, _)| params![*absorbed])))
+    redirect(tx, pairs)?;
+    delete(tx, &Vec::from_iter(pairs.iter().map(|(absorbed, _)| *absorbed)))
+}
+
+/// Makes the first id of each pair lead to the second.
+pub fn redirect(tx: &mut Tx, pairs: &[(SessionId, SessionId)]) -> Result<()> {
+    let sql = "INSERT INTO session_redirects (id, session_id) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET session_id = ?2";
+    tx.execute_each(sql, pairs.iter().map(|(from, to)| params![*from, *to]))
 }
 
 /// Totals sessions again, after some of their requests changed.
@@ -154,7 +202,7 @@ pub fn stored(row: &Row<'_>) -> Result<StoredSession> {
     })
 }
 
-fn columns(session: &Session) -> Result<[Param<'_>; 14]> {
+fn columns(session: &Session, instance: Option<i64>) -> Result<[Param<'_>; 16]> {
     let totals = &session.totals;
     Ok(params![
         session.id,
@@ -171,5 +219,7 @@ fn columns(session: &Session) -> Result<[Param<'_>; 14]> {
         totals.spend.total().map(|cost| cost.columns().0),
         packed(session)?,
         totals.team(),
+        instance,
+        bypasses_gateway(session),
     ])
 }

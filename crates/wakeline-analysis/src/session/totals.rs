@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Billing, Money, Name, Operation, Outcome, Purpose, Time, Usage, add_known};
+use wakeline_core::{Billing, Money, Name, Operation, Outcome, Purpose, Sources, Time, Usage, add_known};
 
-use super::Activity;
+use super::{Activity, Attribution, inherit};
 use crate::price::{PricedRequest, Pricing};
 
 /// Model names come from clients, so the list must be bounded.
@@ -30,6 +30,11 @@ pub struct Totals {
     operations: BTreeMap<Operation, (u64, u64)>,
     /// The owner's team and the agent's version at the first request.
     first: (Time, Option<Name>, Option<Name>),
+    pub sources: Sources,
+    pub attribution: Attribution,
+    /// Whether a later fact could move some request: to another session id, or to other tags.
+    pub may_inherit_session: bool,
+    pub may_inherit_tags: bool,
 }
 
 /// What is known of a cost. Subscriptions are kept apart, since nobody is charged their amount.
@@ -62,7 +67,32 @@ impl Totals {
             activity,
             models: request.model.iter().map(|model| (model.clone(), (is_main.into(), 1))).collect(),
             first: (at, origin.team.clone(), origin.agent_version.clone()),
+            sources: request.sources,
+            attribution: Attribution::of(origin, None, request.sources, at),
+            may_inherit_session: origin.observed_session().is_none(),
+            may_inherit_tags: inherit::takes_tags(request),
         }
+    }
+
+    pub fn of_no_requests(started_at: Time, ended_at: Time, team: Option<Name>) -> Self {
+        Self { started_at, ended_at, first: (started_at, team, None), ..Self::default() }
+    }
+
+    /// Whether two versions of a request differ at most in who saw it and in what they claim.
+    pub fn count_alike(a: &PricedRequest, b: &PricedRequest) -> bool {
+        let counts = |priced| Self {
+            sources: Sources::empty(),
+            attribution: Attribution::default(),
+            ..Self::of(priced)
+        };
+        counts(a) == counts(b)
+    }
+
+    /// Takes in what more sources know of a request that is already counted.
+    pub fn amend(&mut self, priced: &PricedRequest) {
+        let Self { sources, attribution, .. } = Self::of(priced);
+        self.sources |= sources;
+        self.attribution.merge(attribution);
     }
 
     /// `None` for no requests.
@@ -85,6 +115,10 @@ impl Totals {
         self.succeeded += other.succeeded;
         self.failed += other.failed;
         self.usage += other.usage;
+        self.sources |= other.sources;
+        self.attribution.merge(other.attribution);
+        self.may_inherit_session |= other.may_inherit_session;
+        self.may_inherit_tags |= other.may_inherit_tags;
         self.spend.add(other.spend);
         other.activity.periods().iter().for_each(|(start, end)| self.activity.add(*start, *end));
         add_counts(&mut self.models, other.models);
@@ -110,7 +144,12 @@ impl Totals {
 
     /// Such a session shows its cost, but is no session of work: it is neither a peer nor counted.
     pub fn is_only_side_requests(&self) -> bool {
-        self.side_requests == self.requests
+        self.requests > 0 && !self.has_work()
+    }
+
+    /// Whether a request of the work itself was seen.
+    pub fn has_work(&self) -> bool {
+        self.side_requests < self.requests
     }
 
     pub fn models(&self) -> impl Iterator<Item = &Name> {

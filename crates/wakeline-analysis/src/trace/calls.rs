@@ -7,8 +7,8 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_core::{
-    Action, Block, Call, CallKind, Evidence, Fingerprint, McpCall, Name, Note, Outcome, Purpose, Time,
-    ToolName, ToolResult,
+    Action, Block, Call, CallKind, Evidence, Fingerprint, McpCall, Name, Note, Outcome, Purpose,
+    ReportedCall, Time, ToolName, ToolResult,
 };
 
 use super::{Turn, added_from};
@@ -18,12 +18,14 @@ use crate::mcp::Link;
 pub struct TracedCall<'a> {
     pub at: Time,
     pub tool: ToolName,
-    /// The turn whose response issued it, and the call as issued; `None` if only the MCP proxy saw it.
+    /// The turn whose response issued it, and the call as issued; `None` if no response showed it.
     pub issued: Option<(usize, &'a Call)>,
     /// The turn that carried its result to the model.
     pub answered_in: Option<usize>,
     /// The MCP proxy's record of it.
     pub direct: Option<(&'a McpCall, Link)>,
+    /// The agent's own record of it.
+    pub reported: Option<&'a ReportedCall>,
     pub failed: Option<bool>,
     pub truncated: Option<bool>,
     pub result_bytes: Option<u64>,
@@ -40,7 +42,8 @@ pub struct Latency {
 
 impl<'a> TracedCall<'a> {
     pub fn kind(&self) -> CallKind {
-        self.issued.filter(|_| self.direct.is_none()).map_or(CallKind::Mcp, |(_, call)| call.kind)
+        let known = self.issued.map(|(_, call)| call.kind).or(self.reported.map(|report| report.kind));
+        known.filter(|_| self.direct.is_none()).unwrap_or(CallKind::Mcp)
     }
 
     /// Each action, with whether it failed.
@@ -181,7 +184,7 @@ fn names(name: &Name, tool: &ToolName) -> bool {
 
 /// Whether each step failed. A script shows a command's or an MCP call's result only by printing it, and any
 /// other failing step throws.
-fn verdicts(steps: &[TracedCall<'_>], result: &ToolResult) -> Vec<Option<bool>> {
+pub fn verdicts(steps: &[TracedCall<'_>], result: &ToolResult) -> Vec<Option<bool>> {
     if !steps.iter().any(|step| step.issued.is_some_and(|(_, call)| call.in_script)) {
         return vec![result.failed; steps.len()];
     }

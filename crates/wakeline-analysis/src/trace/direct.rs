@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use wakeline_core::{CallKind, McpCall, Outcome, ToolName};
+use wakeline_core::{CallKind, McpCall, Outcome, ReportedCall, ToolName};
 
 use super::{Latency, TracedCall};
 use crate::mcp::Link;
@@ -66,7 +66,12 @@ fn has_arguments(call: &TracedCall<'_>, seen: &McpCall) -> bool {
 }
 
 fn is_same(call: &TracedCall<'_>, seen: &McpCall, link: Link) -> bool {
-    let Some((_, issued)) = call.issued.filter(|_| call.direct.is_none()) else { return false };
+    if call.direct.is_some() {
+        return false;
+    }
+    let Some((_, issued)) = call.issued else {
+        return call.reported.is_some_and(|report| is_reported(report, seen));
+    };
     // With another id, a call that may be another session's is that session's.
     if has_id(call, seen) || (link != Link::Id && seen.call.is_some() && !issued.in_script) {
         return has_id(call, seen);
@@ -79,6 +84,13 @@ fn is_same(call: &TracedCall<'_>, seen: &McpCall, link: Link) -> bool {
         _ => false,
     };
     may_be && is_named_after(&call.tool.name, &seen.tool)
+}
+
+/// Telemetry may withhold the name of an MCP tool, so without the call's id only its time tells.
+fn is_reported(report: &ReportedCall, seen: &McpCall) -> bool {
+    seen.call.map_or(report.kind == CallKind::Mcp && report.at + HEAD_START >= seen.started_at, |key| {
+        key == report.result.key
+    })
 }
 
 /// An agent may put its own name for the server before a tool's, and respell the punctuation.

@@ -59,6 +59,7 @@ fn report_with(turns: Vec<Logged>, blocks: Vec<Block>, policy: &Policy, peers: &
         .remove(0)
         .session;
     let facts = Facts {
+        reported: Vec::new(),
         session,
         requests,
         logs,

@@ -75,7 +75,7 @@ pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time) -> [Record; 2]
         reasoning: Some(50),
     };
     let request = Request {
-        sources: wakeline_core::Source::Gateway.into(),
+        sources: Source::Gateway.into(),
         id: RequestId::new(at, sequence),
         origin,
         provider: "anthropic".into(),

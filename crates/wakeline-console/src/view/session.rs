@@ -2,9 +2,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_analysis::report::{Confidence, OutcomeState, Policy, Report, wasted_attempts};
 use wakeline_analysis::score::ScoreStatus;
-use wakeline_analysis::session::Spend;
+use wakeline_analysis::session::{Declared, Spend};
 use wakeline_analysis::trace::Trace;
-use wakeline_core::{Attempt, CallerKind, Fingerprint, Money, Name, Operation, SessionId, Tags, Time, Usage};
+use wakeline_core::{
+    Attempt, CallerKind, Fingerprint, Machine, Money, Name, Operation, SessionId, Source, Status, Tags, Time,
+    Usage,
+};
 use wakeline_store::{SessionDetail, SessionState, StoredSession};
 
 use super::{ActivityView, RequestView};
@@ -37,6 +40,15 @@ pub struct SessionView {
     pub team: Option<Name>,
     pub harness: Option<Name>,
     pub harness_version: Option<Name>,
+    /// Null for one of the organisation's own agents.
+    pub agent_type: Option<Name>,
+    pub project: Option<Name>,
+    pub machine: Option<Machine>,
+    pub environment: Option<Name>,
+    pub definition: Option<Name>,
+    /// The last word of its hooks or of the agent API.
+    pub status: Option<Status>,
+    pub sources: Vec<Source>,
     pub model: Option<Name>,
     pub operation: Operation,
     pub tags: Tags,
@@ -89,7 +101,16 @@ impl SessionView {
     ) -> Self {
         let (totals, summary) = (&session.totals, summary.as_ref());
         let score = summary.and_then(|summary| summary.score);
+        let attribution = session.attribution();
+        let is_live = |declared: &&Declared| !declared.sources.is_disjoint(Source::Hook | Source::AgentApi);
         Self {
+            agent_type: attribution.agent_type().cloned(),
+            project: attribution.project().cloned(),
+            machine: attribution.machine(),
+            environment: attribution.environment().cloned(),
+            definition: attribution.definition().cloned(),
+            status: session.declared.as_ref().filter(is_live).map(|declared| declared.status),
+            sources: session.sources().iter().collect(),
             id: session.id,
             owner: owner_name,
             caller: session.caller,

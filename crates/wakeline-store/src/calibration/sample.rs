@@ -106,7 +106,7 @@ impl Store {
 }
 
 pub fn is_work(session: &Session) -> bool {
-    !session.totals.is_only_side_requests()
+    session.totals.has_work()
 }
 
 fn marks(tx: &mut Tx) -> Result<Marks> {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use wakeline_core::{ConversationId, Fingerprint, Name, OwnerId, RequestId, SessionId, Time};
+use wakeline_core::{ConversationId, Fingerprint, IdentityId, Name, OwnerId, RequestId, SessionId, Time};
 
 use crate::{Error, Result};
 
@@ -43,6 +43,7 @@ param!(Text: &'a str => |text| text, &'a Name => Name::as_str);
 param!(Id:
     RequestId => |id| *id.as_bytes(),
     SessionId => |id| *id.as_bytes(),
+    IdentityId => |id| *id.as_bytes(),
     OwnerId => |id| *id.as_bytes(),
     ConversationId => |id| *id.as_bytes(),
 );
@@ -98,7 +99,7 @@ impl Row<'_> {
         self.optional_facts(column)?.ok_or_else(|| Error::encoding("facts are null"))
     }
 
-    fn bytes(&self, column: usize) -> Result<Option<&[u8]>> {
+    pub fn bytes(&self, column: usize) -> Result<Option<&[u8]>> {
         match self {
             Self::Sqlite(row) => row.get_ref(column)?.as_blob_or_null().map_err(Error::encoding),
             Self::Postgres(row) => Ok(row.try_get(column)?),

@@ -93,3 +93,52 @@ pub fn sessions(store: &Store) -> Vec<StoredSession> {
 pub fn request_counts(store: &Store) -> Vec<u64> {
     sessions(store).iter().map(|stored| stored.session.totals.requests).collect()
 }
+
+/// The same request as another source saw it: with an id of its own, and no tags.
+pub fn seen_by(source: Source, record: &Record) -> Record {
+    with(record.clone(), |request, _| {
+        request.id =
+            RequestId::derived(request.origin.owner, source, request.id.as_bytes(), request.started_at);
+        (request.sources, request.origin.tags) = (source.into(), Tags::default());
+    })
+}
+
+pub fn coding_agent(name: &str, session: Option<&str>) -> Origin {
+    Origin {
+        agent: Some(name.into()),
+        is_coding_agent: true,
+        external_session: session.map(Name::new),
+        ..Origin::default()
+    }
+}
+
+pub fn declaration(source: Source, origin: Origin, at_minute: i64, event: Event) -> Record {
+    Record::Declaration(Box::new(Declaration {
+        source,
+        origin,
+        at: minute(at_minute),
+        event,
+        definition: None,
+    }))
+}
+
+pub fn store_each(store: &Store, records: &[Record], batch: usize) {
+    records.chunks(batch).for_each(|batch| assert_eq!(store.ingest(batch).unwrap(), [0; 0]));
+}
+
+/// Runs a seeded property test.
+pub fn for_all<S: proptest::strategy::Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
+    use proptest::test_runner::{Config, RngSeed, TestRunner};
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Config::default()
+    };
+    let check = |value| {
+        test(value);
+        Ok(())
+    };
+    assert!(TestRunner::new(config).run(&strategy, check).is_ok());
+}

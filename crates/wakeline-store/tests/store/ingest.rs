@@ -1,7 +1,6 @@
 use std::thread;
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 use wakeline_analysis::session::Totals;
 use wakeline_core::*;
 use wakeline_store::{Paging, RequestFilter, SessionFilter, Store};
@@ -34,7 +33,7 @@ fn any_order_and_batching_gives_the_same_sessions(database: &Database) {
     let totals_of = |starts: &[i64], batch: usize| -> Vec<Totals> {
         let id = format!("case{}", case.replace(case.get() + 1));
         let records: Vec<_> = starts.iter().map(|start| turn(&id, *start)).collect();
-        records.chunks(batch).for_each(|batch| assert!(store.ingest(batch).unwrap().is_empty()));
+        store_each(&store, &records, batch);
         let filter = SessionFilter { external_id: Some(id.as_str().into()), ..SessionFilter::default() };
         let found = store.sessions(&filter, Paging { page: 1, page_size: 100 }).unwrap().items;
         let with_rows = |stored: wakeline_store::StoredSession| {
@@ -44,18 +43,11 @@ fn any_order_and_batching_gives_the_same_sessions(database: &Database) {
         };
         found.into_iter().map(with_rows).collect()
     };
-    let config =
-        Config { cases: 20, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-    let outcome = TestRunner::new(config).run(
-        &(prop::collection::vec(0..300_i64, 1..16), 1..4_usize),
-        |(mut starts, batch)| {
-            let as_they_came = totals_of(&starts, batch);
-            starts.sort_unstable();
-            prop_assert_eq!(as_they_came, totals_of(&starts, starts.len()));
-            Ok(())
-        },
-    );
-    outcome.unwrap();
+    for_all(20, (prop::collection::vec(0..300_i64, 1..16), 1..4_usize), |(mut starts, batch)| {
+        let as_they_came = totals_of(&starts, batch);
+        starts.sort_unstable();
+        assert_eq!(as_they_came, totals_of(&starts, starts.len()));
+    });
 }
 
 fn a_late_request_joins_two_sessions_and_the_newer_id_redirects(database: &Database) {
@@ -78,7 +70,7 @@ fn writers_that_race_count_each_request_once(database: &Database) {
             let records = &records;
             scope.spawn(move || {
                 let store = database.open();
-                records.chunks(batch).for_each(|batch| assert!(store.ingest(batch).unwrap().is_empty()));
+                store_each(&store, records, batch);
             });
         }
     });

@@ -15,12 +15,15 @@ macro_rules! on_both {
 
 mod calibration;
 mod database;
+mod declarations;
 mod explorer;
 mod facts;
+mod governance;
 mod ingest;
 mod people;
 mod retention;
 mod schema;
+mod sources;
 mod spend;
 mod spool;
 mod worker;

@@ -1,0 +1,45 @@
+//! What two observations of one request have in common.
+
+use std::time::Duration;
+
+use wakeline_core::{Name, Outcome, Request};
+use xxhash_rust::xxh3::Xxh3Default;
+
+/// With no id in common, two observations may end this far apart.
+pub const MATCH_WITHIN: Duration = Duration::from_secs(2 * 60);
+
+/// Hashes that never match across owners.
+#[derive(Clone, Copy, Default)]
+pub struct Keys {
+    pub response_id: Option<u64>,
+    pub request_id: Option<u64>,
+    /// Of the agent and the tokens or, for a failure with none, its status.
+    pub usage: Option<u64>,
+}
+
+impl Keys {
+    pub fn of(request: &Request) -> Self {
+        if !request.operation.is_inference() {
+            return Self::default();
+        }
+        let hash = |name: Option<&Name>, numbers: &[u64]| {
+            let mut hasher = Xxh3Default::new();
+            hasher.update(request.origin.owner.as_bytes());
+            numbers.iter().for_each(|number| hasher.update(&number.to_le_bytes()));
+            hasher.update(name.map_or(&[], |name| name.as_bytes()));
+            hasher.digest()
+        };
+        let (usage, agent) = (request.bill.usage(), request.origin.agent.as_ref());
+        let by_id = |id: &Option<Name>| id.as_ref().map(|id| hash(Some(id), &[]));
+        Self {
+            response_id: by_id(&request.response_id),
+            request_id: by_id(&request.provider_request_id),
+            // Some sources count cache writes as fresh input, so only the sum can be compared.
+            usage: match usage.total_input().zip(usage.output) {
+                Some((input, output)) => Some(hash(agent, &[input, usage.cache_read.unwrap_or(0), output])),
+                None => (request.outcome == Outcome::Failed)
+                    .then(|| hash(agent, &[request.status.unwrap_or(0).into()])),
+            },
+        }
+    }
+}

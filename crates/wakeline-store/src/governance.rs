@@ -1,0 +1,66 @@
+//! Counts of sessions and agent instances. They change in the same transaction as the sessions, so they always
+//! agree with them.
+
+pub mod identities;
+mod instances;
+mod ledger;
+
+use std::time::Duration;
+
+use wakeline_analysis::governance::{Bucket, Class, Container, Metrics, Step, Windows};
+use wakeline_core::Time;
+use xxhash_rust::xxh3::xxh3_128;
+
+pub use self::ledger::Ledger;
+use crate::db::{Param, Row, Tx, packed};
+use crate::{Error, Result, Store, settings};
+
+/// Hourly buckets are neither kept nor written before this time.
+const HOURS_FROM: &str = "governance_hours_from";
+/// The last 24 hours and those before them, with room for clocks that differ.
+const HOURS_KEPT: Duration = Duration::from_hours(72);
+
+impl Store {
+    /// With no `scope`, of everything. With no `class`, of both.
+    pub fn governance(
+        &self,
+        scope: Option<&Container>,
+        class: Option<Class>,
+        windows: &Windows,
+    ) -> Result<Metrics> {
+        let [from, until] = [windows.previous_from, windows.until()]
+            .map(|at| bucket_id(scope, windows.step, at, Class::Internal).map(|id| Param::Id(Some(id))));
+        let sql = "SELECT sums, instances, started_at FROM governance_buckets WHERE id >= ?1 AND id < ?2 AND is_external <> ?3";
+        let params = [from?, until?, class.map_or(-1, |class| i64::from(class == Class::Internal)).into()];
+        let buckets = self
+            .pool
+            .read(|tx| tx.query(sql, params, |row| Ok((Time::from_millis(row.int(2)?), bucket(row)?))))?;
+        Ok(Metrics::of(windows, &buckets))
+    }
+
+    /// Gives the time before which hourly buckets may now be deleted.
+    pub(crate) fn let_hours_expire(&self, now: Time) -> Result<Time> {
+        let cutoff = Step::Day.floor(now - HOURS_KEPT);
+        if self.pool.read(hours_from)? < cutoff {
+            self.pool.write(|tx| {
+                hours_from(tx).and_then(|from| settings::set(tx, HOURS_FROM, &from.max(cutoff).to_string()))
+            })?;
+        }
+        Ok(cutoff)
+    }
+}
+
+fn hours_from(tx: &mut Tx) -> Result<Time> {
+    settings::get(tx, HOURS_FROM)?.map_or(Ok(Time::default()), |time| time.parse().map_err(Error::encoding))
+}
+
+/// The buckets of one scope and step lie together, in order of time.
+fn bucket_id(scope: Option<&Container>, step: Step, at: Time, class: Class) -> Result<[u8; 16]> {
+    let hour = u32::try_from(step.floor(at).millis().max(0) / 3_600_000).unwrap_or(u32::MAX);
+    Ok((xxh3_128(&packed(&(scope, step as u8))?) << 40 | u128::from(hour) << 8 | class as u128).to_be_bytes())
+}
+
+fn bucket(row: &Row<'_>) -> Result<Bucket> {
+    let instances = roaring::RoaringBitmap::deserialize_from(row.bytes(1)?.unwrap_or_default());
+    Ok(Bucket { sums: row.facts(0)?, instances: instances.map_err(Error::encoding)? })
+}
