@@ -2,7 +2,9 @@
 
 pub mod calibration;
 pub mod findings;
+pub mod governance;
 pub mod mcp;
+pub mod merge;
 pub mod price;
 pub mod report;
 pub mod score;

@@ -7,7 +7,7 @@ use wakeline_analysis::trace::Facts;
 use wakeline_core::{Purpose, RequestLog, SessionId};
 
 use crate::db::{Tx, params};
-use crate::{Result, StoredSession, blocks, mcp_calls};
+use crate::{Result, StoredSession, blocks, mcp_calls, reported_calls};
 
 type Logged = (PricedRequest, Option<RequestLog>);
 
@@ -43,12 +43,14 @@ pub fn load(tx: &mut Tx, sessions: &[StoredSession]) -> Result<Vec<Facts>> {
             earlier: Vec::new(),
             blocks: HashMap::new(),
             mcp_calls: Vec::new(),
+            reported: Vec::new(),
         }
     };
     let mut facts: Vec<_> = sessions.iter().map(with_requests).collect();
     fill_earlier(tx, &mut facts)?;
     fill_blocks(tx, &mut facts)?;
     mcp_calls::fill(tx, &mut facts)?;
+    reported_calls::fill(tx, &mut facts)?;
     Ok(facts)
 }
 
