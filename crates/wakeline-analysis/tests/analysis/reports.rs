@@ -1,5 +1,7 @@
 //! Each expected figure is worked out by hand, in the comment beside it.
 
+mod findings;
+
 use std::sync::LazyLock;
 
 use proptest::prelude::*;

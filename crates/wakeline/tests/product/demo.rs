@@ -1,5 +1,6 @@
 //! `wakeline demo`, through the binary.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Command;
@@ -74,6 +75,16 @@ fn the_demo_serves_a_scored_month_and_leaves_nothing_behind() {
     assert!(count(|session| session["caller"] == "service_account") > 10);
     assert_eq!(count(|session| session["state"] == "open"), 2);
     assert_eq!(count(|session| session["harness"].is_null() || session["owner"].is_null()), 0);
+
+    let (mut kinds, mut healthy) = (BTreeSet::new(), 0);
+    for session in list["items"].as_array().unwrap().iter().take(100) {
+        let detail = get(&format!("{SESSIONS}/{}", session["id"].as_str().unwrap())).json();
+        let findings = detail["report"]["findings"].as_array().unwrap();
+        healthy += u64::from(findings.is_empty());
+        kinds.extend(findings.iter().map(|finding| finding["kind"].to_string()));
+        assert!(findings.iter().all(|finding| finding["cause"] != "unexplained"), "{findings:?}");
+    }
+    assert!(kinds.len() == 8 && healthy > 50, "{healthy} {kinds:?}");
 
     demo.serving.signal("TERM");
     assert!(demo.serving.child.wait().unwrap().success());

@@ -16,6 +16,7 @@ mod console;
 mod credentials;
 mod demo;
 mod explorer;
+mod findings;
 mod gemini;
 mod headers_only;
 mod mcp;
