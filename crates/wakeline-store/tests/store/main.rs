@@ -21,6 +21,7 @@ mod facts;
 mod governance;
 mod ingest;
 mod people;
+mod resumed;
 mod retention;
 mod schema;
 mod sources;
