@@ -8,11 +8,13 @@ use crate::company::{HAIKU, OPUS, PEOPLE, Person, SONNET};
 use crate::dice::Dice;
 use crate::session::{Session, World};
 
+type Story = fn(&mut Session<'_, '_>);
+
 const JIRA: Kit = Kit { jira: true, figma: false, skills: &[] };
 
 pub fn play(world: &mut World<'_>) {
     world.dice = Dice(11);
-    let stories: [(&str, &str, fn(&mut Session<'_, '_>)); 5] = [
+    let stories: [(&str, &str, Story); 5] = [
         ("demo-stuck", SONNET, stuck),
         ("demo-changes", OPUS, changes),
         ("demo-breaks", OPUS, breaks),

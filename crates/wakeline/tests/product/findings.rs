@@ -134,9 +134,9 @@ fn an_automatic_cache_keeps_whole_steps_of_128_tokens() {
 }
 
 /// The captures' token counts are scripted, and show no miss. With every read lost, only the real prompts can
-/// explain the misses, and nothing in them should.
+/// explain the misses, and only real changes in them should.
 #[test]
-fn real_agents_neither_break_their_cache_nor_loop() {
+fn real_agents_are_blamed_only_for_real_changes() {
     let mut blamed = Vec::new();
     for name in
         ["claude-code", "claude-code-faults", "codex", "codex-classic", "opencode", "pi", "gemini-cli"]
@@ -156,17 +156,17 @@ fn real_agents_neither_break_their_cache_nor_loop() {
         let mut findings = Report::of(&facts, &Trace::of(&facts), &setting).findings;
         findings.retain(|finding| finding.kind == FindingKind::CacheMiss);
         assert!(findings.iter().any(|finding| finding.cause == Cause::Unexplained), "{name}");
-        findings.retain(|finding| finding.cause != Cause::Unexplained);
-        blamed.extend(
-            findings.iter().map(|finding| format!("{name} {:?} {}", finding.cause, finding.request_count)),
-        );
-        eprintln!(
-            "{name} {:?}",
-            findings
-                .iter()
-                .map(|f| (&f.advice, facts.requests.iter().position(|p| p.request.id == f.requests[0])))
-                .collect::<Vec<_>>()
-        );
+        findings.retain(|finding| finding.cause != Cause::Unexplained && !finding.is_expected());
+        blamed.extend(findings.iter().map(|finding| (name, finding.cause, finding.subject.message_index)));
     }
-    assert_eq!(blamed, [""; 0]);
+    let real_changes = [
+        // A deferred tool is loaded.
+        ("claude-code", Cause::ToolsChanged, None),
+        // The story goes back to before a fork.
+        ("pi", Cause::HistoryEdited, Some(26)),
+        // On a resume it replaces a thought signature, and rewrites its first message.
+        ("gemini-cli", Cause::HistoryEdited, Some(29)),
+        ("gemini-cli", Cause::HistoryEdited, Some(0)),
+    ];
+    assert_eq!(blamed, real_changes);
 }
