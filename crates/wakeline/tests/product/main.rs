@@ -26,6 +26,7 @@ mod privacy;
 mod relay;
 mod routes;
 mod sessions;
+mod simulated;
 mod socket;
 mod support;
 mod usage_cases;
