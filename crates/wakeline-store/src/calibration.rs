@@ -1,4 +1,4 @@
-//! The evidence for calibration, and its record. Only a price comparison reads more as the database grows.
+//! The evidence for calibration, and its record. Each change is stored with its audit entry.
 
 mod prices;
 mod sample;
@@ -10,7 +10,8 @@ use wakeline_core::{Fingerprint, SessionId, Time};
 
 pub use self::sample::{Mark, MarkRefusal, Sampled};
 use crate::db::{Row, Tx, params};
-use crate::{Error, Result, Store, reports, settings};
+use crate::people::audit;
+use crate::{AuditEntry, Error, Result, Store, reports, settings};
 
 /// Sessions that started earlier are no evidence.
 const SINCE: &str = "calibration_since";
@@ -50,26 +51,28 @@ impl Store {
     }
 
     /// Forgets all marks and price comparisons, and takes only sessions from `since` on. Approvals stay.
-    pub fn restart_calibration(&self, since: Time) -> Result<()> {
+    pub fn restart_calibration(&self, since: Time, entry: &AuditEntry) -> Result<()> {
         self.pool.write(|tx| {
             tx.execute("DELETE FROM calibration_marks", [])?;
             tx.execute("DELETE FROM calibration_prices", [])?;
-            settings::set(tx, SINCE, &since.to_string())
+            settings::set(tx, SINCE, &since.to_string())?;
+            audit(tx, entry)
         })
     }
 
     /// Gives the stored approval of this id, which is the earlier one if there was one.
-    pub fn approve(&self, approval: Approval) -> Result<Approval> {
+    pub fn approve(&self, approval: Approval, entry: &AuditEntry) -> Result<Approval> {
         let body = serde_json::to_string(&approval).map_err(Error::encoding)?;
-        let earlier = self.pool.write(|tx| {
-            let earlier = find_approval(tx, &approval.id)?;
+        self.pool.write(|tx| {
+            if let Some(earlier) = find_approval(tx, &approval.id)? {
+                return Ok(earlier);
+            }
             tx.execute(
-                "INSERT INTO calibration_approvals (id, created_at, body) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+                "INSERT INTO calibration_approvals (id, created_at, body) VALUES (?1, ?2, ?3)",
                 params![approval.id.as_str(), approval.approved_at, body.as_str()],
             )?;
-            Ok(earlier)
-        })?;
-        Ok(earlier.unwrap_or(approval))
+            audit(tx, entry).map(|()| approval)
+        })
     }
 
     /// The one with this id if there is one, and otherwise the latest.

@@ -1,15 +1,17 @@
 //! Lists sessions by any mix of filters, in any order.
 
+mod facets;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_analysis::report::{Confidence, OutcomeState};
 use wakeline_analysis::session::Session;
-use wakeline_core::{CallerKind, Fingerprint, Name, Operation, OwnerId, SessionId, Time};
-use xxhash_rust::xxh3::xxh3_64;
+use wakeline_core::{CallerKind, Name, Operation, OwnerId, SessionId, Time};
 
-use crate::db::{Param, Tx, params};
-use crate::listing::{Conditions, Listing, count_up_to_cap};
-use crate::{MAX_COUNTED, Page, Paging, Result, SessionState, Store, StoredSession, sessions};
+pub use self::facets::{index, traits};
+use crate::db::Param;
+use crate::listing::{Conditions, Listing};
+use crate::{Page, Paging, Result, SessionState, Store, StoredSession, sessions};
 
 /// Whose data may be seen: that of the team, and that of the owner. With neither, everyone's.
 #[derive(Clone, Debug, Default)]
@@ -74,32 +76,17 @@ impl Scope {
 impl Store {
     pub fn sessions(&self, filter: &SessionFilter, paging: Paging) -> Result<Page<StoredSession>> {
         let listing = Listing { order: order(filter.sort, filter.ascending), ..sessions::LISTING };
-        self.pool.read(|tx| conditions(tx, filter)?.page(tx, &listing, paging, sessions::stored))
+        self.pool.read(|tx| {
+            let (on_columns, wanted) = (conditions(filter), facets::Wanted::by(tx, filter)?);
+            let counted = if on_columns.is_empty() { wanted.count_alone(tx)? } else { None };
+            let conditions = wanted.add_to(on_columns);
+            let found = counted.map_or_else(|| conditions.count(tx, listing.from, true), Ok)?;
+            conditions.page_of(found, tx, &listing, paging, sessions::stored)
+        })
     }
 }
 
-/// Records what a session can be found by, beside its own columns.
-pub fn index<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session>) -> Result<()> {
-    let rows = sessions.into_iter().flat_map(|session| {
-        let models = session.totals.models().map(|model| facet("model", model));
-        let operations = session.totals.operations().map(|operation| facet("operation", operation.into()));
-        let tags = session
-            .tags
-            .iter()
-            .flat_map(|(key, value)| [facet("tag", key), facet("tag", &format!("{key}={value}"))]);
-        models.chain(operations).chain(tags).map(|facet| params![session.id, facet])
-    });
-    tx.execute_each(
-        "INSERT INTO session_facets (session_id, facet) VALUES (?1, ?2) ON CONFLICT DO NOTHING",
-        rows,
-    )
-}
-
-fn facet(kind: &str, value: &str) -> Fingerprint {
-    Fingerprint(xxh3_64(format!("{kind}\0{value}").as_bytes()))
-}
-
-fn conditions<'a>(tx: &mut Tx, filter: &'a SessionFilter) -> Result<Conditions<'a>> {
+fn conditions<'a>(filter: &'a SessionFilter) -> Conditions<'a> {
     let (by_start, by_score) = (filter.sort == SessionSort::Started, filter.sort == SessionSort::Score);
     let word = |word: Option<&'static str>| word.map(Param::from);
     let name = |name: &'a Option<Name>| name.as_ref().map(Param::from);
@@ -139,20 +126,7 @@ fn conditions<'a>(tx: &mut Tx, filter: &'a SessionFilter) -> Result<Conditions<'
     for (clause, value, is_in_order) in single {
         conditions = conditions.and_any([(clause, value)], is_in_order);
     }
-    let facets = [
-        ("model", filter.model.as_deref()),
-        ("operation", filter.operation.map(Into::into)),
-        ("tag", filter.tag.as_deref()),
-    ];
-    for facet in facets.into_iter().filter_map(|(kind, value)| Some(facet(kind, value?))) {
-        // A rare value leads to its sessions. A common one is looked up for each session that is listed.
-        let clause = match count_up_to_cap(tx, "session_facets WHERE facet = ?1", &params![facet])? {
-            ..=MAX_COUNTED => "s.id IN (SELECT session_id FROM session_facets WHERE facet = ?)",
-            _ => "EXISTS (SELECT 1 FROM session_facets WHERE session_id = s.id AND facet = ?)",
-        };
-        conditions = conditions.and(clause, Some(facet));
-    }
-    Ok(conditions)
+    conditions
 }
 
 /// An unknown cost or score sorts below every known one.

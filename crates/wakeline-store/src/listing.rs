@@ -82,23 +82,50 @@ impl<'a> Conditions<'a> {
         self.spelled(false)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.clauses.is_empty()
+    }
+
     pub fn page<T>(
+        self,
+        tx: &mut Tx,
+        listing: &Listing,
+        paging: Paging,
+        read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Page<T>> {
+        let found = self.count(tx, listing.from, listing.is_capped)?;
+        self.page_of(found, tx, listing, paging, read)
+    }
+
+    /// If it is capped, one more than [`MAX_COUNTED`] when there are more.
+    pub fn count(&self, tx: &mut Tx, from: &str, is_capped: bool) -> Result<u64> {
+        let rows = format!("{from} WHERE {}", self.sql());
+        let rows =
+            if is_capped { format!("(SELECT 1 FROM {rows} LIMIT {}) capped", MAX_COUNTED + 1) } else { rows };
+        self.number(tx, &format!("SELECT count(*) FROM {rows}"))
+    }
+
+    /// The answer to a query that has these parameters and counts something.
+    pub fn number(&self, tx: &mut Tx, sql: &str) -> Result<u64> {
+        Ok(tx.query_one(sql, &self.params, |row| row.optional_int(0))?.flatten().unwrap_or(0).unsigned_abs())
+    }
+
+    /// For a caller that has a quicker way to count.
+    pub fn page_of<T>(
         mut self,
+        found: u64,
         tx: &mut Tx,
         listing: &Listing,
         paging: Paging,
         read: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<Page<T>> {
         let Listing { columns, from, extra, order, is_capped } = listing;
-        let rows = format!("{from} WHERE {}", self.sql());
-        let found = if *is_capped {
-            count_up_to_cap(tx, &rows, &self.params)?
-        } else {
-            count(tx, &rows, &self.params)?
-        };
         let (total_is_capped, limit) = (*is_capped && found > MAX_COUNTED, self.params.len() + 1);
-        self.params.push(paging.page_size.into());
-        self.params.push(paging.page.saturating_sub(1).saturating_mul(paging.page_size).into());
+        let skipped = paging.page.saturating_sub(1).saturating_mul(paging.page_size);
+        // A walk then ends at the last match, and not at the end of the table.
+        let wanted =
+            paging.page_size.min(if total_is_capped { u64::MAX } else { found.saturating_sub(skipped) });
+        self.params.extend([wanted, skipped].map(Param::from));
         let filter = self.spelled(total_is_capped);
         // When few match, they are fetched and sorted. Arithmetic hides the order's index, whose walk would be long.
         let sorts =
@@ -108,29 +135,21 @@ impl<'a> Conditions<'a> {
             "SELECT {columns} FROM {from} {extra} WHERE {filter} ORDER BY {order} LIMIT ?{limit} OFFSET ?{}",
             limit + 1
         );
-        let items = if found == 0 { Vec::new() } else { tx.query(&sql, &self.params, read)? };
+        let items = if wanted == 0 { Vec::new() } else { tx.query(&sql, &self.params, read)? };
         Ok(Page { items, total: found - u64::from(total_is_capped), total_is_capped })
     }
 
-    /// When many rows match, it is quicker to walk the list in its order than to fetch and sort them all. No
-    /// planner looks inside a `CASE` for an index.
+    /// When many rows match, it is quicker to walk the list in its order than to fetch and sort them all.
     fn spelled(&self, many_match: bool) -> String {
         let spell = |(clause, is_in_order): &(String, bool)| match many_match && !is_in_order {
-            true => format!("CASE WHEN {clause} THEN TRUE ELSE FALSE END"),
+            true => unindexed(clause),
             false => clause.clone(),
         };
         std::iter::once("TRUE".into()).chain(self.clauses.iter().map(spell)).collect::<Vec<_>>().join(" AND ")
     }
 }
 
-/// One more than [`MAX_COUNTED`] when there are more.
-pub fn count_up_to_cap(tx: &mut Tx, rows: &str, params: &[Param<'_>]) -> Result<u64> {
-    count(tx, &format!("(SELECT 1 FROM {rows} LIMIT {}) capped", MAX_COUNTED + 1), params)
-}
-
-fn count(tx: &mut Tx, rows: &str, params: &[Param<'_>]) -> Result<u64> {
-    Ok(tx
-        .query_one(&format!("SELECT count(*) FROM {rows}"), params, |row| row.int(0))?
-        .unwrap_or(0)
-        .unsigned_abs())
+/// No planner looks inside a `CASE` for an index.
+pub fn unindexed(clause: &str) -> String {
+    format!("CASE WHEN {clause} THEN TRUE ELSE FALSE END")
 }

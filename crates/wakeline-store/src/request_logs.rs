@@ -1,10 +1,12 @@
 //! Reads requests together with their logs.
 
-use wakeline_analysis::price::PricedRequest;
-use wakeline_core::{Name, Outcome, RequestId, RequestLog, SessionId};
+pub mod counts;
 
-use crate::db::{Row, params};
-use crate::listing::{Conditions, Listing};
+use wakeline_analysis::price::PricedRequest;
+use wakeline_core::{Name, Outcome, OwnerId, RequestId, RequestLog, SessionId};
+
+use crate::db::{Param, Row, params};
+use crate::listing::{Conditions, Listing, unindexed};
 use crate::{Page, Paging, Result, Store};
 
 #[derive(Debug)]
@@ -26,37 +28,66 @@ pub struct RequestFilter {
 
 const LISTING: Listing = Listing {
     columns: "r.facts, l.facts, r.session_id, o.name",
-    from: "request_logs l JOIN requests r ON r.id = l.id",
+    from: "requests r CROSS JOIN request_logs l",
     extra: "LEFT JOIN owners o ON o.id = r.owner_id",
-    order: "l.id DESC",
+    order: "r.id DESC",
     is_capped: false,
 };
 
 impl Store {
     /// The latest first.
     pub fn request_logs(&self, filter: &RequestFilter, paging: Paging) -> Result<Page<LoggedRequest>> {
-        let conditions = Conditions::default()
-            .and(
-                "r.session_id = coalesce((SELECT session_id FROM session_redirects WHERE id = ?), ?)",
-                filter.session,
-            )
-            .and("r.owner_id IN (SELECT id FROM owners WHERE lower(name) = lower(?))", filter.owner.as_ref())
-            .and("r.agent = ?", filter.agent.as_ref())
-            .and("r.model = ?", filter.model.as_ref())
-            .and("r.outcome = ?", filter.outcome.map(<&str>::from));
-        self.pool.read(|tx| conditions.page(tx, &LISTING, paging, logged))
+        self.pool.read(|tx| {
+            let oldest = "SELECT id FROM request_logs ORDER BY id LIMIT 1";
+            let oldest = tx.query_one(oldest, [], |row| row.id(0, RequestId::from_bytes))?;
+            let named = "SELECT id FROM owners WHERE lower(name) = lower(?1) LIMIT 1";
+            let owner = filter.owner.iter().map(|name| params![name]);
+            let owner = tx.query_each(named, owner, |row| row.id(0, OwnerId::from_bytes))?.pop();
+            if oldest.is_none() || (filter.owner.is_some() && owner.is_none()) {
+                return Ok(Page { items: Vec::new(), total: 0, total_is_capped: false });
+            }
+            // Requests outlive their logs, so those before the oldest log are not even looked at.
+            let logs = || conditions(filter, owner).and("l.id = r.id AND r.id >= ?", oldest);
+            if filter.session.is_some() {
+                return logs().page(tx, &LISTING, paging, logged);
+            }
+            let (whole_from, recent) = counts::with_logs(tx, conditions(filter, owner))?;
+            let older =
+                logs().and("r.id < ? AND l.id < ?", Some(whole_from)).count(tx, LISTING.from, false)?;
+            logs().page_of(older + recent, tx, &LISTING, paging, logged)
+        })
     }
 
     pub fn request_log(&self, id: RequestId) -> Result<Option<LoggedRequest>> {
         let Listing { columns, from, extra, .. } = LISTING;
         self.pool.read(|tx| {
             tx.query_one(
-                &format!("SELECT {columns} FROM {from} {extra} WHERE l.id = ?1"),
+                &format!("SELECT {columns} FROM {from} {extra} WHERE r.id = ?1 AND l.id = r.id"),
                 params![id],
                 logged,
             )
         })
     }
+}
+
+/// Without a session, they hold for `request_counts` too.
+fn conditions(filter: &RequestFilter, owner: Option<OwnerId>) -> Conditions<'_> {
+    let outcome = match filter.outcome {
+        Some(Outcome::Succeeded) => "r.outcome = ?",
+        // Spelled out, so that the partial index applies.
+        _ => "r.outcome = ? AND r.outcome <> 'succeeded'",
+    };
+    let others = [
+        ("r.owner_id = ?", owner.map(Param::from)),
+        ("r.agent = ?", filter.agent.as_ref().map(Param::from)),
+        ("r.model = ?", filter.model.as_ref().map(Param::from)),
+        (outcome, filter.outcome.map(|outcome| <&str>::from(outcome).into())),
+    ];
+    let session = "r.session_id = coalesce((SELECT session_id FROM session_redirects WHERE id = ?), ?)";
+    others.into_iter().fold(Conditions::default().and(session, filter.session), |all, (clause, value)| {
+        // A session has few requests, so its index is the one to use.
+        if filter.session.is_some() { all.and(&unindexed(clause), value) } else { all.and(clause, value) }
+    })
 }
 
 fn logged(row: &Row<'_>) -> Result<LoggedRequest> {

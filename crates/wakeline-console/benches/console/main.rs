@@ -14,7 +14,7 @@ use axum::http::Request;
 use clap::Parser;
 use tower_service::Service;
 use wakeline_analysis::report::Policy;
-use wakeline_console::{Agents, Console, Directory, Visibility};
+use wakeline_console::{Agents, Console, Directory, Passwords, Visibility};
 use wakeline_core::*;
 use wakeline_store::{Location, Paging, SessionFilter, Store};
 
@@ -28,7 +28,7 @@ const BATCH: u64 = 1000;
 const MONTH: Duration = Duration::from_hours(30 * 24);
 const API: &str = "/api/v1/admin/observability";
 const PAGE: &str = "/admin/observability/agent-sessions";
-const FILTERS: [&str; 24] = [
+const FILTERS: [&str; 30] = [
     "",
     "state=open",
     "state=finalized",
@@ -53,6 +53,12 @@ const FILTERS: [&str; 24] = [
     "sort=active_time&team=team3",
     "harness=codex&model=claude-haiku-4-5&tag=env",
     "team=team3&outcome=failed&harness=codex",
+    "tag=squad=2",
+    "tag=squad=2&sort=cost",
+    "tag=squad=2&harness=codex",
+    "tag=squad=2&model=claude-haiku-4-5",
+    "tag=cell=7",
+    "tag=cell=7&sort=cost",
 ];
 
 #[derive(Parser)]
@@ -62,10 +68,10 @@ struct Options {
     /// Requests in each session
     #[arg(long, default_value_t = 10)]
     turns: u64,
-    /// An empty PostgreSQL database, in place of a temporary SQLite file
+    /// A PostgreSQL database, in place of a temporary SQLite file. If it has sessions, only the console is measured
     #[arg(long, value_name = "URL")]
     database: Option<String>,
-    /// Keeps the SQLite file here. If it exists, only the console is measured
+    /// Keeps the SQLite file here. If it has sessions, only the console is measured
     #[arg(long, conflicts_with = "database")]
     file: Option<PathBuf>,
     /// Cargo passes this
@@ -76,7 +82,6 @@ struct Options {
 fn main() -> Result<()> {
     let (options, folder) = (Options::parse(), tempfile::tempdir()?);
     let file = options.file.unwrap_or(folder.path().join("bench.db"));
-    let is_filled = file.exists();
     let location = options
         .database
         .map_or(Location::Sqlite(file.clone()), |url| Location::Postgres(Credential::new(url)));
@@ -86,7 +91,7 @@ fn main() -> Result<()> {
         io::stdout(),
     );
     let (now, policy) = (START + MONTH + Duration::from_hours(1), Policy::default());
-    if !is_filled {
+    if store.sessions(&SessionFilter::default(), Paging { page: 1, page_size: 1 })?.total == 0 {
         fill(&store, [options.sessions, options.turns], &policy, now)?;
     }
     if let Ok(metadata) = file.metadata() {
@@ -103,7 +108,10 @@ fn main() -> Result<()> {
         "spend?by=user",
         "harness-usage?range=31d",
         "request-logs?page_size=200",
-        "request-logs?harness=pi",
+        "request-logs?page_size=200&harness=pi",
+        "request-logs?page_size=200&harness=codex&model=claude-haiku-4-5",
+        "request-logs?page_size=200&owner=user7@example.com",
+        "request-logs?page_size=200&outcome=failed",
         "prices",
     ] {
         writeln!(out, "{path}: {:.1} ms", median(&mut router, &format!("{API}/{path}"))?)?;
@@ -181,7 +189,7 @@ fn console(store: &Arc<Store>, now: Time) -> Result<Router> {
         clock: Clock::manual(now),
         directory: Directory::open(people, store, |_| {})?,
         agents: Agents { caller: Box::new(|_| None), record: Box::new(|_| Ok(())), all_projects: true },
-        passwords: Default::default(),
+        passwords: Passwords::behind(Default::default()),
         oidc: None,
         policy: Some(Policy::default()),
         visibility: Visibility { platform_admins: true, team_admins: false, owners: false, score: true },

@@ -17,11 +17,14 @@ pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time) -> [Record; 2]
         0 => values[2],
         draw => values[(draw % 3 / 2) as usize],
     };
+    // One session in 50 has each squad, and one in 200 each cell.
+    let lot = (session ^ 1 << 43).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 40;
+    let env = pick(1 << 41, ["", "env=ci;", "env=release;"]);
     let origin = Origin {
         owner: OwnerId::of_user(&format!("user{}@example.com", session % 500)),
         agent: Some(pick(1 << 40, ["claude-code", "codex", "pi"]).into()),
         team: Some(format!("team{}", session % 500 / 25).as_str().into()),
-        tags: pick(1 << 41, ["", "env=ci", "env=release"]).parse().unwrap_or_default(),
+        tags: format!("{env}squad={};cell={}", lot % 50, lot / 50 % 200).parse().unwrap_or_default(),
         agent_version: Some("2.1.358".into()),
         external_session: Some(
             format!("{:036x}", session.wrapping_mul(0x9e37_79b9_7f4a_7c15)).as_str().into(),
@@ -75,7 +78,7 @@ pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time) -> [Record; 2]
         reasoning: Some(50),
     };
     let request = Request {
-        sources: wakeline_core::Source::Gateway.into(),
+        sources: Source::Gateway.into(),
         id: RequestId::new(at, sequence),
         origin,
         provider: "anthropic".into(),

@@ -1,49 +1,53 @@
 //! Totals for a provider, and the comparisons made with them.
 
 use wakeline_analysis::calibration::{Ledger, Period, PriceComparison};
-use wakeline_analysis::price::PricedRequest;
-use wakeline_core::{Name, RequestId};
+use wakeline_core::{Billing, Name};
 
 use crate::db::{packed, params};
-use crate::{Result, Store};
+use crate::people::audit;
+use crate::{AuditEntry, Dimension, Result, SpendFilter, Store};
 
 impl Store {
-    /// Reads the requests themselves, a batch at a time: no column tells that a cost is only a part.
     pub fn ledger(&self, provider: &Name, period: Period) -> Result<Ledger> {
-        let sql = "SELECT id, facts FROM requests WHERE id > ?1 AND id < ?2 AND provider = ?3 ORDER BY id LIMIT 5000";
-        let ((mut after, end), mut ledger) = (ids_of(period), Ledger::default());
-        loop {
-            let batch: Vec<(_, PricedRequest)> = self.pool.read(|tx| {
-                tx.query(sql, params![after, end, provider], |row| {
-                    Ok((row.id(0, RequestId::from_bytes)?, row.facts(1)?))
-                })
-            })?;
-            let Some((last, _)) = batch.last() else { return Ok(ledger) };
-            after = *last;
-            batch.iter().for_each(|(_, priced)| ledger.add(priced));
+        let mut ledger = Ledger::default();
+        for row in
+            self.spend(&days_of(period), &[Dimension::Provider, Dimension::Billing, Dimension::Model])?
+        {
+            if let [Some(served_by), Some(billing), model] = &row.key[..]
+                && served_by == provider.as_str()
+            {
+                match billing == <&str>::from(Billing::Subscription) {
+                    true => ledger.subscription_requests += row.requests,
+                    false => ledger.add(model.as_deref(), row.requests, row.awaiting_price, row.spend),
+                }
+            }
         }
+        Ok(ledger)
     }
 
-    /// Those that served the period's first requests, as a hint for someone who named another.
+    /// Those that served requests in the period, as a hint for someone who named another.
     pub fn providers_in(&self, period: Period) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT provider
-            FROM (SELECT provider FROM requests WHERE id > ?1 AND id < ?2 ORDER BY id LIMIT 50000) r ORDER BY 1";
-        let (start, end) = ids_of(period);
-        self.pool
-            .read(|tx| tx.query(sql, params![start, end], |row| Ok(row.text(0)?.unwrap_or_default().into())))
+        let rows = self.spend(&days_of(period), &[Dimension::Provider])?;
+        Ok(rows.into_iter().flat_map(|row| row.key).flatten().collect())
     }
 
     /// Replaces the provider's earlier one.
-    pub fn save_price_comparison(&self, comparison: &PriceComparison) -> Result<()> {
+    pub fn save_price_comparison(&self, comparison: &PriceComparison, entry: &AuditEntry) -> Result<()> {
         let sql = "INSERT INTO calibration_prices (provider, facts) VALUES (?1, ?2)
             ON CONFLICT (provider) DO UPDATE SET facts = excluded.facts";
-        self.pool.write(|tx| tx.execute(sql, params![&comparison.provider, packed(comparison)?]))
+        self.pool.write(|tx| {
+            tx.execute(sql, params![&comparison.provider, packed(comparison)?])?;
+            audit(tx, entry)
+        })
     }
 
     /// Says whether there was one.
-    pub fn forget_price_comparison(&self, provider: &Name) -> Result<bool> {
+    pub fn forget_price_comparison(&self, provider: &Name, entry: &AuditEntry) -> Result<bool> {
         let sql = "DELETE FROM calibration_prices WHERE provider = ?1 RETURNING provider";
-        Ok(self.pool.write(|tx| tx.query_one(sql, params![provider], |_| Ok(())))?.is_some())
+        self.pool.write(|tx| match tx.query_one(sql, params![provider], |_| Ok(()))? {
+            Some(()) => audit(tx, entry).map(|()| true),
+            None => Ok(false),
+        })
     }
 
     pub fn price_comparisons(&self) -> Result<Vec<PriceComparison>> {
@@ -52,6 +56,6 @@ impl Store {
     }
 }
 
-fn ids_of(period: Period) -> (RequestId, RequestId) {
-    (RequestId::before_all_at(period.start()), RequestId::before_all_at(period.end()))
+fn days_of(period: Period) -> SpendFilter {
+    SpendFilter { days: Some((period.start().day(), period.end().day())), ..SpendFilter::default() }
 }

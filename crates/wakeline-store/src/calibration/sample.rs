@@ -13,7 +13,8 @@ use wakeline_analysis::session::Session;
 use wakeline_core::SessionId;
 
 use crate::db::{Tx, params};
-use crate::{Result, SessionState, Store, sessions};
+use crate::people::audit;
+use crate::{AuditEntry, Result, SessionState, Store, sessions};
 
 /// New sessions push others out of the sample while it is being read, so those just behind it may be marked too.
 const MARKABLE: usize = 2 * SAMPLE_SIZE;
@@ -80,7 +81,11 @@ impl Store {
     }
 
     /// Stores all of them, or none.
-    pub fn mark_sessions(&self, new: &[Mark]) -> Result<std::result::Result<(), MarkRefusal>> {
+    pub fn mark_sessions(
+        &self,
+        new: &[Mark],
+        entry: &AuditEntry,
+    ) -> Result<std::result::Result<(), MarkRefusal>> {
         self.pool.write(|tx| {
             let marks = marks(tx)?;
             let marked = sessions::find(tx, marks.into_keys())?.into_iter();
@@ -98,7 +103,7 @@ impl Store {
             let sql = "INSERT INTO calibration_marks (session_id, request_count, verdict) VALUES (?1, ?2, ?3)
                 ON CONFLICT (session_id) DO UPDATE SET request_count = ?2, verdict = ?3";
             match new.iter().map(columns).collect::<std::result::Result<Vec<_>, _>>() {
-                Ok(rows) => tx.execute_each(sql, rows).map(Ok),
+                Ok(rows) => tx.execute_each(sql, rows).and_then(|()| audit(tx, entry)).map(Ok),
                 Err(refusal) => Ok(Err(refusal)),
             }
         })

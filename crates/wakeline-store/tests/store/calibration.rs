@@ -5,6 +5,7 @@ use wakeline_store::{Approval, Mark, MarkRefusal, Store};
 
 use crate::database::Database;
 use crate::facts::*;
+use crate::people::entry;
 
 on_both!(
     the_sample_is_stable_spread_over_time_and_keeps_what_is_marked,
@@ -45,7 +46,7 @@ fn right(session_id: SessionId) -> Mark {
 
 fn mark_all(store: &Store) {
     store
-        .mark_sessions(&sample(store).iter().map(|(id, _)| right(*id)).collect::<Vec<_>>())
+        .mark_sessions(&sample(store).iter().map(|(id, _)| right(*id)).collect::<Vec<_>>(), &entry())
         .unwrap()
         .unwrap();
 }
@@ -65,7 +66,7 @@ fn the_sample_is_stable_spread_over_time_and_keeps_what_is_marked(database: &Dat
     let all = sessions(&store);
     let last =
         all.iter().map(|stored| stored.session.id).max_by_key(|id| id.as_bytes()[9..].to_vec()).unwrap();
-    let refused = store.mark_sessions(&[right(first[0].0), right(last)]).unwrap();
+    let refused = store.mark_sessions(&[right(first[0].0), right(last)], &entry()).unwrap();
     assert_eq!((refused, sample(&store)), (Err(MarkRefusal::NotSampled(last)), first));
 
     mark_all(&store);
@@ -81,7 +82,7 @@ fn open_sessions_and_side_requests_are_no_evidence(database: &Database) {
     let [side, done, open] = [0, 1, 2].map(|index| sessions(&store)[index].session.id);
     assert_eq!(sample(&store), [(done, None)]);
     for id in [side, open] {
-        assert_eq!(store.mark_sessions(&[right(id)]).unwrap(), Err(MarkRefusal::NotSampled(id)));
+        assert_eq!(store.mark_sessions(&[right(id)], &entry()).unwrap(), Err(MarkRefusal::NotSampled(id)));
     }
     let (reports, unreported) = store.calibration_reports(Policy::default().version()).unwrap();
     assert_eq!((reports.len(), reports[0].session, unreported), (1, done, 0));
@@ -92,14 +93,14 @@ fn a_mark_lasts_until_its_session_gains_a_request(database: &Database) {
     finish(&store, &[turn("a", 0)]);
     let id = sample(&store)[0].0;
     let seen = Mark { request_count: Some(1), ..right(id) };
-    store.mark_sessions(&[seen, Mark { verdict: Verdict::Wrong, ..seen }]).unwrap().unwrap();
+    store.mark_sessions(&[seen, Mark { verdict: Verdict::Wrong, ..seen }], &entry()).unwrap().unwrap();
     // As a new price does.
     database.sql("UPDATE sessions SET state = 'open', watermark = watermark + 1");
     finish(&store, &[]);
     assert_eq!(sample(&store), [(id, Some(Verdict::Wrong))]);
     finish(&store, &[turn("a", 5)]);
     assert_eq!(sample(&store), [(id, None)]);
-    assert_eq!(store.mark_sessions(&[seen]).unwrap(), Err(MarkRefusal::Changed(id)));
+    assert_eq!(store.mark_sessions(&[seen], &entry()).unwrap(), Err(MarkRefusal::Changed(id)));
 }
 
 fn marks_go_with_sessions_that_are_joined_or_deleted(database: &Database) {
@@ -160,6 +161,23 @@ fn a_ledger_covers_whole_days_of_one_provider(database: &Database) {
     let ledger = store.ledger(&"one".into(), period()).unwrap();
     assert_eq!(ledger, Ledger { requests: 2, priced_usd: "0.008".parse().ok(), ..Ledger::default() });
     assert_eq!(store.providers_in(period()).unwrap(), ["one", "two"]);
+
+    let changes: [fn(&mut Request); 4] = [
+        |request| request.bill.billing = Billing::Subscription,
+        |request| request.model = Some("novel".into()),
+        |request| request.bill.parts.clear(),
+        |request| (request.bill.refused, request.bill.parts) = (true, Vec::new()),
+    ];
+    store.ingest(&changes.map(|change| changed(from("two", 1), change))).unwrap();
+    let gap = |model: &str| Gap { requests: 1, models: vec![model.into()] };
+    let expected = Ledger {
+        requests: 4,
+        priced_usd: "0.004".parse().ok(),
+        without_price: gap("novel"),
+        without_usage: gap("gpt-5.4"),
+        subscription_requests: 1,
+    };
+    assert_eq!(store.ledger(&"two".into(), period()).unwrap(), expected);
 }
 
 fn a_restart_forgets_all_but_approvals(database: &Database) {
@@ -172,7 +190,7 @@ fn a_restart_forgets_all_but_approvals(database: &Database) {
         provider_usd: usd.parse().unwrap(),
         wakeline: Ledger::default(),
     };
-    ["1", "2"].iter().for_each(|usd| store.save_price_comparison(&compared(usd)).unwrap());
+    ["1", "2"].iter().for_each(|usd| store.save_price_comparison(&compared(usd), &entry()).unwrap());
     let prices = store.price_comparisons().unwrap();
     assert_eq!(prices, [compared("2")]);
     let evidence = Calibration {
@@ -182,10 +200,10 @@ fn a_restart_forgets_all_but_approvals(database: &Database) {
         prices,
     };
     let first = Approval { id: "cal-1".into(), approved_at: minute(0), settings: Fingerprint(1), evidence };
-    store.approve(first.clone()).unwrap();
-    assert_eq!(store.approve(Approval { approved_at: minute(1), ..first.clone() }).unwrap(), first);
+    store.approve(first.clone(), &entry()).unwrap();
+    assert_eq!(store.approve(Approval { approved_at: minute(1), ..first.clone() }, &entry()).unwrap(), first);
 
-    store.restart_calibration(minute(2)).unwrap();
+    store.restart_calibration(minute(2), &entry()).unwrap();
     assert_eq!(sample(&store), [(sessions(&store)[2].session.id, None)]);
     assert_eq!(store.calibration_reports(Policy::default().version()).unwrap().0.len(), 1);
     assert_eq!(

@@ -1,11 +1,20 @@
+use std::time::Duration;
+
 use wakeline_analysis::report::{Confidence, OutcomeState, Policy};
 use wakeline_core::*;
-use wakeline_store::{Paging, Scope, SessionFilter, SessionSort, SessionState, Store};
+use wakeline_store::{
+    Paging, RequestFilter, Retention, Scope, SessionFilter, SessionSort, SessionState, Store,
+};
 
 use crate::database::Database;
 use crate::facts::*;
 
-on_both!(each_filter_and_order_finds_its_sessions, a_count_stops_at_ten_thousand_and_the_pages_stay_right);
+on_both!(
+    each_filter_and_order_finds_its_sessions,
+    a_count_stops_at_ten_thousand_and_the_pages_stay_right,
+    a_finalized_session_is_found_by_what_it_gains,
+    the_total_of_logs_is_exact_whatever_retention_has_done,
+);
 
 fn found(store: &Store, page_size: u64, change: impl FnOnce(&mut SessionFilter)) -> String {
     let mut filter = SessionFilter::default();
@@ -91,4 +100,72 @@ fn a_count_stops_at_ten_thousand_and_the_pages_stay_right(database: &Database) {
         (f.model, f.caller, f.sort) = (Some("gpt-5.4".into()), Some(CallerKind::User), SessionSort::Requests)
     };
     assert_eq!(found(&store, 3, common), "<5><10000><9999>");
+    let with_operation = |model: &str| {
+        let (model, operation) = (Some(model.into()), Some(Operation::default()));
+        let filter = SessionFilter { model, operation, ..SessionFilter::default() };
+        let page = store.sessions(&filter, Paging { page: 1, page_size: 2 }).unwrap();
+        (page.items.len(), page.total, page.total_is_capped)
+    };
+    assert_eq!(
+        ["gpt-5.4", "other", "none"].map(with_operation),
+        [(2, 10_000, true), (1, 1, false), (0, 0, false)]
+    );
+}
+
+fn a_finalized_session_is_found_by_what_it_gains(database: &Database) {
+    let store = database.open();
+    store.ingest(&[turn("a", 0)]).unwrap();
+    work(&store, None, 99);
+    let by_model =
+        || found(&store, 50, |f| (f.model, f.caller) = (Some("other".into()), Some(CallerKind::User)));
+    assert_eq!(by_model(), "");
+    store.ingest(&[request("a", 1, "other")]).unwrap();
+    assert_eq!(by_model(), "a");
+    work(&store, None, 99);
+    assert_eq!(by_model(), "a");
+}
+
+fn the_total_of_logs_is_exact_whatever_retention_has_done(database: &Database) {
+    let (store, ada) = (database.open(), OwnerId::of_user("ada"));
+    store.name_owners(&[(ada, "ada")]).unwrap();
+    let add = |hour: i64| {
+        let odd = with(request("b", hour * 60, "other"), |request, _| {
+            (request.origin.owner, request.origin.agent) = (ada, Some("pi".into()));
+            (request.outcome, request.operation) = (Outcome::Failed, Operation::CountTokens);
+        });
+        store.ingest(&[turn("a", hour * 60), odd]).unwrap();
+    };
+    let expect = |pairs: u64| {
+        let changes: [fn(&mut RequestFilter); 7] = [
+            |_| {},
+            |f| f.owner = Some("ADA".into()),
+            |f| f.owner = Some("nobody".into()),
+            |f| f.agent = Some("pi".into()),
+            |f| f.model = Some("gpt-5.4".into()),
+            |f| f.outcome = Some(Outcome::Failed),
+            |f| f.outcome = Some(Outcome::Succeeded),
+        ];
+        let listed = changes.map(|change| {
+            let mut filter = RequestFilter::default();
+            change(&mut filter);
+            let page = store.request_logs(&filter, Paging { page: 1, page_size: 200 }).unwrap();
+            (page.total, page.items.len() as u64)
+        });
+        assert_eq!(listed, [2, 1, 0, 1, 1, 1, 1].map(|each| (each * pairs, each * pairs)));
+        assert_eq!(database.count("request_logs") as u64, 2 * pairs);
+    };
+    let purge = |hours| {
+        let year = Duration::from_hours(365 * 24);
+        let retention =
+            Retention { request_logs: Duration::from_hours(hours), usage: year, reports: year, queue: year };
+        while store.purge(&retention, minute(72 * 60)).unwrap() {}
+    };
+    (0..12).for_each(|step| add(step * 6));
+    expect(12);
+    purge(47);
+    expect(7);
+    purge(1000);
+    add(1);
+    store.reprice(minute(0)).unwrap();
+    expect(8);
 }

@@ -1,0 +1,134 @@
+//! Finds sessions by values of which each has several: models, operations and tags.
+//!
+//! A walk through the sessions may pass over a great many that do not match. So each index that gives an order also
+//! holds `traits`, a Bloom filter of a session's facets and main columns, which rules most out with no lookup.
+
+use wakeline_analysis::report::OutcomeState;
+use wakeline_analysis::session::Session;
+use wakeline_core::{Fingerprint, SessionId};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::SessionFilter;
+use crate::Result;
+use crate::db::{Tx, params};
+use crate::listing::Conditions;
+
+/// Up to this many sessions of a facet are fetched and sorted. With more, a walk in order soon fills a page.
+const MAX_FETCHED: u64 = 3000;
+const LEADS: &str = "s.id IN (SELECT session_id FROM session_facets WHERE facet = ?)";
+/// Unlike `EXISTS`, no planner turns this into a join that reads all of a common facet.
+const HAS: &str = "(SELECT 1 FROM session_facets WHERE session_id = s.id AND facet = ?) IS NOT NULL";
+/// Without the `CASE`, PostgreSQL expects next to nothing to pass, and scans the table.
+const MAY_HAVE: &str = "CASE WHEN (~s.traits & ?) = 0 THEN TRUE ELSE FALSE END";
+
+/// Records what new or changed sessions can be found by, beside their own columns.
+pub fn index<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session> + Clone) -> Result<()> {
+    tx.execute_each(
+        "UPDATE sessions SET traits = -1 WHERE id = ?1 AND traits <> -1",
+        sessions.clone().into_iter().map(|session| params![session.id]),
+    )?;
+    tx.execute_each(
+        "INSERT INTO session_facets (session_id, facet) VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+        sessions.into_iter().flat_map(|session| facets(session).map(|facet| params![session.id, facet])),
+    )
+}
+
+/// Of a session that is being finalized.
+pub fn traits(session: &Session, outcome: OutcomeState) -> i64 {
+    let team = session.totals.team().map(|team| team.as_str());
+    let own = columns(team, session.agent.as_deref(), Some(session.caller.into()), Some(outcome.into()));
+    bloom(facets(session).chain(own))
+}
+
+/// What a filter asks of a session's facets and traits.
+pub struct Wanted {
+    /// The rarest first.
+    facets: Vec<Fingerprint>,
+    first_is_rare: bool,
+    traits: i64,
+}
+
+impl Wanted {
+    pub fn by(tx: &mut Tx, filter: &SessionFilter) -> Result<Self> {
+        let asked = [
+            ("model", filter.model.as_deref()),
+            ("operation", filter.operation.map(Into::into)),
+            ("tag", filter.tag.as_deref()),
+        ];
+        let ranked = given(asked).map(|facet| Ok((reach(tx, facet)?.map(|id| *id.as_bytes()), facet)));
+        let mut ranked = ranked.collect::<Result<Vec<_>>>()?;
+        ranked.sort_unstable();
+        let facets: Vec<_> = ranked.iter().map(|(_, facet)| *facet).collect();
+        let team =
+            filter.team.as_deref().or(filter.scope.team.as_deref().filter(|_| filter.scope.owner.is_none()));
+        let own = columns(
+            team,
+            filter.agent.as_deref(),
+            filter.caller.map(Into::into),
+            filter.outcome.map(Into::into),
+        );
+        Ok(Self {
+            first_is_rare: ranked.first().is_some_and(|(reach, _)| reach.is_none()),
+            traits: bloom(facets.iter().copied().chain(own)),
+            facets,
+        })
+    }
+
+    pub fn add_to<'a>(&self, conditions: Conditions<'a>) -> Conditions<'a> {
+        let conditions = conditions.and(MAY_HAVE, (self.traits != 0).then_some(self.traits));
+        self.facets.iter().enumerate().fold(conditions, |conditions, (position, facet)| {
+            conditions.and(if position == 0 && self.first_is_rare { LEADS } else { HAS }, Some(*facet))
+        })
+    }
+
+    /// How many sessions have all the facets, up to one more than [`crate::MAX_COUNTED`]. `None` if none is asked for.
+    pub fn count_alone(&self, tx: &mut Tx) -> Result<Option<u64>> {
+        let Some((rarest, others)) = self.facets.split_first() else { return Ok(None) };
+        let conditions = Conditions::default().and("s.facet = ?", Some(*rarest));
+        let conditions =
+            others.iter().fold(conditions, |conditions, facet| conditions.and(HAS, Some(*facet)));
+        conditions.count(tx, "(SELECT session_id AS id, facet FROM session_facets) s", true).map(Some)
+    }
+}
+
+/// Where a facet's latest [`MAX_FETCHED`] sessions end, if it has more. Ids start with a time, so the lower this
+/// is, the rarer the facet.
+fn reach(tx: &mut Tx, facet: Fingerprint) -> Result<Option<SessionId>> {
+    let sql = format!(
+        "SELECT session_id FROM session_facets WHERE facet = ?1 ORDER BY session_id DESC LIMIT 1 OFFSET {MAX_FETCHED}"
+    );
+    tx.query_one(&sql, params![facet], |row| row.id(0, SessionId::from_bytes))
+}
+
+fn facets(session: &Session) -> impl Iterator<Item = Fingerprint> {
+    let models = session.totals.models().map(|model| facet("model", model));
+    let operations = session.totals.operations().map(|operation| facet("operation", operation.into()));
+    let tags = session
+        .tags
+        .iter()
+        .flat_map(|(key, value)| [facet("tag", key), facet("tag", &format!("{key}={value}"))]);
+    models.chain(operations).chain(tags)
+}
+
+fn columns<'a>(
+    team: Option<&'a str>,
+    agent: Option<&'a str>,
+    caller: Option<&'a str>,
+    outcome: Option<&'a str>,
+) -> impl Iterator<Item = Fingerprint> {
+    given([("team", team), ("agent", agent), ("caller", caller), ("outcome", outcome)])
+}
+
+fn given<'a, const N: usize>(values: [(&'a str, Option<&'a str>); N]) -> impl Iterator<Item = Fingerprint> {
+    values.into_iter().filter_map(|(kind, value)| Some(facet(kind, value?)))
+}
+
+fn facet(kind: &str, value: &str) -> Fingerprint {
+    Fingerprint(xxh3_64(format!("{kind}\0{value}").as_bytes()))
+}
+
+/// Four bits for each value, which suits the ten or so that a session has.
+fn bloom(values: impl Iterator<Item = Fingerprint>) -> i64 {
+    let positions = values.flat_map(|value| [0, 6, 12, 18].map(|shift| value.0 >> shift & 63));
+    positions.fold(0, |bits, position| bits | 1 << position)
+}
