@@ -1,6 +1,7 @@
 """Signing in, and managing people and keys, in Chromium."""
 
 import pytest
+import trustme
 from playwright.sync_api import expect
 
 from support.browser import chromium, save_screenshots, visitor
@@ -22,8 +23,7 @@ def identity():
         yield provider
 
 
-@pytest.fixture
-def server(wakeline, upstream, identity):
+def configure(wakeline, upstream, identity):
     wakeline.configure(
         providers=[{"id": "mock", "type": "openai", "base_url": f"{upstream.url}/v1", "api_key": "sk-held"}],
         teams=[{"id": "platform", "name": "Platform", "sso_groups": ["eng"]}],
@@ -33,10 +33,24 @@ def server(wakeline, upstream, identity):
             "client_id": CLIENT_ID,
             "client_secret": CLIENT_SECRET,
             "create_users": True,
+            "trusted_email_domains": ["Trusted.example"],
         },
     )
+
+
+@pytest.fixture
+def server(wakeline, upstream, identity):
+    configure(wakeline, upstream, identity)
     with wakeline.serve() as server:
         yield server
+
+
+def signed_in_as(browser, server, identity, claims):
+    """The email of the account that single sign-on opens for these claims, if any."""
+    identity.claims = claims
+    with browser.new_context(base_url=server.url, ignore_https_errors=True) as context:
+        context.request.get("/admin/sign-in/oidc")
+        return context.request.get("/api/v1/auth/session").json().get("email")
 
 
 def submit(page, button, fields=None):
@@ -58,6 +72,12 @@ def test_an_invited_user_sets_a_password_and_makes_and_revokes_a_key(browser, se
     with visitor(browser, server.url) as admin, visitor(browser, server.url) as page:
         admin.goto(server.sign_in_link)
         admin.goto("/admin/users")
+        admin.get_by_label("Team").first.select_option("Platform")
+        submit(admin, "Add", {"Email": "bob"})
+        expect(admin.locator("form").get_by_role("alert")).to_be_focused()
+        expect(admin.get_by_label("Email")).to_have_value("bob")
+        expect(admin.get_by_label("Team").first).to_have_value("platform")
+        look_at(admin, "refused")
         submit(admin, "Add", {"Email": "bob@example.com"})
         look_at(admin, "user")
         submit(admin, "Issue a sign-in link")
@@ -68,7 +88,9 @@ def test_an_invited_user_sets_a_password_and_makes_and_revokes_a_key(browser, se
 
         page.goto("/admin/account")
         look_at(page, "sign-in")
-        submit(page, "Sign in", {"Email": "bob@example.com", "Password": "correct horse battery"})
+        submit(page, "Sign in", {"Email": "bob@example.com", "Password": "wrong"})
+        expect(page.get_by_role("alert")).to_contain_text("wrong")
+        submit(page, "Sign in", {"Password": "correct horse battery"})
         submit(page, "Create key", {"What it is for": "laptop"})
         headers = {"authorization": f"Bearer {page.locator('.secret').inner_text()}"}
         prompt = {"model": "gpt-5", "input": "Hello?"}
@@ -110,6 +132,52 @@ def test_single_sign_on_refuses_what_it_cannot_verify(browser, server, identity)
         assert other.goto(authorize).status == 401
         identity.key = new_key()
         assert page.goto(start).status == 401
+
+
+def test_an_account_stays_with_its_first_identity_until_an_admin_resets_it(browser, server, identity):
+    def opens(**claims):
+        return signed_in_as(browser, server, identity, GRACE | claims)
+
+    assert opens() == "grace@example.com"
+    assert opens(sub="successor") is None
+    assert opens(email="ada@example.com") == "grace@example.com"
+    with visitor(browser, server.url) as admin:
+        admin.goto(server.sign_in_link)
+        admin.goto("/admin/users")
+        admin.get_by_role("link", name="grace@example.com").click()
+        submit(admin, "Issue a sign-in link")
+    assert [opens(sub="successor"), opens()] == ["grace@example.com", None]
+
+
+def test_an_email_with_no_email_verified_needs_another_warrant(browser, server, identity):
+    cases = [
+        ({"email": "a@example.com"}, False),
+        ({"email": "b@example.com", "xms_edov": True}, True),
+        ({"email": "c@trusted.example"}, True),
+        ({"email": "d@trusted.example", "xms_edov": False}, False),
+        ({"email": "e@trusted.example", "email_verified": False}, False),
+        ({"email": "f@untrusted.example"}, False),
+    ]
+    for claims, is_let_in in cases:
+        opened = signed_in_as(browser, server, identity, claims | {"sub": claims["email"]})
+        assert opened == (claims["email"] if is_let_in else None)
+
+
+def test_a_token_with_no_groups_claim_moves_nobody(browser, server, identity):
+    with visitor(browser, server.url) as admin:
+        admin.goto(server.sign_in_link)
+        for groups, team in [({"groups": ["eng"]}, "platform"), ({}, "platform"), ({"groups": []}, None)]:
+            claims = {"email": "grace@example.com", "email_verified": True} | groups
+            assert signed_in_as(browser, server, identity, claims)
+            assert admin.request.get("/api/v1/admin/users").json()["items"][1]["team"] == team
+
+
+def test_single_sign_on_over_tls_needs_a_trusted_certificate(browser, wakeline, upstream, authority):
+    for issuer, opened in [(authority, "grace@example.com"), (trustme.CA(), None)]:
+        with identity_provider(issuer) as identity:
+            configure(wakeline, upstream, identity)
+            with wakeline.serve() as server:
+                assert signed_in_as(browser, server, identity, GRACE) == opened
 
 
 def test_a_key_stops_working_when_another_process_deletes_its_owner(browser, server, wakeline):

@@ -72,6 +72,7 @@ impl Directory {
             stored.remove_owner(owner.id);
             Ok(Done::new(format!("{}.deleted", <&str>::from(owner.kind)), &owner.name, ""))
         })?;
+        store.end_access(owner.id)?;
         store.note_deleted(owner.id, by.1)?;
         while store.purge_owner(owner.id)? {
             std::thread::sleep(PURGE_PAUSE);

@@ -1,17 +1,19 @@
 //! Signing in by one-time link, password or OpenID Connect, and out again.
 
+pub mod address;
 pub mod oidc;
 pub mod password;
 
 use std::time::Duration;
 
 use axum::http::{HeaderMap, Method, header};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
 use serde::Deserialize;
 use wakeline_core::{Credential, OwnerId, Time, TokenHash};
 use wakeline_store::{SignIn, Store};
 
+use self::password::Guesser;
 use crate::Console;
 use crate::failure::Failure;
 use crate::routes::{Incoming, Routes};
@@ -19,6 +21,8 @@ use crate::routes::{Incoming, Routes};
 pub const LINK_PATH: &str = "/admin/sign-in";
 const HOME: &str = "/admin";
 const COOKIE: &str = "wakeline_session";
+const DEVICE_COOKIE: &str = "wakeline_device";
+const DEVICE_LIFETIME: Duration = Duration::from_hours(365 * 24);
 const LINK_LIFETIME: Duration = Duration::from_secs(15 * 60);
 const BROWSER_LIFETIME: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
@@ -55,7 +59,7 @@ fn follow_link(console: &Console, incoming: &Incoming) -> Result<Response, Failu
     let link = TokenHash::of(token.as_bytes());
     let owner =
         console.store.end_sign_in(SignIn::Link, link, console.clock.now())?.ok_or(Failure::SpentLink)?;
-    start_session(console, owner, &destination(incoming))
+    start_session(console, incoming, owner, &destination(incoming))
 }
 
 #[derive(Deserialize)]
@@ -69,16 +73,41 @@ fn with_password(console: &Console, incoming: &Incoming) -> Result<Response, Fai
     let id = OwnerId::of_user(email.trim());
     let hash =
         console.store.password_hash(id)?.filter(|_| console.directory.people().active_user(id).is_some());
-    match console.passwords.matches(id, hash.as_deref(), &password, console.clock.now())? {
-        true => start_session(console, id, &destination(incoming)),
+    let stranger = Guesser::Stranger(console.passwords.proxies.client(&incoming.parts));
+    let guesser = known_device(console, incoming, id)?.map_or(stranger, Guesser::Known);
+    match password::matches(console, (guesser, id), hash.as_deref(), &password)? {
+        true => start_session(console, incoming, id, &destination(incoming)),
         false => Err(Failure::NotSignedIn("The email or the password is wrong.")),
     }
 }
 
-pub fn start_session(console: &Console, owner: OwnerId, next: &str) -> Result<Response, Failure> {
-    let (session, now) = (Credential::from_random("", rand::random()), console.clock.now());
-    console.store.add_sign_in(SignIn::Browser, session.hash(), owner, now, now + BROWSER_LIFETIME)?;
-    Ok(redirect(console, next, (COOKIE, session.expose()), BROWSER_LIFETIME))
+/// It also marks the browser as known, so that nobody else's guesses can keep it out later.
+pub fn start_session(
+    console: &Console,
+    incoming: &Incoming,
+    owner: OwnerId,
+    next: &str,
+) -> Result<Response, Failure> {
+    let issue = |kind, name, lifetime| {
+        let (token, now) = (Credential::from_random("", rand::random()), console.clock.now());
+        let added = console.store.add_sign_in(kind, token.hash(), owner, now, now + lifetime);
+        added.map(|()| (name, token.expose().into(), lifetime))
+    };
+    let mut cookies = vec![issue(SignIn::Browser, COOKIE, BROWSER_LIFETIME)?];
+    if known_device(console, incoming, owner)?.is_none() {
+        cookies.push(issue(SignIn::Device, DEVICE_COOKIE, DEVICE_LIFETIME)?);
+    }
+    Ok(redirect(console, next, &cookies))
+}
+
+fn known_device(
+    console: &Console,
+    incoming: &Incoming,
+    owner: OwnerId,
+) -> Result<Option<TokenHash>, Failure> {
+    let Some(token) = cookie_named(&incoming.parts.headers, DEVICE_COOKIE) else { return Ok(None) };
+    let token = TokenHash::of(token.as_bytes());
+    Ok((console.store.signed_in(SignIn::Device, token, console.clock.now())? == Some(owner)).then_some(token))
 }
 
 /// The page that the visitor was after.
@@ -108,7 +137,7 @@ fn sign_out(console: &Console, incoming: &Incoming) -> Result<Response, Failure>
         cookie(&incoming.parts.headers).ok_or(Failure::SignedOut)?,
         console.clock.now(),
     )?;
-    Ok(redirect(console, HOME, (COOKIE, ""), Duration::ZERO))
+    Ok(redirect(console, HOME, &[(COOKIE, String::new(), Duration::ZERO)]))
 }
 
 pub fn cookie(headers: &HeaderMap) -> Option<TokenHash> {
@@ -121,12 +150,16 @@ fn cookie_named(headers: &HeaderMap, name: &str) -> Option<String> {
     Some(ours.value().into())
 }
 
-fn redirect(console: &Console, to: &str, cookie: (&str, &str), lifetime: Duration) -> Response {
-    let cookie = Cookie::build(cookie)
-        .path("/")
-        .http_only(true)
-        .same_site(SameSite::Lax)
-        .secure(console.public_url.as_ref().is_some_and(|url| url.starts_with("https:")))
-        .max_age(lifetime.try_into().unwrap_or_default());
-    ([(header::SET_COOKIE, cookie.to_string())], Redirect::to(to)).into_response()
+/// Each cookie is a name, a value and a lifetime.
+fn redirect(console: &Console, to: &str, cookies: &[(&str, String, Duration)]) -> Response {
+    let lines = cookies.iter().map(|(name, value, lifetime)| {
+        let cookie = Cookie::build((*name, value))
+            .path("/")
+            .http_only(true)
+            .same_site(SameSite::Lax)
+            .secure(console.public_url.as_ref().is_some_and(|url| url.starts_with("https:")))
+            .max_age((*lifetime).try_into().unwrap_or_default());
+        (header::SET_COOKIE, cookie.to_string())
+    });
+    (AppendHeaders(lines), Redirect::to(to)).into_response()
 }

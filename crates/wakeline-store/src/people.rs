@@ -1,5 +1,7 @@
 //! Stored people, their passwords, and the audit log that every change to them is written to.
 
+mod roster;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Name, Owner, OwnerId, People, Team, Time, TokenHash};
@@ -9,6 +11,7 @@ use crate::listing::{Conditions, Listing};
 use crate::{Page, Paging, Result, Store};
 
 const END_SIGN_INS: &str = "DELETE FROM sign_ins WHERE owner_id = ?1";
+const FORGIVE_GUESSES: &str = "DELETE FROM guesses WHERE owner_id = ?1";
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AuditEntry {
@@ -51,18 +54,19 @@ impl Store {
         Ok(found.flatten())
     }
 
-    /// Also ends the owner's links and browser sessions.
+    /// Also ends the owner's links and browser sessions, and forgives the guesses at their old password.
     pub fn set_password_hash(&self, owner: OwnerId, hash: &str, entry: &AuditEntry) -> Result<()> {
         let sql = "INSERT INTO passwords (owner_id, argon2_hash) VALUES (?1, ?2)
                    ON CONFLICT (owner_id) DO UPDATE SET argon2_hash = excluded.argon2_hash";
         self.pool.write(|tx| {
             tx.execute(sql, params![owner, hash])?;
             tx.execute(END_SIGN_INS, params![owner])?;
+            tx.execute(FORGIVE_GUESSES, params![owner])?;
             audit(tx, entry)
         })
     }
 
-    /// Ends the owner's password, links and browser sessions.
+    /// Ends the owner's password, links, browser sessions and tie to an identity provider.
     pub fn end_access(&self, owner: OwnerId) -> Result<()> {
         self.pool.write(|tx| end_access(tx, owner))
     }
@@ -89,9 +93,14 @@ impl Store {
 }
 
 fn end_access(tx: &mut Tx, owner: OwnerId) -> Result<()> {
-    ["DELETE FROM passwords WHERE owner_id = ?1", END_SIGN_INS]
-        .iter()
-        .try_for_each(|sql| tx.execute(sql, params![owner]))
+    [
+        "DELETE FROM passwords WHERE owner_id = ?1",
+        "DELETE FROM identities WHERE owner_id = ?1",
+        END_SIGN_INS,
+        FORGIVE_GUESSES,
+    ]
+    .iter()
+    .try_for_each(|sql| tx.execute(sql, params![owner]))
 }
 
 /// Every change has an audit entry, so the last one's number tells whether anything changed.
@@ -100,7 +109,7 @@ fn edition(tx: &mut Tx) -> Result<i64> {
     Ok(last.flatten().unwrap_or(0))
 }
 
-fn audit(tx: &mut Tx, entry: &AuditEntry) -> Result<()> {
+pub fn audit(tx: &mut Tx, entry: &AuditEntry) -> Result<()> {
     let id = edition(tx)? + 1;
     tx.execute("INSERT INTO audit_log (id, facts) VALUES (?1, ?2)", params![id, packed(entry)?])
 }

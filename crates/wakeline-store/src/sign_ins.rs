@@ -1,15 +1,23 @@
-//! One-time links and browser sessions. Only a token's hash is stored.
+//! One-time links, browser sessions, known devices and provider identities. Only a token's hash is stored.
+
+mod guesses;
 
 use wakeline_core::{OwnerId, Time, TokenHash};
 
+pub use self::guesses::Allowance;
 use crate::db::{Row, params};
-use crate::{Result, Store};
+use crate::people::audit;
+use crate::{AuditEntry, Result, Store};
+
+const IDENTIFIED: &str = "SELECT owner_id FROM identities WHERE subject = ?1";
 
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum SignIn {
     Link,
     Browser,
+    /// Signs nobody in. It shows that a browser has signed in before.
+    Device,
 }
 
 impl Store {
@@ -45,6 +53,35 @@ impl Store {
         let sql = "DELETE FROM sign_ins WHERE token_hash = ?1 RETURNING owner_id";
         self.pool.write(|tx| tx.query_one(sql, params![token.as_bytes().to_vec()], owner))
     }
+
+    /// The user whom `issuer` knows as `subject`.
+    pub fn identified(&self, issuer: &str, subject: &str) -> Result<Option<OwnerId>> {
+        self.pool.read(|tx| tx.query_one(IDENTIFIED, params![identity(issuer, subject)], owner))
+    }
+
+    /// Ties `user` to `subject`. Says false if either is tied to another already.
+    pub fn bind_identity(
+        &self,
+        issuer: &str,
+        subject: &str,
+        user: OwnerId,
+        entry: &AuditEntry,
+    ) -> Result<bool> {
+        let sql = "INSERT INTO identities (subject, owner_id, issuer) VALUES (?1, ?2, ?3)
+                   ON CONFLICT DO NOTHING RETURNING owner_id";
+        self.pool.write(|tx| {
+            match tx.query_one(sql, params![identity(issuer, subject), user, issuer], owner)? {
+                Some(_) => audit(tx, entry).map(|()| true),
+                None => {
+                    Ok(tx.query_one(IDENTIFIED, params![identity(issuer, subject)], owner)? == Some(user))
+                }
+            }
+        })
+    }
+}
+
+fn identity(issuer: &str, subject: &str) -> Vec<u8> {
+    TokenHash::of(format!("{issuer}\0{subject}").as_bytes()).as_bytes().to_vec()
 }
 
 fn owner(row: &Row<'_>) -> Result<OwnerId> {

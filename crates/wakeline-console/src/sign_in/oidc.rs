@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use axum::http::Method;
 use axum::response::Response;
-use wakeline_core::{CallerKind, Credential, Name, Owner, Role, TokenHash};
+use wakeline_core::{CallerKind, Credential, Name, Owner, People, Role, Team, TokenHash};
 
 use self::provider::Identity;
 pub use self::provider::{Oidc, Transport};
 use super::{cookie_named, destination, own_page, redirect, start_session};
 use crate::Console;
 use crate::api::people::owners::{is_email, put};
+use crate::directory::Done;
 use crate::failure::Failure;
 use crate::routes::{Incoming, Routes};
 
@@ -23,6 +24,10 @@ const COOKIE: &str = "wakeline_oidc";
 const FLOW_LIFETIME: Duration = Duration::from_mins(10);
 const NOT_SET_UP: Failure = Failure::NotFound("Single sign-on is not set up.");
 const NO_ACCOUNT: Failure = Failure::NotSignedIn("You have no active account here. Ask an admin for one.");
+const UNVERIFIED: &str = "the ID token has no verified email: see `oidc.trusted_email_domains`";
+const ANOTHER_IDENTITY: Failure = Failure::NotSignedIn(
+    "The account with your email belongs to another identity at the provider. If it is yours, ask an admin for a sign-in link.",
+);
 
 /// Its three values come from one secret, and none of them reveals another.
 struct Flow {
@@ -53,7 +58,7 @@ fn start(console: &Console, incoming: &Incoming) -> Result<Response, Failure> {
         (console.oidc.as_ref().ok_or(NOT_SET_UP)?, Credential::from_random("", rand::random()));
     let url = oidc.authorization_url(&Flow::new(secret.expose(), console, incoming)).map_err(failed)?;
     let cookie = serde_urlencoded::to_string([(secret.expose(), destination(incoming))]).unwrap_or_default();
-    Ok(redirect(console, &url, (COOKIE, &cookie), FLOW_LIFETIME))
+    Ok(redirect(console, &url, &[(COOKIE, cookie, FLOW_LIFETIME)]))
 }
 
 fn finish(console: &Console, incoming: &Incoming) -> Result<Response, Failure> {
@@ -65,37 +70,56 @@ fn finish(console: &Console, incoming: &Incoming) -> Result<Response, Failure> {
         .ok_or(Failure::NotSignedIn("This sign-in has expired, or began in another browser. Try again."))?;
     let code = given.get("code").ok_or(Failure::NotSignedIn("The identity provider did not sign you in."))?;
     let user = admit(console, oidc, &oidc.identify(&flow, code, console.clock.now()).map_err(failed)?)?;
-    start_session(console, user.id, &own_page(Some(next.into())))
+    start_session(console, incoming, user.id, &own_page(Some(next.into())))
 }
 
-/// Creates the user if that is allowed, and moves them to the team that their groups name.
+/// Finds or creates the user, and moves them to the team that their groups name.
 fn admit(console: &Console, oidc: &Oidc, identity: &Identity) -> Result<Owner, Failure> {
-    if !is_email(&identity.email) {
-        return Err(NO_ACCOUNT);
+    let (store, directory) = (&console.store, &console.directory);
+    let by = (&Name::new("single sign-on"), console.clock.now());
+    directory.refresh(store)?;
+    let (people, bound) = (directory.people(), store.identified(&oidc.issuer, &identity.subject)?);
+    // An email can change hands, so it counts only at the first sign-in.
+    let user = match (bound, &identity.verified_email) {
+        (Some(id), _) => people.owners.get(&id).cloned(),
+        (None, Some(email)) => {
+            let new = Owner::new(CallerKind::User, email);
+            people.owners.get(&new.id).cloned().or((oidc.create_users && is_email(email)).then_some(new))
+        }
+        (None, None) => return Err(failed(UNVERIFIED.into())),
+    };
+    let user = user.filter(|user| user.active).ok_or(NO_ACCOUNT)?;
+    let team = team_of(&user, identity, &people);
+    let save = |verb| {
+        directory.change(store, by, |all, stored| {
+            let latest = all.owners.get(&user.id).unwrap_or(&user).clone();
+            put(all, stored, Owner { team: team.clone(), role: Role::Member, ..latest }, verb)
+        })
+    };
+    let is_new = !people.owners.contains_key(&user.id);
+    if is_new {
+        save("created")?;
     }
-    console.directory.refresh(&console.store)?;
-    let (people, new) = (console.directory.people(), Owner::new(CallerKind::User, &identity.email));
-    let known = people.owners.get(&new.id);
-    let user = known.or(oidc.create_users.then_some(&new)).filter(|user| user.active).ok_or(NO_ACCOUNT)?;
-    let fits = |groups: &[Name]| identity.groups.iter().flatten().any(|group| groups.contains(group));
-    let current = user.team.as_ref().and_then(|team| people.teams.get(team));
-    // A team with no groups is filled by admins, and is left alone.
-    let team = current
-        .filter(|team| team.sso_groups.is_empty() || identity.groups.is_none() || fits(&team.sso_groups))
-        .or_else(|| people.teams.values().find(|team| fits(&team.sso_groups)))
-        .map(|team| team.id.clone());
-    if known.is_none() || (team != user.team && !console.directory.configured.owners.contains_key(&user.id)) {
-        console.directory.change(
-            &console.store,
-            (&"single sign-on".into(), console.clock.now()),
-            |all, stored| {
-                let owner =
-                    Owner { team, role: Role::Member, ..all.owners.get(&user.id).unwrap_or(user).clone() };
-                put(all, stored, owner, if known.is_some() { "changed" } else { "created" })
-            },
-        )?;
+    let entry = Done::new("user.linked", &user.name, &oidc.issuer).by(by.0, by.1);
+    if bound.is_none() && !store.bind_identity(&oidc.issuer, &identity.subject, user.id, &entry)? {
+        return Err(ANOTHER_IDENTITY);
     }
-    Ok(user.clone())
+    if !is_new && team != user.team && !directory.configured.owners.contains_key(&user.id) {
+        save("changed")?;
+    }
+    Ok(user)
+}
+
+fn team_of(user: &Owner, identity: &Identity, people: &People) -> Option<Name> {
+    let Some(groups) = &identity.groups else { return user.team.clone() };
+    let fits = |team: &&Team| team.sso_groups.iter().any(|group| groups.contains(group));
+    match user.team.as_ref().map(|id| people.teams.get(id)) {
+        // A team with no groups is filled by admins. One that is gone may have forbidden reading payloads.
+        Some(current) if current.is_none_or(|team| team.sso_groups.is_empty() || fits(&team)) => {
+            user.team.clone()
+        }
+        _ => people.teams.values().find(fits).map(|team| team.id.clone()),
+    }
 }
 
 fn failed(cause: String) -> Failure {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 use wakeline_console::Oidc;
+use wakeline_core::Name;
 use wakeline_gateway::{BaseUrl, Network, fetch, post_form};
 
 use super::{Config, Fault, Secret};
@@ -22,6 +23,24 @@ pub struct OidcEntry {
     groups_claim: Option<String>,
     #[serde(default)]
     create_users: bool,
+    #[serde(default)]
+    trusted_email_domains: Vec<Domain>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Domain(Name);
+
+impl TryFrom<String> for Domain {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let domain = Name::parse(text.trim().trim_start_matches('@'));
+        domain
+            .filter(|domain| domain.chars().all(|letter| letter.is_alphanumeric() || ".-".contains(letter)))
+            .map(Self)
+            .ok_or("expected one whole domain, such as example.com")
+    }
 }
 
 impl Config {
@@ -35,6 +54,11 @@ impl Config {
             scopes: entry.scopes.as_ref().map_or("openid email".into(), |scopes| scopes.join(" ")),
             groups_claim: entry.groups_claim.clone().unwrap_or("groups".into()),
             create_users: entry.create_users,
+            trusted_email_domains: entry
+                .trusted_email_domains
+                .iter()
+                .map(|domain| domain.0.clone())
+                .collect(),
             transport: Box::new(move |url, form| send(&network, url.parse()?, form)),
         }))
     }

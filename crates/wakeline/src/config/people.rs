@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 use wakeline_core::{
     Caller, CallerKind, Credential, DeploymentSecret, Inspection, Name, Owner, OwnerId, PayloadPolicy,
-    People, Role, Team, Token, TokenKind,
+    People, Role, Team, Time, Token, TokenKind,
 };
 use wakeline_gateway::KeySet;
 
@@ -138,6 +138,19 @@ impl Config {
                 format!("{file} has no platform admin: add one under `users`, or pass --owner")
             }),
         }
+    }
+
+    /// By the inode's time where there is one, since putting an old copy back is a change too.
+    pub fn changed_at(&self) -> Result<Time> {
+        let file = self.path.metadata().with_context(|| format!("cannot read {}", self.path.display()))?;
+        #[cfg(unix)]
+        let millis = {
+            use std::os::unix::fs::MetadataExt;
+            file.ctime() * 1000 + file.ctime_nsec() / 1_000_000
+        };
+        #[cfg(not(unix))]
+        let millis = file.modified()?.duration_since(std::time::UNIX_EPOCH)?.as_millis().try_into()?;
+        Ok(Time::from_millis(millis))
     }
 
     /// The users and teams, without the tokens, whose secrets only a server needs to look up.

@@ -1,22 +1,33 @@
-//! Managing people and keys, and signing in by password.
-
-use std::time::Duration;
+//! Managing people and keys, in the API and in forms.
 
 use serde_json::{Value, json};
 use wakeline_core::OwnerId;
 
 use crate::support::*;
 
-fn api(gateway: &Gateway, token: &str, method: &str, path: &str, body: Value) -> Message {
+pub fn api(gateway: &Gateway, token: &str, method: &str, path: &str, body: Value) -> Message {
     let call = gateway.anonymous(method, &format!("/api/v1/{path}"));
     call.header("authorization", &format!("Bearer {token}")).body(body.to_string()).send()
 }
 
-fn is_on_disk(gateway: &Gateway, text: &str) -> bool {
+pub fn is_on_disk(gateway: &Gateway, text: &str) -> bool {
     let files = std::fs::read_dir(gateway.folder.path()).unwrap();
     files
         .filter_map(|file| std::fs::read(file.unwrap().path()).ok())
         .any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+}
+
+/// Another server on the same database.
+pub fn beside(gateway: &Gateway, yaml: &str) -> Gateway {
+    let database = gateway.folder.path().join("wakeline.db");
+    let database = format!("database: {{ url: 'sqlite://{0}', state_dir: '{0}.state' }}", database.display());
+    Gateway::with(&format!("{PROVIDERS}{yaml}\n{database}"))
+}
+
+/// The secret of a key that is made in the console.
+pub fn new_key(gateway: &Gateway, email: &str) -> String {
+    let key = json!({"name": "k", "owner_id": OwnerId::of_user(email)});
+    api(gateway, ADMIN_TOKEN, "POST", "admin/keys", key).json()["secret"].as_str().unwrap().into()
 }
 
 #[test]
@@ -53,44 +64,6 @@ fn a_key_works_until_its_owner_is_deleted_and_never_goes_upstream() {
 }
 
 #[test]
-fn a_password_signs_in_within_limits_and_is_never_stored() {
-    const PASSWORD: &str = "correct-horse-battery";
-    let gateway = Gateway::start();
-    let link = wakeline_console::new_link(
-        &gateway.deployment.store,
-        OwnerId::of_user("bob@example.com"),
-        gateway.clock.now(),
-    );
-    let signed_in = gateway.anonymous("GET", &link.unwrap()).send();
-    let cookie = signed_in.header("set-cookie").unwrap().split(';').next().unwrap();
-    let set = |new| {
-        gateway
-            .anonymous("POST", "/admin/account/password")
-            .header("cookie", cookie)
-            .body(format!("new={new}"))
-            .send()
-            .status()
-    };
-    assert_eq!(["short", PASSWORD, PASSWORD].map(set), [400, 303, 401]);
-
-    let attempt = |user, password, next| {
-        gateway
-            .anonymous("POST", "/admin/sign-in")
-            .body(format!("email={user}@example.com&password={password}&next={next}"))
-            .send()
-    };
-    assert_eq!(attempt("bob", PASSWORD, "/admin/account").header("location"), Some("/admin/account"));
-    assert_eq!(attempt("bob", PASSWORD, "//other.example").header("location"), Some("/admin"));
-    for _ in 0..10 {
-        assert_eq!(attempt("bob", "wrong", "").text(), attempt("nobody", "wrong", "").text());
-    }
-    assert_eq!(["bob", "nobody"].map(|user| attempt(user, PASSWORD, "").status()), [429, 429]);
-    gateway.clock.advance(Duration::from_mins(15));
-    assert_eq!(attempt("bob", PASSWORD, "").status(), 303);
-    assert!(!is_on_disk(&gateway, PASSWORD));
-}
-
-#[test]
 fn the_last_platform_admin_stays() {
     let gateway = Gateway::start();
     let admin = |path, body| api(&gateway, ADMIN_TOKEN, "POST", path, body).json();
@@ -98,11 +71,7 @@ fn the_last_platform_admin_stays() {
     let token = admin("admin/keys", json!({"name": "k", "kind": "admin_token", "owner_id": id}));
 
     // The same database, with no admin in the configuration.
-    let database = gateway.folder.path().join("wakeline.db");
-    let other = Gateway::with(&format!(
-        "{PROVIDERS}users: []\ndatabase: {{ url: 'sqlite://{0}', state_dir: '{0}.state' }}",
-        database.display()
-    ));
+    let other = beside(&gateway, "users: []");
     let (secret, path) = (token["secret"].as_str().unwrap(), format!("admin/users/{}", id.as_str().unwrap()));
     for (method, body) in [
         ("PATCH", json!({"active": false})),
@@ -124,6 +93,7 @@ fn a_team_goes_only_once_it_is_empty_and_bad_input_is_refused() {
         ("POST", "users", json!({"email": "kim@example.com", "team": "ops"}), 400),
         ("POST", "users", json!({"email": "ADA@example.com"}), 409),
         ("POST", "service-accounts", json!({"name": "ci", "platform_admin": true}), 400),
+        ("POST", "teams", json!({"id": "ops", "groups": ["acme/../x"]}), 400),
         ("POST", "teams", json!({"id": "ops"}), 200),
         ("POST", "teams", json!({"id": "OPS"}), 409),
         ("PUT", "teams/ops", json!({"payload_policy": "headers_only"}), 200),
@@ -210,14 +180,72 @@ fn a_new_link_ends_every_other_way_in_and_survives_a_preview() {
 fn a_move_to_another_team_brings_no_role_along() {
     let gateway = Gateway::start();
     let admin = |method, path: &str, body| api(&gateway, ADMIN_TOKEN, method, &format!("admin/{path}"), body);
-    ["red", "blue"]
-        .iter()
-        .for_each(|id| drop(admin("POST", "teams", json!({"id": id, "sso_groups": ["CN=a,OU=b"]}))));
+    ["red", "blue"].iter().for_each(|id| {
+        drop(admin(
+            "POST",
+            "teams",
+            json!({"id": id, "sso_groups": ["CN=a,OU=b"], "groups": " Acme/Web;; acme "}),
+        ))
+    });
     assert_eq!(admin("GET", "teams", json!({})).json()["items"][0]["sso_groups"], json!(["CN=a,OU=b"]));
+    assert_eq!(admin("GET", "teams", json!({})).json()["items"][0]["groups"], json!(["acme/web", "acme"]));
     let id = admin("POST", "users", json!({"email": "cy@example.com", "team": "red", "role": "owner"}))
         .json()["id"]
         .take();
     let id = id.as_str().unwrap();
     assert_eq!(admin("PATCH", &format!("users/{id}"), json!({"team": "blue"})).json()["role"], "member");
     assert_eq!(admin("DELETE", &format!("service-accounts/{id}"), json!({})).status(), 404);
+}
+
+#[test]
+fn a_member_of_a_team_that_left_the_configuration_is_not_inspected() {
+    let gateway = Gateway::with(&format!("{PROVIDERS}teams: [{{ id: red, payload_policy: headers_only }}]"));
+    api(&gateway, ADMIN_TOKEN, "POST", "admin/users", json!({"email": "cy@example.com", "team": "red"}));
+    let (key, later) = (new_key(&gateway, "cy@example.com"), beside(&gateway, ""));
+    let log = later.log_of(&later.turn(&[("x-wakeline-key", &key)]));
+    assert_eq!(log["data_limits"], json!(["payload_not_inspected"]));
+}
+
+#[test]
+fn stored_keys_work_while_the_database_is_away() {
+    let gateway = Gateway::start();
+    let key = new_key(&gateway, "bob@example.com");
+    let database = rusqlite::Connection::open(gateway.folder.path().join("wakeline.db")).unwrap();
+    let rename = |from: &str, to: &str| {
+        let statements = ["audit_log", "tokens", "sign_ins", "requests"]
+            .map(|table| format!("ALTER TABLE {table}{from} RENAME TO {table}{to};"));
+        database.execute_batch(&format!("BEGIN IMMEDIATE; {} COMMIT", statements.concat())).unwrap();
+    };
+    rename("", "_away");
+    // A sign-in reads the database, and so shows that it is away.
+    assert_eq!(gateway.anonymous("GET", "/admin/sign-in?token=x").send().status(), 503);
+    let answer = gateway.turn(&[("x-wakeline-key", &key)]);
+    assert_eq!(answer.status(), 200);
+    rename("_away", "");
+    assert_eq!(gateway.log_of(&answer)["owner"], "bob@example.com");
+}
+
+#[test]
+fn a_refused_form_comes_back_with_its_reason_and_what_was_typed() {
+    let gateway = Gateway::start();
+    api(&gateway, ADMIN_TOKEN, "POST", "admin/teams", json!({"id": "ops"}));
+    api(&gateway, ADMIN_TOKEN, "POST", "admin/users", json!({"email": "cy@example.com", "team": "ops"}));
+    let key = format!("owner_id={}&name=+&kind=admin_token", OwnerId::of_user("cy@example.com"));
+    for (path, fields, status, shown) in [
+        (
+            "users",
+            "name=%22%3Ekim&role=owner",
+            400,
+            [r#"value="&quot;&gt;kim""#, r#"value="owner" selected"#],
+        ),
+        ("teams", "id=OPS&name=Mine", 409, [r#"value="Mine""#, "exists already"]),
+        ("teams/ops", "groups=a+b", 400, [r#"value="a b""#, "not a full path"]),
+        ("teams/ops/delete", "", 409, ["Add team", "still has members"]),
+        ("keys", &key, 400, [r#"value="admin_token" selected"#, "cy@example.com"]),
+    ] {
+        let call = gateway.anonymous("POST", &format!("/admin/{path}"));
+        let page = call.header("authorization", &format!("Bearer {ADMIN_TOKEN}")).body(fields).send();
+        let counts = [shown[0], r#"role="alert""#].map(|text| page.text().matches(text).count());
+        assert_eq!((page.status(), counts, page.text().contains(shown[1])), (status, [1, 1], true), "{path}");
+    }
 }

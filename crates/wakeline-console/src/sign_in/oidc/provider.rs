@@ -24,11 +24,15 @@ pub struct Oidc {
     pub scopes: String,
     pub groups_claim: String,
     pub create_users: bool,
+    /// Emails in these count as verified when a token does not say.
+    pub trusted_email_domains: Vec<Name>,
     pub transport: Transport,
 }
 
 pub struct Identity {
-    pub email: String,
+    /// The provider's own id for them, which it never gives to another.
+    pub subject: String,
+    pub verified_email: Option<String>,
     /// `None` when the token does not say.
     pub groups: Option<Vec<Name>>,
 }
@@ -73,6 +77,7 @@ impl Oidc {
             self.ask("tokens", &discovery.token_endpoint, Some(self.form(flow, &fields)))?;
         let claims =
             self.verify(&id_token, &self.ask("keys", &discovery.jwks_uri, None)?, &discovery.issuer)?;
+        let subject = claims["sub"].as_str().unwrap_or_default();
         let rules = [
             (
                 claims["exp"].as_i64().is_some_and(|end| end > now.millis() / 1000 - CLOCK_SKEW_SECONDS),
@@ -80,7 +85,7 @@ impl Oidc {
             ),
             (claims["nonce"] == flow.nonce, "has the wrong nonce"),
             (claims.get("azp").is_none_or(|party| *party == self.client_id), "is for another client"),
-            (claims["email_verified"] == true || claims["email_verified"] == "true", "has no verified email"),
+            (!subject.is_empty(), "has no subject"),
         ];
         if let Some((_, problem)) = rules.iter().find(|(holds, _)| !holds) {
             return Err(format!("the ID token {problem}"));
@@ -89,7 +94,21 @@ impl Oidc {
             Value::Array(groups) => Some(groups.iter().filter_map(Value::as_str).map(Name::new).collect()),
             one => one.as_str().map(|group| vec![Name::new(group)]),
         };
-        Ok(Identity { email: claims["email"].as_str().unwrap_or_default().into(), groups })
+        Ok(Identity { subject: subject.into(), verified_email: self.verified_email(&claims), groups })
+    }
+
+    /// Microsoft Entra sends no `email_verified`. Its `xms_edov` says that the tenant owns the email's domain.
+    fn verified_email(&self, claims: &Value) -> Option<String> {
+        let email = claims["email"].as_str()?;
+        let is_verified =
+            match [&claims["email_verified"], &claims["xms_edov"]].into_iter().find(|said| !said.is_null()) {
+                Some(said) => *said == true || *said == "true" || *said == "1",
+                None => {
+                    let (_, domain) = email.split_once('@')?;
+                    self.trusted_email_domains.iter().any(|trusted| trusted.eq_ignore_ascii_case(domain))
+                }
+            };
+        is_verified.then(|| email.into())
     }
 
     fn verify(&self, token: &str, keys: &JwkSet, issuer: &str) -> Result<Value, String> {
