@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import re
+from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -154,6 +155,43 @@ def test_the_keyboard_opens_a_session_reads_its_chart_and_returns_to_its_row(pag
     expect(row).to_be_focused()
 
 
+def test_calibration_leads_from_marks_and_a_cost_export_to_an_approval(page):
+    def press(button):
+        with page.expect_navigation():
+            page.get_by_role("button", name=button).click()
+
+    page.get_by_role("link", name="Calibration").click()
+    expect(page.get_by_label("Rightly")).to_have_count(100)
+    page.get_by_label("Rightly").evaluate_all("marks => marks.forEach(mark => mark.click())")
+    page.get_by_label("Wrongly").first.check()
+    press("Save marks")
+    expect(page.locator("#grouping")).to_contain_text("100 sessions reviewed, 1 grouped wrongly")
+
+    today = datetime.now(UTC).date()
+    period = {"from": str(today - timedelta(days=40)), "to": str(today)}
+    figure = {"provider": "anthropic", "total": "1"} | period
+    status = page.request.post("/api/v1/admin/observability/calibration/prices", data=figure).json()
+    total = float(status["evidence"]["prices"][0]["wakeline"]["priced_usd"])
+    page.get_by_label("Provider id").fill("anthropic")
+    page.get_by_label("First day").fill(period["from"])
+    page.get_by_label("Last day").fill(period["to"])
+    press("Compare")
+    expect(page.locator("#prices").get_by_role("alert")).to_contain_text("either a total or a CSV file")
+    export = f"date,cost\n{today},{total:.2f}\n".encode()
+    page.get_by_label("or CSV file").set_input_files(
+        {"name": "a.csv", "mimeType": "text/csv", "buffer": export}
+    )
+    press("Compare")
+    expect(page.locator("#prices .badge")).to_have_text("passes")
+    press("Approve")
+    expect(page.locator("main")).to_contain_text("calibration_approval_id: cal-")
+
+
+def test_a_wrong_address_gets_a_page(page):
+    answer = page.request.get("/admin/nothing")
+    assert (answer.status, "Go to the console" in answer.text()) == (404, True)
+
+
 @pytest.mark.parametrize("width", [360, 1280])
 def test_every_page_fits_the_screen(page, company, width):
     page.set_viewport_size({"width": width, "height": 800})
@@ -166,4 +204,5 @@ def test_every_page_fits_the_screen(page, company, width):
         assert page.evaluate(f"{overflows}.filter(box => box.scrollWidth > box.clientWidth).length") == 0, (
             link
         )
+        expect(menu.and_(page.locator("[aria-current]"))).to_be_in_viewport()
         save_screenshots(page, f"{page.title().split(' · ')[0]}-{width}")

@@ -4,20 +4,24 @@ mod sample;
 mod status;
 
 use wakeline_analysis::calibration::{
-    Calibration, Day, Grouping, Groups, Period, PriceComparison, Sensitivity, Statement, read_total,
+    Calibration, Day, Grouping, Groups, Period, PriceComparison, Sensitivity, Statement, Verdict, read_total,
 };
 use wakeline_analysis::report::Policy;
 use wakeline_core::{Name, Time};
-use wakeline_store::{Approval, Mark, Store};
+use wakeline_store::{Approval, AuditEntry, Mark, Store};
 
 pub use self::sample::{SampleList, SampleView};
 pub use self::status::{Check, StatusView, settings_to_enable};
-use crate::Console;
+use crate::directory::Done;
 use crate::failure::Failure;
+use crate::routes::Call;
+use crate::words;
 
 pub struct Calibrator<'a> {
     store: &'a Store,
     policy: &'a Policy,
+    /// Who acts, and when, for the audit log.
+    by: (&'a Name, Time),
 }
 
 /// A provider's own figure for a period.
@@ -44,10 +48,14 @@ fn refused(problem: impl ToString) -> Error {
 }
 
 impl<'a> Calibrator<'a> {
-    pub fn try_new(store: &'a Store, policy: Option<&'a Policy>) -> Result<Self, Error> {
+    pub fn try_new(
+        store: &'a Store,
+        policy: Option<&'a Policy>,
+        by: (&'a Name, Time),
+    ) -> Result<Self, Error> {
         let policy =
             policy.ok_or_else(|| refused("agent_analysis.enabled is false, so there are no scores"))?;
-        Ok(Self { store, policy })
+        Ok(Self { store, policy, by })
     }
 
     pub fn sample(&self) -> Result<Vec<SampleView>, Error> {
@@ -55,7 +63,28 @@ impl<'a> Calibrator<'a> {
     }
 
     pub fn mark(&self, marks: &[Mark]) -> Result<(), Error> {
-        self.store.mark_sessions(marks)?.map_err(refused)
+        if marks.is_empty() {
+            return Ok(());
+        }
+        let wrong = marks.iter().filter(|mark| mark.verdict == Verdict::Wrong).count();
+        let subject = match marks {
+            [only] => only.session_id.to_string(),
+            _ => words::counted(marks.len() as u64, "session"),
+        };
+        let entry = self.entry("marked", &subject, format!("{} right, {wrong} wrong", marks.len() - wrong));
+        self.store.mark_sessions(marks, &entry)?.map_err(refused)
+    }
+
+    pub fn forget_comparison(&self, provider: &Name) -> Result<(), Error> {
+        match self.store.forget_price_comparison(provider, &self.entry("comparison_dropped", provider, ""))? {
+            true => Ok(()),
+            false => Err(refused(format!("there is no comparison for `{provider}`"))),
+        }
+    }
+
+    pub fn restart(&self, since: Time) -> Result<(), Error> {
+        let entry = self.entry("restarted", "all evidence", format!("from {since}"));
+        Ok(self.store.restart_calibration(since, &entry)?)
     }
 
     pub fn status(&self) -> Result<StatusView, Error> {
@@ -68,16 +97,15 @@ impl<'a> Calibrator<'a> {
     }
 
     /// Stores the record if all passes and it is not stored yet.
-    pub fn approve(&self, now: Time) -> Result<StatusView, Error> {
+    pub fn approve(&self) -> Result<StatusView, Error> {
         let (evidence, id) = self.judge(&self.sample()?)?;
         let settings = self.policy.version();
         let record = match id.clone() {
-            Some(id) => Some(self.store.approve(Approval {
-                id,
-                approved_at: now,
-                settings,
-                evidence: evidence.clone(),
-            })?),
+            Some(id) => {
+                let entry = self.entry("approved", &id, "");
+                let approval = Approval { id, approved_at: entry.at, settings, evidence: evidence.clone() };
+                Some(self.store.approve(approval, &entry)?)
+            }
             None => self.store.approval(None)?,
         };
         Ok(StatusView::of(evidence, id.as_deref(), record))
@@ -113,8 +141,15 @@ impl<'a> Calibrator<'a> {
             )));
         }
         let comparison = PriceComparison { provider, period, provider_usd, wakeline };
-        self.store.save_price_comparison(&comparison)?;
+        let verdict = if comparison.passes() { "passes" } else { "does not pass" };
+        let detail = format!("{} for {period}: {verdict}", provider_usd.rounded());
+        self.store
+            .save_price_comparison(&comparison, &self.entry("compared", &comparison.provider, detail))?;
         Ok(comparison)
+    }
+
+    fn entry(&self, verb: &str, subject: &str, detail: impl Into<String>) -> AuditEntry {
+        Done::new(format!("calibration.{verb}"), &Name::new(subject), detail).by(self.by.0, self.by.1)
     }
 
     /// The evidence, and its approval id if it passes.
@@ -133,9 +168,14 @@ impl<'a> Calibrator<'a> {
     }
 }
 
-impl Console {
+impl Call<'_> {
     pub(crate) fn calibrator(&self) -> Result<Calibrator<'_>, Error> {
-        Calibrator::try_new(&self.store, self.policy.as_ref())
+        let console = self.console;
+        Calibrator::try_new(
+            &console.store,
+            console.policy.as_ref(),
+            (&self.viewer.user.name, console.clock.now()),
+        )
     }
 }
 

@@ -10,7 +10,6 @@ use wakeline_store::Mark;
 use super::OBSERVABILITY;
 use crate::access::Capability::Calibration;
 use crate::calibration::{Invoice, SampleList, StatusView};
-use crate::directory::Done;
 use crate::failure::Failure;
 use crate::routes::{Call, Nothing, Routes};
 
@@ -24,11 +23,11 @@ pub fn add(routes: &mut Routes) {
 }
 
 fn status(call: &Call<'_>, _: Nothing) -> Result<StatusView, Failure> {
-    Ok(call.console.calibrator()?.status()?)
+    Ok(call.calibrator()?.status()?)
 }
 
 fn sample(call: &Call<'_>, _: Nothing) -> Result<SampleList, Failure> {
-    Ok(SampleList::of(call.console.calibrator()?.sample()?))
+    Ok(SampleList::of(call.calibrator()?.sample()?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -38,7 +37,7 @@ struct Marks {
 }
 
 fn mark(call: &Call<'_>, Marks { marks }: Marks) -> Result<StatusView, Failure> {
-    call.console.calibrator()?.mark(&marks)?;
+    call.calibrator()?.mark(&marks)?;
     status(call, Nothing {})
 }
 
@@ -58,16 +57,10 @@ pub fn compare(
     Figure { provider, from, to, total, csv }: Figure,
 ) -> Result<StatusView, Failure> {
     let invoice = Invoice { provider: Name::parse(&provider), from, to, total, csv: csv.map(Vec::from) };
-    call.console.calibrator()?.compare(invoice)?;
+    call.calibrator()?.compare(invoice)?;
     status(call, Nothing {})
 }
 
 pub fn approve(call: &Call<'_>, _: Nothing) -> Result<StatusView, Failure> {
-    let (console, now) = (call.console, call.console.clock.now());
-    let status = console.calibrator()?.approve(now)?;
-    if let Some(id) = &status.approval_id {
-        let done = Done::new("calibration.approved", &Name::new(id), "");
-        console.directory.change(&console.store, (&call.viewer.user.name, now), |_, _| Ok(done))?;
-    }
-    Ok(status)
+    Ok(call.calibrator()?.approve()?)
 }

@@ -18,8 +18,9 @@ const TITLE: &str = "Calibration";
 
 pub fn add(routes: &mut Routes) {
     routes.page(Method::GET, PAGE, Calibration, show).in_menu("Administration", TITLE);
-    routes.page(Method::POST, &format!("{PAGE}/marks"), Calibration, mark);
-    routes.page(Method::POST, &format!("{PAGE}/prices"), Calibration, |call, figure| {
+    let page = |call: &Call<'_>| show(call, Nothing {});
+    routes.form(&format!("{PAGE}/marks"), Calibration, page, mark);
+    routes.form(&format!("{PAGE}/prices"), Calibration, page, |call, figure| {
         api::compare(call, figure).map(back)
     });
     routes.page(Method::POST, &format!("{PAGE}/approval"), Calibration, |call, none| {
@@ -32,16 +33,16 @@ fn back<T>(_: T) -> Screen {
 }
 
 fn show(call: &Call<'_>, _: Nothing) -> Result<Screen, Failure> {
-    let calibrator = call.console.calibrator()?;
+    let calibrator = call.calibrator()?;
     let sample = calibrator.sample()?;
-    Ok(Screen::page(TITLE, render::page(&calibrator.status_with(&sample)?, &sample)))
+    Ok(Screen::page(TITLE, render::page(call, &calibrator.status_with(&sample)?, &sample)))
 }
 
 fn mark(call: &Call<'_>, fields: BTreeMap<String, String>) -> Result<Screen, Failure> {
     let marks: Option<Vec<_>> = fields.iter().map(|(name, value)| read_mark(name, value)).collect();
     let marks =
         marks.ok_or_else(|| Failure::BadRequest("The form has a field that is not a mark.".into()))?;
-    Ok(call.console.calibrator()?.mark(&marks).map(back)?)
+    Ok(call.calibrator()?.mark(&marks).map(back)?)
 }
 
 /// The field's name is the session's id and the number of requests that the page showed.

@@ -1,7 +1,7 @@
 //! Request logs and MCP calls.
 
 use maud::{Markup, html};
-use wakeline_core::{Money, SessionId};
+use wakeline_core::{Billing, Money, SessionId};
 
 use super::controls::{self, Field, Filter};
 use super::parts::{self, badge, card, figure, grid, term, tile, time, values};
@@ -36,7 +36,7 @@ pub fn list(call: &Call<'_>, query: LogQuery) -> Result<Screen, Failure> {
             figure(&words::tokens(usage.total_input())),
             figure(&words::tokens(usage.output)),
             figure(&words::duration(request.duration_ms)),
-            figure(&words::money(request.cost_usd)),
+            html! { (figure(&words::money(request.cost_usd))) @if request.billing == Billing::Subscription { small { "API-equivalent" } } },
         ]
     };
     let content = html! {
@@ -80,7 +80,7 @@ pub fn show(call: &Call<'_>, id: ById) -> Result<Screen, Failure> {
     let content = html! {
         (parts::heading("Request log", about, html! { (badge(request.outcome)) @if let Some(id) = log.session_id { (session_link(call, id, "Open its session", true)) } }))
         dl.tiles {
-            (tile("Cost", &words::money(request.cost_usd), words::label(request.billing) + " billing"))
+            (tile(if request.billing == Billing::Subscription { "API-equivalent" } else { "Cost" }, &words::money(request.cost_usd), words::label(request.billing) + " billing"))
             (tile("Input", &words::tokens(usage.total_input()), "tokens"))
             (tile("Output", &words::tokens(usage.output), or_unknown(request.finish.map(words::label))))
             (tile("First byte", &or_unknown(log.first_byte_ms.map(words::duration)), format!("of {} in all", words::duration(request.duration_ms))))

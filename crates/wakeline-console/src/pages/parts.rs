@@ -22,6 +22,11 @@ pub fn term(label: &str) -> Markup {
     }
 }
 
+/// Text with `code` between backticks.
+pub fn with_code(line: &str) -> Markup {
+    html! { @for (index, part) in line.split('`').enumerate() { @if index % 2 == 0 { (part) } @else { code { (part) } } } }
+}
+
 pub fn time(at: Time, format: &str) -> Markup {
     html! { time datetime=(at) { (at.timestamp().strftime(format)) } }
 }

@@ -1,6 +1,5 @@
 //! The administration pages, and each person's account.
 
-mod form;
 mod keys;
 mod owners;
 mod teams;
@@ -10,12 +9,13 @@ use maud::{Markup, html};
 use wakeline_core::CallerKind::{ServiceAccount, User};
 
 use super::parts::{self, grid};
-use super::{Screen, controls};
+use super::{Screen, controls, form};
 use crate::access::Capability::{Account, Administration};
 use crate::api::logs::PageQuery;
+use crate::api::people::owners::ByOwner;
 use crate::api::{self, people};
 use crate::failure::Failure;
-use crate::routes::{Call, Incoming, Routes};
+use crate::routes::{Call, Incoming, Nothing, Routes};
 use crate::sign_in;
 
 const USERS: &str = "/admin/users";
@@ -23,48 +23,64 @@ const SERVICE_ACCOUNTS: &str = "/admin/service-accounts";
 const TEAMS: &str = "/admin/teams";
 const KEYS: &str = "/admin/keys";
 const ACCOUNT: &str = "/admin/account";
+const FIRST_PAGE: PageQuery = PageQuery { page: None, page_size: None };
 
 pub fn add(routes: &mut Routes) {
     const GET: Method = Method::GET;
     const POST: Method = Method::POST;
     let (admin, menu) = (Administration, "Administration");
+    let team_list = |call: &Call<'_>| teams::list(call, Nothing {});
+    let account = |call: &Call<'_>| keys::account(call, Nothing {});
+    let owner = |call: &Call<'_>| owners::show(call, ByOwner { id: form::sent(call, "id")? });
+    let key_owner = |call: &Call<'_>| owners::show(call, ByOwner { id: form::sent(call, "owner_id")? });
     routes.page(GET, USERS, admin, |call, query| owners::list(call, User, query)).in_menu(menu, "Users");
-    routes.page(POST, USERS, admin, |call, new| owners::create(call, User, new));
+    routes.form(
+        USERS,
+        admin,
+        |call| owners::list(call, User, FIRST_PAGE),
+        |call, new| owners::create(call, User, new),
+    );
     routes.page(POST, &format!("{USERS}/{{id}}/sign-in-link"), admin, owners::invite);
     routes.page(GET, TEAMS, admin, teams::list).in_menu(menu, "Teams");
-    routes.page(POST, TEAMS, admin, |call, new| back(TEAMS, people::teams::create(call, new)));
-    routes.page(POST, &format!("{TEAMS}/{{id}}"), admin, |call, new| {
+    routes.form(TEAMS, admin, team_list, |call, new| back(TEAMS, people::teams::create(call, new)));
+    routes.form(&format!("{TEAMS}/{{id}}"), admin, team_list, |call, new| {
         back(TEAMS, people::teams::replace(call, new))
     });
-    routes.page(POST, &format!("{TEAMS}/{{id}}/delete"), admin, |call, id| {
+    routes.form(&format!("{TEAMS}/{{id}}/delete"), admin, team_list, |call, id| {
         back(TEAMS, people::teams::delete(call, id))
     });
     routes
         .page(GET, SERVICE_ACCOUNTS, admin, |call, query| owners::list(call, ServiceAccount, query))
         .in_menu(menu, "Service accounts");
-    routes.page(POST, SERVICE_ACCOUNTS, admin, |call, new| owners::create(call, ServiceAccount, new));
+    routes.form(
+        SERVICE_ACCOUNTS,
+        admin,
+        |call| owners::list(call, ServiceAccount, FIRST_PAGE),
+        |call, new| owners::create(call, ServiceAccount, new),
+    );
     for list in [USERS, SERVICE_ACCOUNTS] {
         routes.page(GET, &format!("{list}/{{id}}"), admin, owners::show);
-        routes.page(POST, &format!("{list}/{{id}}"), admin, owners::update);
-        routes.page(POST, &format!("{list}/{{id}}/delete"), admin, owners::delete);
+        routes.form(&format!("{list}/{{id}}"), admin, owner, owners::update);
+        routes.form(&format!("{list}/{{id}}/delete"), admin, owner, owners::delete);
     }
     routes.page(GET, KEYS, admin, keys::list).in_menu(menu, "Keys");
-    routes.page(POST, KEYS, admin, |call, new| keys::create(call, KEYS, new));
+    routes.form(KEYS, admin, key_owner, |call, new| keys::create(call, KEYS, new));
     routes.page(POST, &format!("{KEYS}/{{id}}/revoke"), admin, |call, id| {
         back(KEYS, people::keys::revoke(call, id))
     });
     routes.page(GET, "/admin/audit-log", admin, audit_log).in_menu(menu, "Audit log");
     routes.page(GET, ACCOUNT, Account, keys::account).in_menu("You", "Account");
-    routes.page(POST, ACCOUNT, Account, |call, new| keys::create(call, ACCOUNT, new));
+    routes.form(ACCOUNT, Account, account, |call, new| keys::create(call, ACCOUNT, new));
     routes.page(POST, &format!("{ACCOUNT}/{{id}}/revoke"), Account, |call, id| {
         back(ACCOUNT, people::keys::revoke(call, id))
     });
-    routes.page(POST, &format!("{ACCOUNT}/password"), Account, keys::change_password);
+    routes.form(&format!("{ACCOUNT}/password"), Account, account, keys::change_password);
 }
 
 /// The form that a signed-out visitor gets in place of any page.
 pub fn sign_in_form(incoming: &Incoming) -> Markup {
     let next = sign_in::destination(incoming);
+    let email = incoming.pairs().unwrap_or_default().remove("email");
     html! {
         form.sign-in method="post" action=(sign_in::LINK_PATH) {
             // A link, since the content security policy lets no form lead to another site.
@@ -72,7 +88,7 @@ pub fn sign_in_form(incoming: &Incoming) -> Markup {
                 a.button href={ (sign_in::oidc::START_PATH) "?" (serde_urlencoded::to_string([("next", &next)]).unwrap_or_default()) } { "Continue with single sign-on" }
             }
             input type="hidden" name="next" value=(next);
-            label.field { span { "Email" } input name="email" inputmode="email" autocomplete="username" required; }
+            (form::field("Email", html! { input name="email" value=[email] inputmode="email" autocomplete="username" required; }))
             (form::password("Password", "password", "current-password"))
             button.primary { "Sign in" }
         }
@@ -88,15 +104,15 @@ fn audit_log(call: &Call<'_>, query: PageQuery) -> Result<Screen, Failure> {
     let rows = log.items.iter().map(|entry| {
         let action = entry.action.replace(['.', '_'], " ");
         [
-            parts::time(entry.at, "%b %-d %Y, %H:%M"),
+            parts::time(entry.at, "%b %-d, %Y, %H:%M"),
             html! { (entry.actor) },
             html! { (action) },
             html! { (entry.subject) },
-            html! { (entry.detail) },
+            html! { span.detail { (entry.detail) } },
         ]
     });
     let content = html! {
-        (parts::heading("Audit log", "Every change to people, teams and keys. Times are UTC", html! {}))
+        (parts::heading("Audit log", "Every change to people, teams, keys and calibration. Times are UTC", html! {}))
         @if log.total == 0 { section.notice { p { "Nothing has changed yet. Add a user or create a key, and it appears here." } } }
         @else { .card { (grid(["When", "Who", "What", "Subject", "Detail"], 5, rows)) } }
         (controls::paging(call.incoming, &log, api::paging(query.page, query.page_size)?))

@@ -31,6 +31,15 @@ fn with_token(gateway: &Gateway, method: &str, path: &str, token: &str) -> Call 
     gateway.anonymous(method, path).header("authorization", &format!("Bearer {token}"))
 }
 
+/// What `actor` did to the calibration, the latest first.
+fn audited(gateway: &Gateway, actor: &str) -> String {
+    let log = with_token(gateway, "GET", "/api/v1/admin/audit-log", ADMIN_TOKEN).send().json();
+    let own = log["items"].as_array().unwrap().iter().filter(|entry| entry["actor"] == actor);
+    own.filter_map(|entry| entry["action"].as_str()?.strip_prefix("calibration."))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
 struct Browser<'a> {
     gateway: &'a Gateway,
     cookie: String,
@@ -113,6 +122,8 @@ fn the_command_leads_from_nothing_to_an_id_that_turns_scores_on() {
     assert!(run(&["restart"]).stderr.contains("--yes"));
     says(&["restart", "--yes", "--since", "2026-12-29"], &format!("as {id}."));
     says(&["sample"], "nothing to review");
+    let steps = "restarted approved compared comparison_dropped compared marked marked marked";
+    assert_eq!(audited(&gateway, "command line"), steps);
 }
 
 #[test]
@@ -168,6 +179,8 @@ fn the_api_leads_to_an_id_and_says_what_is_wrong_with_a_figure() {
     let marks: Value = ids(&sample).iter().map(|id| json!({"session_id": id, "verdict": "right"})).collect();
     assert_eq!(post("marks", &json!({"marks": marks}).to_string()).json()["passes"], true);
     assert!(post("approval", "").json()["approval_id"].is_string());
+    post("approval", "");
+    assert_eq!(audited(&gateway, "ada@example.com"), "approved marked compared");
 }
 
 #[test]

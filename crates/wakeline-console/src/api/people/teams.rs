@@ -1,5 +1,7 @@
 //! Teams.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wakeline_core::{Name, PayloadPolicy, People, Team};
@@ -21,14 +23,27 @@ pub struct TeamSettings {
     payload_policy: PayloadPolicy,
     /// The identity provider's groups.
     sso_groups: Option<Groups>,
+    /// The full paths of the groups that it governs, such as `acme/platform`.
+    groups: Option<Groups>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged)]
 enum Groups {
-    List(Vec<Name>),
+    List(Vec<String>),
     /// Separated by semicolons, since an LDAP name holds commas.
     Text(String),
+}
+
+impl Groups {
+    fn items(&self) -> Vec<&str> {
+        let items: Vec<_> = match self {
+            Self::List(items) => items.iter().map(String::as_str).collect(),
+            Self::Text(text) => text.split(';').collect(),
+        };
+        let mut seen = HashSet::new();
+        items.into_iter().map(str::trim).filter(|item| !item.is_empty() && seen.insert(*item)).collect()
+    }
 }
 
 pub fn all(call: &Call<'_>) -> Vec<Entry<Team>> {
@@ -40,7 +55,7 @@ pub fn create(call: &Call<'_>, settings: TeamSettings) -> Result<Changed, Failur
     check_slug("id", &settings.id)?;
     change(call, |all, stored| match all.teams.keys().find(|id| id.eq_ignore_ascii_case(&settings.id)) {
         Some(id) => Err(Failure::Conflict(format!("The team {id} exists already."))),
-        None => Ok(put(stored, settings, "team.created")),
+        None => put(stored, settings, "team.created"),
     })
 }
 
@@ -48,7 +63,7 @@ pub fn replace(call: &Call<'_>, settings: TeamSettings) -> Result<Changed, Failu
     refuse_if_configured(is_configured(call, &settings.id))?;
     change(call, |all, stored| {
         all.teams.get(&settings.id).ok_or(NO_TEAM)?;
-        Ok(put(stored, settings, "team.changed"))
+        put(stored, settings, "team.changed")
     })
 }
 
@@ -69,22 +84,31 @@ fn is_configured(call: &Call<'_>, id: &Name) -> bool {
     call.console.directory.configured.teams.contains_key(id)
 }
 
-fn put(stored: &mut People, settings: TeamSettings, action: &str) -> Done {
-    let TeamSettings { id, name, payload_policy, sso_groups } = settings;
-    let sso_groups = match sso_groups {
-        Some(Groups::List(groups)) => groups,
-        Some(Groups::Text(text)) => text.split(';').filter_map(Name::parse).collect(),
-        None => Vec::new(),
+fn put(stored: &mut People, settings: TeamSettings, action: &str) -> Result<Done, Failure> {
+    let TeamSettings { id, name, payload_policy, sso_groups, groups } = settings;
+    let path = |text: &str| {
+        Name::full_path(text).ok_or_else(|| {
+            let text = Name::new(text);
+            Failure::BadRequest(format!(
+                "`groups` is invalid: `{text}` is not a full path such as acme/platform."
+            ))
+        })
     };
-    let groups: String = sso_groups.iter().map(|group| format!(", group {group}")).collect();
+    let team = Team {
+        name: name.unwrap_or(id.clone()),
+        id,
+        payload_policy,
+        sso_groups: sso_groups.iter().flat_map(Groups::items).map(Name::new).collect(),
+        groups: groups.iter().flat_map(Groups::items).map(path).collect::<Result<_, _>>()?,
+    };
+    let governed = team.groups.iter().map(|group| format!(", group {group}"));
+    let listed: String =
+        governed.chain(team.sso_groups.iter().map(|group| format!(", sign-on group {group}"))).collect();
     let done = Done::new(
         action,
-        &id,
-        format!("{}, payloads: {}{groups}", name.as_ref().unwrap_or(&id), <&str>::from(payload_policy)),
+        &team.id,
+        format!("{}, payloads: {}{listed}", team.name, <&str>::from(payload_policy)),
     );
-    stored.teams.insert(
-        id.clone(),
-        Team { name: name.unwrap_or(id.clone()), id, payload_policy, sso_groups, groups: Vec::new() },
-    );
-    done
+    stored.teams.insert(team.id.clone(), team);
+    Ok(done)
 }

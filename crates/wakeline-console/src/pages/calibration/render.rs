@@ -5,21 +5,23 @@ use wakeline_core::SessionId;
 use super::{PAGE, TITLE};
 use crate::calibration::{Check, SampleView, StatusView, settings_to_enable};
 use crate::pages::SESSIONS_PAGE;
-use crate::pages::parts::{badge, time};
+use crate::pages::form::{self, Form};
+use crate::pages::parts::{self, badge, time, with_code};
+use crate::routes::Call;
 use crate::words;
 
-pub fn page(status: &StatusView, sample: &[SampleView]) -> Markup {
+pub fn page(call: &Call<'_>, status: &StatusView, sample: &[SampleView]) -> Markup {
     let [grouping, sensitivity, groups, prices] = &status.checks;
     let passing = status.checks.iter().filter(|check| check.passes).count();
     html! {
-        header.title { h1 { (TITLE) } p { (passing) " of " (status.checks.len()) " reviews pass" } }
+        (parts::heading(TITLE, html! { (passing) " of " (status.checks.len()) " reviews pass. All must, before scores are shown" }, html! {}))
         (approval(status))
         .columns {
             (card(sensitivity, shifts(&status.evidence.sensitivity.shifts)))
             (card(groups, levels(&status.evidence.groups.levels)))
         }
-        (card(prices, price_form()))
-        (card(grouping, sample_form(sample)))
+        (card(prices, price_form(&Form::at(call, &format!("{PAGE}/prices")))))
+        (card(grouping, sample_form(&Form::at(call, &format!("{PAGE}/marks")), sample)))
     }
 }
 
@@ -53,10 +55,6 @@ fn card(check: &Check, details: Markup) -> Markup {
     }
 }
 
-fn with_code(line: &str) -> Markup {
-    html! { @for (index, part) in line.split('`').enumerate() { @if index % 2 == 0 { (part) } @else { code { (part) } } } }
-}
-
 fn link(session: SessionId) -> String {
     format!("{SESSIONS_PAGE}?session_id={session}")
 }
@@ -86,21 +84,23 @@ fn levels(levels: &[GroupSizes]) -> Markup {
     } } } }
 }
 
-fn price_form() -> Markup {
+fn price_form(form: &Form<'_>) -> Markup {
     html! {
         p.note { "Give the provider's total for whole UTC days, or its cost export, which has its own dates." }
         form.fields method="post" action={ (PAGE) "/prices" } enctype="multipart/form-data" {
-            label { "Provider id" input name="provider" required; }
-            label { "First day" input type="date" name="from"; }
-            label { "Last day" input type="date" name="to"; }
-            label { "Total in USD" input name="total" inputmode="decimal"; }
-            label { "or CSV file" input type="file" name="csv"; }
+            (form.required("Provider id", "provider"))
+            @for (label, name) in [("First day", "from"), ("Last day", "to")] {
+                (form::field(label, html! { input type="date" name=(name) value=(form.value(name, "")); }))
+            }
+            (form.text("Total in USD", "total", "", ""))
+            (form::field("or CSV file", html! { input type="file" name="csv"; }))
             button.primary { "Compare" }
+            (form.problem())
         }
     }
 }
 
-fn sample_form(sample: &[SampleView]) -> Markup {
+fn sample_form(form: &Form<'_>, sample: &[SampleView]) -> Markup {
     // What is still to do comes first.
     let (marked, unmarked): (Vec<_>, Vec<_>) = sample.iter().partition(|session| session.verdict.is_some());
     html! {
@@ -109,7 +109,8 @@ fn sample_form(sample: &[SampleView]) -> Markup {
             @if sample.len() < SAMPLE_SIZE { " Only " (words::counted(sample.len() as u64, "session")) " can be reviewed so far." }
         }
         @if !sample.is_empty() {
-            form method="post" action={ (PAGE) "/marks" } {
+            (form.problem())
+            form.marks method="post" action={ (PAGE) "/marks" } {
                 .scroll { table {
                     thead { tr {
                         th { "Grouped" } th { "Started (UTC)" } th { "Owner, agent and its id" }
@@ -117,7 +118,7 @@ fn sample_form(sample: &[SampleView]) -> Markup {
                             th.number[column >= SampleView::FIRST_NUMBER] { (heading) }
                         }
                     } }
-                    tbody { @for session in unmarked.into_iter().chain(marked) { (row(session)) } }
+                    tbody { @for session in unmarked.into_iter().chain(marked) { (row(form, session)) } }
                 } }
                 .save { button.primary { "Save marks" } }
             }
@@ -125,14 +126,16 @@ fn sample_form(sample: &[SampleView]) -> Markup {
     }
 }
 
-fn row(session: &SampleView) -> Markup {
+fn row(form: &Form<'_>, session: &SampleView) -> Markup {
     let field = format!("{}_{}", session.id, session.request_count);
+    let stored = session.verdict.map(words::label).unwrap_or_default();
+    let chosen = form.value(&field, &stored);
     let [owner, agent, id, before, after, figures @ ..] = session.cells();
     html! {
         tr {
             td.verdict { @for (verdict, word) in [(Verdict::Right, "Rightly"), (Verdict::Wrong, "Wrongly")] {
                 label {
-                    input type="radio" name=(field) value=(words::label(verdict)) checked[session.verdict == Some(verdict)];
+                    input type="radio" name=(field) value=(words::label(verdict)) checked[chosen == words::label(verdict)];
                     (word)
                 }
             } }

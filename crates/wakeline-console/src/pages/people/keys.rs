@@ -4,16 +4,16 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use wakeline_core::{CallerKind, Owner, TokenKind};
 
-use super::{ACCOUNT, KEYS, form};
+use super::{ACCOUNT, KEYS, SERVICE_ACCOUNTS, USERS};
 use crate::api::logs::PageQuery;
 use crate::api::people::keys::{self, Key, NewKey};
 use crate::api::people::{self, Entry};
 use crate::directory::Done;
 use crate::failure::Failure;
 use crate::pages::parts::{self, card, grid};
-use crate::pages::{Screen, controls};
+use crate::pages::{Screen, controls, form};
 use crate::routes::{Call, Nothing};
-use crate::sign_in::password::MIN_CHARACTERS;
+use crate::sign_in::password::{self, Guesser, MIN_CHARACTERS};
 use crate::{api, sign_in, words};
 
 #[derive(Deserialize)]
@@ -28,7 +28,11 @@ pub fn list(call: &Call<'_>, query: PageQuery) -> Result<Screen, Failure> {
     let page = people::listed(keys::all(call, None), query)?;
     let content = html! {
         (parts::heading("Keys", "Create one on the page of its user or service account", html! {}))
-        @if page.total > 0 { .card { (table(&page.items, KEYS)) } }
+        @if page.total > 0 { .card { (table(call, &page.items, KEYS, true)) } } @else {
+            section.notice { h2 { "No keys yet" } p {
+                "Open a " a href=(USERS) { "user" } " or a " a href=(SERVICE_ACCOUNTS) { "service account" } " to create one."
+            } }
+        }
         (controls::paging(call.incoming, &page, api::paging(query.page, query.page_size)?))
     };
     Ok(Screen::page("Keys", content))
@@ -42,7 +46,7 @@ pub fn account(call: &Call<'_>, _: Nothing) -> Result<Screen, Failure> {
         (usage(call, TokenKind::GatewayKey, "YOUR_KEY"))
         (card("Your password", html! {
             p.note { "Use " (MIN_CHARACTERS) " characters or more. Saving it signs you out in every other browser." }
-            (form::post(&format!("{ACCOUNT}/password"), "Save password", html! {
+            (form::post(call, &format!("{ACCOUNT}/password"), "Save password", |_| html! {
                 @if has_password { (form::password("Current password", "current", "current-password")) }
                 (form::password("New password", "new", "new-password"))
             }))
@@ -54,15 +58,15 @@ pub fn account(call: &Call<'_>, _: Nothing) -> Result<Screen, Failure> {
 pub fn change_password(call: &Call<'_>, wanted: NewPassword) -> Result<Screen, Failure> {
     let (console, user, now) = (call.console, &call.viewer.user, call.console.clock.now());
     call.require_browser()?;
+    let guesser = Guesser::Known(sign_in::cookie(&call.incoming.parts.headers).ok_or(Failure::SignedOut)?);
     if let Some(hash) = console.store.password_hash(user.id)?
-        && !console.passwords.matches(user.id, Some(&hash), &wanted.current, now)?
+        && !password::matches(console, (guesser, user.id), Some(&hash), &wanted.current)?
     {
         return Err(Failure::BadRequest("The current password is wrong.".into()));
     }
     let entry = Done::new("password.changed", &user.name, "").by(&user.name, now);
     console.store.set_password_hash(user.id, &console.passwords.hash(&wanted.new)?, &entry)?;
-    console.passwords.forgive(user.id);
-    Ok(Screen::Raw(Box::new(sign_in::start_session(console, user.id, ACCOUNT)?)))
+    Ok(Screen::Raw(Box::new(sign_in::start_session(console, call.incoming, user.id, ACCOUNT)?)))
 }
 
 pub fn create(call: &Call<'_>, back: &str, new: NewKey) -> Result<Screen, Failure> {
@@ -87,33 +91,30 @@ pub fn shown_once(title: &str, about: &str, secret: &str, back: &str, more: Mark
 
 /// The forms post to paths under `base`.
 pub fn of_owner(call: &Call<'_>, owner: &Owner, base: &str) -> Markup {
-    let fields = html! {
-        input type="hidden" name="owner_id" value=(owner.id);
-        (form::text("What it is for", "name", "", true))
-        @if owner.kind == CallerKind::User {
-            (form::choice("Kind", "kind", "", [("gateway_key", "Gateway key"), ("admin_token", "Admin token")]))
+    let create = form::post(call, base, "Create key", |form| {
+        html! {
+            input type="hidden" name="owner_id" value=(owner.id);
+            (form.required("What it is for", "name"))
+            @if owner.kind == CallerKind::User {
+                (form.choice("Key kind", "kind", "", [("gateway_key", "Gateway key"), ("admin_token", "Admin token")]))
+            }
         }
-    };
-    card(
-        "Keys",
-        html! { (form::post(base, "Create key", fields)) (table(&keys::all(call, Some(owner.id)), base)) },
-    )
+    });
+    card("Keys", html! { (create) (table(call, &keys::all(call, Some(owner.id)), base, false)) })
 }
 
-fn table(keys: &[Entry<Key>], base: &str) -> Markup {
+fn table(call: &Call<'_>, keys: &[Entry<Key>], base: &str, names_owners: bool) -> Markup {
     let rows = keys.iter().map(|Entry { value: Key { token, owner }, configured }| {
         [
-            html! { (token.name) },
-            html! { (owner) },
-            html! { (words::label(token.kind)) },
+            html! { (token.name) small { @if names_owners { (owner) " · " } (words::label(token.kind)) } },
             html! { @if let Some(at) = token.created_at { (words::date(at)) } },
             html! {
                 @if *configured { (form::configured()) } @else if token.revoked { span.badge.failed { "Revoked" } }
-                @else { (form::confirmed(&format!("{base}/{}/revoke", token.id), "Revoke…", "Revoke for good")) }
+                @else { (form::confirmed(call, &format!("{base}/{}/revoke", token.id), "Revoke…", "Revoke for good")) }
             },
         ]
     });
-    grid(["Name", "Belongs to", "Kind", "Created", "Status"], 4, rows)
+    grid(["Key", "Created", "Status"], 2, rows)
 }
 
 fn usage(call: &Call<'_>, kind: TokenKind, key: &str) -> Markup {

@@ -3,12 +3,13 @@
 use maud::{Markup, html};
 use wakeline_core::{CallerKind, Owner};
 
-use super::{KEYS, SERVICE_ACCOUNTS, USERS, back, form, keys};
+use super::{KEYS, SERVICE_ACCOUNTS, USERS, back, keys};
 use crate::api::logs::PageQuery;
 use crate::api::people::owners::{self, ByOwner, NewOwner, OwnerChange};
 use crate::api::people::{self, Entry};
 use crate::failure::Failure;
-use crate::pages::parts::{self, card, grid};
+use crate::pages::form::{self, Form};
+use crate::pages::parts::{self, card, grid, values};
 use crate::pages::{Screen, controls};
 use crate::routes::Call;
 use crate::{api, words};
@@ -34,10 +35,10 @@ pub fn list(call: &Call<'_>, kind: CallerKind, query: PageQuery) -> Result<Scree
             },
         ]
     });
-    let fields = html! { (form::text(label, "name", "", true)) (settings(call, &Owner::new(kind, ""))) };
+    let fields = |form: &Form<'_>| html! { (form.required(label, "name")) (settings(call, form, &Owner::new(kind, ""))) };
     let content = html! {
         (parts::heading(title, about, html! {}))
-        (card(add, form::post(list_path(kind), "Add", fields)))
+        (card(add, form::post(call, list_path(kind), "Add", fields)))
         @if page.total > 0 { .card { (grid([label, "Team", "Status"], 3, rows)) } }
         (controls::paging(call.incoming, &page, api::paging(query.page, query.page_size)?))
     };
@@ -46,25 +47,25 @@ pub fn list(call: &Call<'_>, kind: CallerKind, query: PageQuery) -> Result<Scree
 
 pub fn show(call: &Call<'_>, ByOwner { id }: ByOwner) -> Result<Screen, Failure> {
     let Entry { value: owner, configured } = owners::find(call, id)?;
-    let status = form::choice(
-        "Status",
-        "active",
-        &owner.active.to_string(),
-        [("true", "Active"), ("false", "Inactive")],
-    );
+    let fields = |form: &Form<'_>| {
+        html! {
+            (form.choice("Status", "active", &owner.active.to_string(), [("true", "Active"), ("false", "Inactive")]))
+            (settings(call, form, &owner))
+        }
+    };
     let invite = html! { @if owner.active && owner.kind == CallerKind::User {
         form method="post" action={ (path(&owner)) "/sign-in-link" } { button { "Issue a sign-in link" } }
     } };
     let content = html! {
         (parts::heading(&owner.name, html! { a href=(list_path(owner.kind)) { "Back to the list" } }, invite))
         (card("Settings", html! {
-            @if configured { p.note { "This user comes from the configuration file. Change them there." } }
-            @else { (form::post(&path(&owner), "Save", html! { (status) (settings(call, &owner)) })) }
+            @if configured { p.note { "These come from the configuration file. Change them there." } (fixed(&owner)) }
+            @else { (form::post(call, &path(&owner), "Save", fields)) }
         }))
         (keys::of_owner(call, &owner, KEYS))
         @if !configured { (card("Delete", html! {
             p.note { "Deleting removes their keys, sessions, requests and spend for good. Making them inactive keeps all that." }
-            .toolbar { (form::confirmed(&format!("{}/delete", path(&owner)), "Delete…", "Delete with all data")) }
+            .toolbar { (form::confirmed(call, &format!("{}/delete", path(&owner)), "Delete…", "Delete with all data")) }
         })) }
     };
     Ok(Screen::page(&owner.name, content))
@@ -88,22 +89,38 @@ pub fn invite(call: &Call<'_>, owner: ByOwner) -> Result<Screen, Failure> {
     let user = owners::find(call, owner.id)?.value;
     let link = owners::invite(call, owner)?.url;
     let about = format!(
-        "It signs {} in once, within three days. Any password of theirs is cleared, so that they can set a new one",
+        "It signs {} in once, within three days. Their password, other links and tie to single sign-on have ended",
         user.name
     );
     Ok(keys::shown_once("Sign-in link", &about, &link, &path(&user), html! {}))
 }
 
-fn settings(call: &Call<'_>, owner: &Owner) -> Markup {
+fn fixed(owner: &Owner) -> Markup {
+    let of_user = [
+        ("Role in the team", words::label(owner.role)),
+        ("Platform admin", if owner.platform_admin { "Yes" } else { "No" }.into()),
+    ];
+    let of_any = [
+        ("Status", if owner.active { "Active" } else { "Inactive" }.into()),
+        ("Wakeline reads", form::reads(owner.payload_policy).into()),
+        ("Team", owner.team.as_deref().unwrap_or("None").into()),
+    ];
+    values(of_any.into_iter().chain(of_user.into_iter().filter(|_| owner.kind == CallerKind::User)))
+}
+
+fn settings(call: &Call<'_>, form: &Form<'_>, owner: &Owner) -> Markup {
     let people = call.console.directory.people();
     let teams = people.teams.values().map(|team| (team.id.as_str(), team.name.as_str()));
+    // Otherwise saving would quietly take them out of a team that has left the configuration.
+    let gone =
+        owner.team.iter().filter(|id| !people.teams.contains_key(*id)).map(|id| (id.as_str(), id.as_str()));
     html! {
-        (form::choice("Team", "team", owner.team.as_deref().unwrap_or_default(), [("", "None")].into_iter().chain(teams)))
+        (form.choice("Team", "team", owner.team.as_deref().unwrap_or_default(), [("", "None")].into_iter().chain(gone).chain(teams)))
         @if owner.kind == CallerKind::User {
-            (form::choice("Role in the team", "role", owner.role.into(), [("member", "Member"), ("admin", "Admin"), ("owner", "Owner")]))
-            (form::choice("Platform admin", "platform_admin", &owner.platform_admin.to_string(), [("false", "No"), ("true", "Yes")]))
+            (form.choice("Role in the team", "role", owner.role.into(), [("member", "Member"), ("admin", "Admin"), ("owner", "Owner")]))
+            (form.choice("Platform admin", "platform_admin", &owner.platform_admin.to_string(), [("false", "No"), ("true", "Yes")]))
         }
-        (form::payloads(owner.payload_policy))
+        (form.payloads(owner.payload_policy))
     }
 }
 
