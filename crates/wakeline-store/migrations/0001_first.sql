@@ -21,6 +21,7 @@ CREATE TABLE sign_ins (
 
 -- `watermark` counts the changes to a session's facts. `report_watermark` and `report_settings` are those of its
 -- latest report. A reported session that can be another's peer has the keys of its four groups.
+-- `traits` is a Bloom filter of what the session can be found by. Every bit is set until it is finalized.
 CREATE TABLE sessions (
     id BYTEA PRIMARY KEY,
     conversation BYTEA NOT NULL,
@@ -48,25 +49,26 @@ CREATE TABLE sessions (
     group_2 BIGINT,
     group_3 BIGINT,
     peer_cost_nano BIGINT,
+    traits BIGINT NOT NULL DEFAULT -1,
     summary BYTEA,
     facts BYTEA NOT NULL
 );
 CREATE INDEX sessions_by_lane ON sessions (conversation, variant, ended_at);
-CREATE INDEX sessions_by_start ON sessions (started_at, id);
+CREATE INDEX sessions_by_start ON sessions (started_at, id, traits);
 CREATE INDEX sessions_by_owner_and_end ON sessions (owner_id, ended_at, started_at);
 CREATE INDEX sessions_by_external_id ON sessions (external_id) WHERE external_id IS NOT NULL;
 CREATE INDEX sessions_open ON sessions (ended_at) WHERE state = 'open';
-CREATE INDEX sessions_by_owner ON sessions (owner_id, started_at, id);
-CREATE INDEX sessions_by_caller ON sessions (caller, started_at, id);
-CREATE INDEX sessions_by_agent ON sessions (agent, started_at, id);
-CREATE INDEX sessions_by_team ON sessions (team, started_at, id) WHERE team IS NOT NULL;
-CREATE INDEX sessions_by_outcome ON sessions (outcome, started_at, id) WHERE outcome IS NOT NULL;
-CREATE INDEX sessions_by_confidence ON sessions (confidence, started_at, id);
+CREATE INDEX sessions_by_owner ON sessions (owner_id, started_at, id, traits);
+CREATE INDEX sessions_by_caller ON sessions (caller, started_at, id, traits);
+CREATE INDEX sessions_by_agent ON sessions (agent, started_at, id, traits);
+CREATE INDEX sessions_by_team ON sessions (team, started_at, id, traits) WHERE team IS NOT NULL;
+CREATE INDEX sessions_by_outcome ON sessions (outcome, started_at, id, traits) WHERE outcome IS NOT NULL;
+CREATE INDEX sessions_by_confidence ON sessions (confidence, started_at, id, traits);
 CREATE INDEX sessions_by_coverage ON sessions (coverage_percent) WHERE coverage_percent IS NOT NULL;
-CREATE INDEX sessions_by_score ON sessions (coalesce(score_tenths, -1), id);
-CREATE INDEX sessions_by_cost ON sessions (coalesce(cost_nano, -1), id);
-CREATE INDEX sessions_by_active_time ON sessions (active_ms, id);
-CREATE INDEX sessions_by_requests ON sessions (request_count, id);
+CREATE INDEX sessions_by_score ON sessions (coalesce(score_tenths, -1), id, traits);
+CREATE INDEX sessions_by_cost ON sessions (coalesce(cost_nano, -1), id, traits);
+CREATE INDEX sessions_by_active_time ON sessions (active_ms, id, traits);
+CREATE INDEX sessions_by_requests ON sessions (request_count, id, traits);
 CREATE INDEX sessions_in_group_0 ON sessions (group_0, ended_at, id, peer_cost_nano, active_ms) WHERE group_0 IS NOT NULL;
 CREATE INDEX sessions_in_group_1 ON sessions (group_1, ended_at, id, peer_cost_nano, active_ms) WHERE group_1 IS NOT NULL;
 CREATE INDEX sessions_in_group_2 ON sessions (group_2, ended_at, id, peer_cost_nano, active_ms) WHERE group_2 IS NOT NULL;
@@ -143,6 +145,22 @@ CREATE INDEX spend_awaiting_price ON spend (id) WHERE awaiting_price > 0;
 CREATE TABLE request_logs (
     id BYTEA PRIMARY KEY,
     facts BYTEA NOT NULL
+) /*narrow*/;
+
+-- For the request log's filters.
+CREATE INDEX requests_not_succeeded ON requests (outcome, id) WHERE outcome <> 'succeeded';
+CREATE INDEX requests_by_agent ON requests (agent, id);
+CREATE INDEX requests_by_model ON requests (model, id);
+CREATE INDEX requests_by_owner ON requests (owner_id, id);
+
+-- How many `requests` each UTC day has for each mix of the request log's filters, kept in the same transaction.
+CREATE TABLE request_counts (
+    id BYTEA PRIMARY KEY,
+    owner_id BYTEA NOT NULL,
+    agent TEXT,
+    model TEXT,
+    outcome TEXT NOT NULL,
+    requests BIGINT NOT NULL
 ) /*narrow*/;
 
 CREATE TABLE mcp_calls (
@@ -234,6 +252,22 @@ CREATE TABLE passwords (
     owner_id BYTEA PRIMARY KEY,
     argon2_hash TEXT NOT NULL
 ) /*narrow*/;
+
+-- Who each user is at an identity provider. `subject` is a hash of the issuer and its id for them.
+CREATE TABLE identities (
+    subject BYTEA PRIMARY KEY,
+    owner_id BYTEA NOT NULL,
+    issuer TEXT NOT NULL,
+    UNIQUE (owner_id, issuer)
+) /*narrow*/;
+
+-- Each password guess moves `clear_at` on, in every allowance that it draws on.
+CREATE TABLE guesses (
+    allowance BYTEA PRIMARY KEY,
+    owner_id BYTEA,
+    clear_at BIGINT NOT NULL
+) /*narrow*/;
+CREATE INDEX guesses_by_age ON guesses (clear_at);
 
 CREATE TABLE audit_log (
     id BIGINT PRIMARY KEY,

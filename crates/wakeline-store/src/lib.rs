@@ -46,7 +46,7 @@ pub use crate::queue::Recomputed;
 pub use crate::reports::SessionDetail;
 pub use crate::request_logs::{LoggedRequest, RequestFilter};
 pub use crate::sessions::{SessionState, StoredSession};
-pub use crate::sign_ins::SignIn;
+pub use crate::sign_ins::{Allowance, SignIn};
 pub use crate::spend::{Dimension, SpendFilter, SpendRow};
 pub use crate::spool::Spool;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use wakeline_core::{OwnerId, RequestId, Time};
 
 use crate::db::{Param, Tx};
-use crate::{Result, Store, sessions, spend};
+use crate::{Result, Store, request_logs, sessions, spend};
 
 /// A purge writes all the time, so its caller waits this long between batches to let other writers in.
 pub const PURGE_PAUSE: Duration = Duration::from_millis(20);
@@ -73,6 +73,9 @@ const OLD_REQUESTS: Sweep = Sweep {
 };
 const DELETE_SPEND: [&str; 1] = ["DELETE FROM spend WHERE id = ?1"];
 const OLD_SPEND: Sweep = Sweep { find: "SELECT id FROM spend WHERE id < ?1 LIMIT 2000", then: &DELETE_SPEND };
+const DELETE_COUNT: [&str; 1] = ["DELETE FROM request_counts WHERE id = ?1"];
+const OLD_COUNTS: Sweep =
+    Sweep { find: "SELECT id FROM request_counts WHERE id < ?1 LIMIT 2000", then: &DELETE_COUNT };
 const OLD_SESSIONS: Sweep = Sweep {
     find: "SELECT id FROM sessions s WHERE started_at < ?1 AND ended_at < ?1 AND state = 'finalized'
            AND NOT EXISTS (SELECT 1 FROM requests WHERE session_id = s.id)
@@ -80,11 +83,12 @@ const OLD_SESSIONS: Sweep = Sweep {
     then: &sessions::DELETE,
 };
 
-const OF_OWNER: [Sweep; 7] = [
+const OF_OWNER: [Sweep; 8] = [
     Sweep {
         find: "SELECT owner_id FROM passwords WHERE owner_id = ?1",
         then: &["DELETE FROM passwords WHERE owner_id = ?1"],
     },
+    Sweep { find: "SELECT id FROM request_counts WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_COUNT },
     Sweep { find: "SELECT id FROM spend WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_SPEND },
     Sweep {
         find: "SELECT id FROM requests WHERE session_id IS NULL AND owner_id = ?1 LIMIT 2000",
@@ -121,8 +125,10 @@ impl Store {
     pub fn purge(&self, retention: &Retention, now: Time) -> Result<bool> {
         // A log cannot be read without its request.
         let (logs, usage) = (now - retention.request_logs.min(retention.usage), now - retention.usage);
+        request_logs::counts::note_expiry(&self.pool, logs)?;
         self.sweep(&[
             (&OLD_LOGS, RequestId::before_all_at(logs).into()),
+            (&OLD_COUNTS, spend::before_day(logs.day())),
             (&OLD_MCP_CALLS, RequestId::before_all_at(logs).into()),
             (&OLD_BLOCKS, logs.day().into()),
             (&OLD_JOBS, (now - retention.queue).into()),

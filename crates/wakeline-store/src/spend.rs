@@ -8,7 +8,7 @@ use wakeline_core::{Billing, Money, Name, add_known};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::db::{Param, Row, Tx, packed, params};
-use crate::{Result, Scope, Store};
+use crate::{Result, Scope, Store, request_logs};
 
 const SUMS: [&str; 10] = [
     "requests",
@@ -33,6 +33,7 @@ pub enum Dimension {
     Agent,
     AgentVersion,
     Provider,
+    Billing,
     Model,
     /// A request's tags, all in one text.
     Tags,
@@ -101,9 +102,10 @@ impl Store {
 /// Adds requests to the sums, or with a `sign` of -1 takes them out.
 pub fn count<'a>(
     tx: &mut Tx,
-    requests: impl IntoIterator<Item = &'a PricedRequest>,
+    requests: impl IntoIterator<Item = &'a PricedRequest> + Clone,
     sign: i64,
 ) -> Result<()> {
+    request_logs::counts::add(tx, requests.clone().into_iter(), sign)?;
     let mut sums: BTreeMap<_, [i64; 10]> = BTreeMap::new();
     for priced in requests.into_iter().filter(|priced| priced.request.operation.may_be_billed()) {
         let (request, origin) = (&priced.request, &priced.request.origin);
@@ -147,7 +149,7 @@ pub fn before_day(day: i64) -> Param<'static> {
     id(day, 0)
 }
 
-fn id(day: i64, hash: u128) -> Param<'static> {
+pub fn id(day: i64, hash: u128) -> Param<'static> {
     Param::Id(Some((u128::from(day.max(0).unsigned_abs()) << 96 | hash >> 32).to_be_bytes()))
 }
 
@@ -203,6 +205,7 @@ impl Dimension {
             Self::Agent => "s.agent",
             Self::AgentVersion => "s.agent_version",
             Self::Provider => "s.provider",
+            Self::Billing => "s.billing",
             Self::Model => "s.model",
             Self::Tags => "s.tags",
         }

@@ -6,7 +6,7 @@ use wakeline_core::Time;
 
 use crate::db::{Tx, params};
 use crate::queue::Job;
-use crate::{Result, Store, StoredSession, facts, queue, reports, requests, sessions};
+use crate::{Result, Store, StoredSession, explorer, facts, queue, reports, requests, sessions};
 
 const IDLE: &str =
     "SELECT facts FROM sessions WHERE state = 'open' AND ended_at < ?1 ORDER BY ended_at, id LIMIT 1000";
@@ -27,10 +27,15 @@ impl Store {
         }
         self.pool.write(|tx| {
             let idle: Vec<Session> = tx.query(IDLE, params![cutoff], |row| row.facts(0))?;
-            let outcomes =
-                idle.iter().map(|session| Ok(params![session.id, <&str>::from(outcome(tx, session)?)]));
+            let outcomes = idle.iter().map(|session| {
+                let outcome = outcome(tx, session)?;
+                Ok(params![session.id, <&str>::from(outcome), explorer::traits(session, outcome)])
+            });
             let outcomes = outcomes.collect::<Result<Vec<_>>>()?;
-            tx.execute_each("UPDATE sessions SET state = 'finalized', outcome = ?2 WHERE id = ?1", outcomes)?;
+            tx.execute_each(
+                "UPDATE sessions SET state = 'finalized', outcome = ?2, traits = ?3 WHERE id = ?1",
+                outcomes,
+            )?;
             queue::enqueue(tx, idle.iter().filter(|_| enqueue).map(|session| session.id))?;
             Ok(idle.len())
         })

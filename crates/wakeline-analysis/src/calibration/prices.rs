@@ -2,10 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Billing, Money, Name, add_known};
+use wakeline_core::{Money, Name, add_known};
 
 use super::Period;
-use crate::price::{PricedRequest, Pricing};
+use crate::session::Spend;
 
 pub const MAX_DIFFERENCE_PERCENT: u64 = 1;
 /// Model names come from clients, so the list must be bounded.
@@ -42,27 +42,22 @@ pub struct PriceComparison {
 }
 
 impl Ledger {
-    pub fn add(&mut self, priced: &PricedRequest) {
-        if priced.request.bill.billing == Billing::Subscription {
-            self.subscription_requests += 1;
-            return;
-        }
-        self.requests += 1;
-        self.priced_usd = add_known(self.priced_usd, priced.total());
-        if priced.pricing() != Pricing::Priced {
-            let gap = if priced.awaits_price() { &mut self.without_price } else { &mut self.without_usage };
-            gap.add(priced.request.model.as_ref());
-        }
+    /// Adds a model's requests that are not under a subscription, of which some may be `awaiting_price`.
+    pub fn add(&mut self, model: Option<&str>, requests: u64, awaiting_price: u64, spend: Spend) {
+        self.requests += requests;
+        self.priced_usd = add_known(self.priced_usd, spend.payable());
+        self.without_price.add(model, awaiting_price);
+        self.without_usage.add(model, requests.saturating_sub(spend.priced_requests + awaiting_price));
     }
 }
 
 impl Gap {
-    fn add(&mut self, model: Option<&Name>) {
-        self.requests += 1;
-        if let Some(model) = model
-            && let Err(position) = self.models.binary_search(model)
+    fn add(&mut self, model: Option<&str>, requests: u64) {
+        self.requests += requests;
+        if let Some(model) = model.filter(|_| requests > 0).map(Name::new)
+            && let Err(position) = self.models.binary_search(&model)
         {
-            self.models.insert(position, model.clone());
+            self.models.insert(position, model);
             self.models.truncate(MAX_NAMED_MODELS);
         }
     }

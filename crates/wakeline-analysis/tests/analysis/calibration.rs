@@ -1,8 +1,9 @@
 //! Each review at the edge of its threshold.
 
 use wakeline_analysis::calibration::*;
-use wakeline_analysis::price::{PriceBook, PriceTerms};
+use wakeline_analysis::price::{PriceBook, PriceTerms, PricedRequest};
 use wakeline_analysis::score::{Level, ScoreParts};
+use wakeline_analysis::session::Spend;
 use wakeline_core::*;
 
 fn reported(cost_rank: Option<f64>, time_rank: Option<f64>, coverage: f64) -> Reported {
@@ -108,12 +109,14 @@ fn a_ledger_leaves_subscriptions_out_and_names_what_it_cannot_price() {
         })
     };
     let mut compared = PriceComparison { wakeline: Ledger::default(), ..comparison("0", "0.008") };
-    for billing in [Billing::Metered, Billing::Unknown, Billing::Subscription] {
-        compared.wakeline.add(&request("gpt-5.4", billing, 1));
+    let add = |ledger: &mut Ledger, priced: PricedRequest| {
+        ledger.add(priced.request.model.as_deref(), 1, priced.awaits_price().into(), Spend::of(&priced));
+    };
+    for (billing, parts) in [(Billing::Metered, 1), (Billing::Unknown, 1), (Billing::Metered, 0)] {
+        add(&mut compared.wakeline, request("gpt-5.4", billing, parts));
     }
-    compared.wakeline.add(&request("gpt-5.4", Billing::Metered, 0));
     assert!(compared.passes());
-    compared.wakeline.add(&request("novel", Billing::Metered, 1));
+    add(&mut compared.wakeline, request("novel", Billing::Metered, 1));
     assert!(compared.is_close() && !compared.passes());
     let gap = |model: &str| Gap { requests: 1, models: vec![model.into()] };
     let expected = Ledger {
@@ -121,7 +124,7 @@ fn a_ledger_leaves_subscriptions_out_and_names_what_it_cannot_price() {
         priced_usd: "0.008".parse().ok(),
         without_price: gap("novel"),
         without_usage: gap("gpt-5.4"),
-        subscription_requests: 1,
+        subscription_requests: 0,
     };
     assert_eq!(compared.wakeline, expected);
 }
