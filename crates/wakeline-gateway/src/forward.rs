@@ -51,7 +51,7 @@ pub fn strip_local_headers(headers: &mut HeaderMap) {
     let is_signed_in = headers
         .get_all(header::COOKIE)
         .iter()
-        .any(|line| line.to_str().is_ok_and(|line| line.contains("wakeline_")));
+        .any(|line| String::from_utf8_lossy(line.as_bytes()).contains("wakeline_"));
     remove_headers(headers, |name| {
         (is_signed_in && name == "cookie")
             || HOP_BY_HOP.contains(&name)
