@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,8 +11,8 @@ from playwright.sync_api import Browser, ConsoleMessage, Page, Request, sync_pla
 from support.home import program
 from support.waiting import DEADLINE
 
-# Chromium logs this for a page that rightly asks its visitor to sign in.
-SIGNED_OUT = "the server responded with a status of 401"
+# Chromium logs this for a page that rightly asks its visitor to sign in, or refuses a form.
+REFUSED = re.compile("the server responded with a status of 40[01]")
 
 
 @contextlib.contextmanager
@@ -32,8 +33,8 @@ def visitor(browser: Browser, origin: str) -> Iterator[Page]:
 
     def note(message: ConsoleMessage) -> None:
         pages = [request.url for request in requests if request.is_navigation_request()]
-        is_sign_in_page = SIGNED_OUT in message.text and message.location["url"] in pages
-        if message.type in ("error", "warning") and not is_sign_in_page:
+        is_refusal = REFUSED.search(message.text) and message.location["url"] in pages
+        if message.type in ("error", "warning") and not is_refusal:
             problems.append(message.text)
 
     with browser.new_context(base_url=origin, viewport={"width": 1280, "height": 800}) as context:

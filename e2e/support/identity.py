@@ -5,12 +5,14 @@ import contextlib
 import hashlib
 import json
 import secrets
+import ssl
 import threading
 import time
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode
 
+import trustme
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
@@ -28,9 +30,13 @@ def new_key() -> rsa.RSAPrivateKey:
 
 
 class IdentityProvider(ThreadingHTTPServer):
-    def __init__(self) -> None:
+    def __init__(self, authority: trustme.CA | None) -> None:
         super().__init__(("127.0.0.1", 0), Endpoints)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if authority else 'http'}://127.0.0.1:{self.server_port}"
+        if authority:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            authority.issue_cert("127.0.0.1").configure_cert(context)
+            self.socket = context.wrap_socket(self.socket, server_side=True)
         self.key = new_key()
         self.published = {
             "kty": "RSA",
@@ -87,14 +93,16 @@ class Endpoints(BaseHTTPRequestHandler):
         self.answer({"id_token": self.server.id_token(asked["nonce"])})
 
     def answer(self, document: Json) -> None:
+        body = json.dumps(document).encode()
         self.send_response(200)
+        self.send_header("content-length", str(len(body)))
         self.end_headers()
-        self.wfile.write(json.dumps(document).encode())
+        self.wfile.write(body)
 
 
 @contextlib.contextmanager
-def identity_provider() -> Iterator[IdentityProvider]:
-    with IdentityProvider() as provider:
+def identity_provider(authority: trustme.CA | None = None) -> Iterator[IdentityProvider]:
+    with IdentityProvider(authority) as provider:
         threading.Thread(target=provider.serve_forever, kwargs={"poll_interval": 0.02}).start()
         try:
             yield provider

@@ -54,6 +54,10 @@ addEventListener("click", (event) => {
   if (!targetOf(event).closest("a, .term") && !getSelection()?.toString()) link?.click();
 });
 
+// On a phone the navigation is one row that scrolls.
+const here = document.querySelector(".sidebar [aria-current]");
+if (here instanceof HTMLElement) here.parentElement?.scrollTo(here.offsetLeft + (here.offsetWidth - innerWidth) / 2, 0);
+
 addEventListener("formdata", (event) => {
   const { formData } = /** @type {FormDataEvent} */ (event);
   if (!targetOf(event).matches(".filters")) return;

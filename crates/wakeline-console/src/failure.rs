@@ -19,7 +19,7 @@ pub enum Failure {
     #[error("{0}")]
     NotSignedIn(&'static str),
     #[error("{0}")]
-    TooMany(&'static str),
+    TooMany(String),
     #[error("{0}")]
     Forbidden(&'static str),
     #[error("{0}")]

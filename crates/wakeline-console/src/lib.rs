@@ -15,8 +15,8 @@ pub mod words;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::http::{HeaderValue, Method, header};
-use axum::response::Response;
+use axum::http::{HeaderValue, Method, Uri, header};
+use axum::response::{IntoResponse, Response};
 use wakeline_analysis::report::Policy;
 use wakeline_core::Clock;
 use wakeline_store::Store;
@@ -26,6 +26,7 @@ pub use crate::agents::{Agents, Me};
 pub use crate::directory::Directory;
 use crate::failure::Failure;
 use crate::routes::{Incoming, Routes};
+pub use crate::sign_in::address::Proxies;
 pub use crate::sign_in::new_link;
 pub use crate::sign_in::oidc::{Oidc, Transport};
 pub use crate::sign_in::password::Passwords;
@@ -52,9 +53,14 @@ impl Console {
 
     pub fn router(self) -> Router {
         let router = table().router(self);
-        let nothing =
-            async || Failure::NotFound("There is nothing at this path. Model traffic goes under /v1.");
-        let other_method = async || Failure::WrongMethod;
+        let refuse = |uri: Uri, failure: Failure| match uri.path().starts_with("/admin/") {
+            true => pages::missing(failure.status().0),
+            false => failure.into_response(),
+        };
+        let nothing = async move |uri| {
+            refuse(uri, Failure::NotFound("There is nothing at this path. Model traffic goes under /v1."))
+        };
+        let other_method = async move |uri| refuse(uri, Failure::WrongMethod);
         router
             .fallback(nothing)
             .method_not_allowed_fallback(other_method)

@@ -3,6 +3,7 @@
 mod calibration;
 mod chart;
 mod controls;
+pub mod form;
 mod glossary;
 mod harnesses;
 mod layout;
@@ -35,6 +36,8 @@ pub enum Screen {
         sheet: Option<Markup>,
     },
     Redirect(String),
+    /// A page that shows why one of its forms was refused.
+    Refused(StatusCode, Box<Screen>),
     /// A whole response, for one that sets a cookie.
     Raw(Box<Response>),
 }
@@ -78,6 +81,9 @@ pub fn respond(
     let status = screen.as_ref().map_or_else(|failure| failure.status().0, |_| StatusCode::OK);
     match screen.unwrap_or_else(|failure| explain(&failure, incoming)) {
         Screen::Raw(response) => *response,
+        Screen::Refused(status, page) => {
+            (status, respond(Ok(*page), viewer, routes, incoming)).into_response()
+        }
         Screen::Redirect(path) => Redirect::to(&path).into_response(),
         Screen::Page { title, content, sheet } => {
             let sidebar = viewer.map(|viewer| layout::sidebar(viewer, routes, incoming.parts.uri.path()));
@@ -87,13 +93,16 @@ pub fn respond(
 }
 
 fn explain(failure: &Failure, incoming: &Incoming) -> Screen {
-    let needs_link = matches!(failure, Failure::SignedOut | Failure::SpentLink | Failure::NotSignedIn(_));
+    let needs_link = matches!(
+        failure,
+        Failure::SignedOut | Failure::SpentLink | Failure::NotSignedIn(_) | Failure::TooMany(_)
+    );
     let title =
         if needs_link { "Sign in" } else { failure.status().0.canonical_reason().unwrap_or_default() };
     let content = html! {
         section.notice {
             h1 { (title) }
-            @if !matches!(failure, Failure::SignedOut) { p { (failure) } }
+            @if !matches!(failure, Failure::SignedOut) { (form::problem(failure)) }
             @if needs_link {
                 (people::sign_in_form(incoming))
                 p.note { "No password? Ask an admin for a sign-in link, or run this where Wakeline runs:" }
@@ -114,6 +123,11 @@ pub fn invitation(token: &str) -> Response {
         }
     };
     Html(layout::document("Sign in", None, content, None).into_string()).into_response()
+}
+
+pub fn missing(status: StatusCode) -> Response {
+    let content = html! { section.notice { h1 { "There is no such page" } p { a href="/admin" { "Go to the console" } } } };
+    (status, Html(layout::document("No such page", None, content, None).into_string())).into_response()
 }
 
 /// Its link has a hash of its content, so browsers may keep it.

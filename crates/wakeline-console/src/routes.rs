@@ -26,6 +26,7 @@ use self::openapi::Description;
 use crate::Console;
 use crate::access::{self, Capabilities, Viewer};
 use crate::failure::Failure;
+use crate::pages::form::{self, Refusal};
 use crate::pages::{self, Screen};
 
 /// A request from someone who may use its route.
@@ -33,6 +34,8 @@ pub struct Call<'a> {
     pub console: &'a Console,
     pub viewer: &'a Viewer,
     pub incoming: &'a Incoming,
+    /// Set while a page is made again for a form that was refused.
+    pub refusal: Option<&'a Refusal>,
 }
 
 /// A request with a gateway key: from an agent, its hooks or an import.
@@ -125,6 +128,21 @@ impl Routes {
         })
     }
 
+    /// What a form submits to. `page` is where that form stands.
+    pub fn form<I: DeserializeOwned + 'static>(
+        &mut self,
+        path: &str,
+        needs: impl Into<Capabilities>,
+        page: fn(&Call<'_>) -> Result<Screen, Failure>,
+        handler: Handler<I, Screen>,
+    ) {
+        self.guarded(Method::POST, path, needs.into(), move |call, routes| {
+            let screen = call.incoming.read().and_then(|input| handler(call, input));
+            let screen = screen.or_else(|failure| form::come_back(call, failure, page));
+            Ok(pages::respond(screen, Some(call.viewer), routes, call.incoming))
+        });
+    }
+
     /// Open to anyone.
     pub fn public<O: IntoResponse + 'static>(
         &mut self,
@@ -198,9 +216,9 @@ impl Routes {
             &incoming.parts.headers,
         ) {
             Ok(viewer) => {
-                let answer = viewer
-                    .require(needs)
-                    .and_then(|()| handle(&Call { console, viewer: &viewer, incoming }, routes));
+                let answer = viewer.require(needs).and_then(|()| {
+                    handle(&Call { console, viewer: &viewer, incoming, refusal: None }, routes)
+                });
                 answer.unwrap_or_else(|failure| refuse(failure, Some(&viewer), routes, incoming))
             }
             Err(failure) => refuse(failure, None, routes, incoming),

@@ -72,6 +72,7 @@ pub struct Server {
     pub bind: Bind,
     /// Where browsers and agents reach the server, if that is not `bind`.
     pub public_url: Option<BaseUrl>,
+    pub trusted_proxies: wakeline_console::Proxies,
 }
 
 /// A host and a port.

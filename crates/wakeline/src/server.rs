@@ -5,7 +5,7 @@
 
 use std::convert::Infallible;
 use std::io;
-use std::net::{TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::pin::pin;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -129,7 +129,8 @@ async fn serve(
             continue;
         };
         let (mut draining, routes) = (routes.worker.draining(), routes.clone());
-        let service = service_fn(move |request| routes.clone().answer(request));
+        let Ok(peer) = stream.peer_addr() else { continue };
+        let service = service_fn(move |request| routes.clone().answer(request, peer));
         let connection = builder.serve_connection(TokioIo::new(stream), service).with_upgrades();
         tokio::spawn(async move {
             let mut connection = pin!(connection);
@@ -150,11 +151,13 @@ async fn serve(
 impl Routes {
     async fn answer(
         self: Arc<Self>,
-        request: Request<Incoming>,
+        mut request: Request<Incoming>,
+        peer: SocketAddr,
     ) -> Result<Response<Either<wakeline_gateway::Body, axum::body::Body>>, Infallible> {
         Ok(if self.gateway.serves(request.uri().path()) {
             self.worker.handle(request).await.map(Either::Left)
         } else {
+            request.extensions_mut().insert(peer);
             self.console.clone().call(request).await?.map(Either::Right)
         })
     }

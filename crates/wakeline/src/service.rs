@@ -28,7 +28,6 @@ impl Service {
             let (keys, secret, deployment) = (keys.clone(), deployment.secret()?, deployment.clone());
             move |people| keys.replace(deployment.config.key_set(people, &secret))
         })?;
-        deployment.store.end_sign_ins_outside(&directory.people())?;
         let (callers, sink) = (keys.clone(), deployment.clone());
         let agents = Agents {
             caller: Box::new(move |headers| callers.caller(headers)),
@@ -51,7 +50,7 @@ impl Service {
             clock: deployment.clock.clone(),
             directory: directory.clone(),
             agents,
-            passwords: Passwords::default(),
+            passwords: Passwords::behind(config.server.trusted_proxies.clone()),
             oidc: config.oidc(network)?,
             policy: deployment.policy.clone(),
             visibility: config.agent_analysis.visibility(),
@@ -61,6 +60,13 @@ impl Service {
         let listener = TcpListener::bind(bind)
             .with_context(|| format!("cannot listen on {bind} (`--bind` chooses another address)"))?;
         let workers = std::thread::available_parallelism().map_or(1, usize::from);
+        // Only now, so that a start that fails takes nothing from anyone.
+        if deployment.store.adopt_roster(&config.roster(), config.changed_at()?, deployment.clock.now())? {
+            directory.refresh(&deployment.store)?;
+            deployment.store.end_sign_ins_outside(&directory.people())?;
+        } else {
+            tracing::warn!("a server has started with a newer configuration, so this one revokes nothing");
+        }
         let mut service = Self::start(deployment, listener, settings, &console.router(), workers, |_| {})?;
         service.recorder.refresh(directory)?;
         Ok(service)

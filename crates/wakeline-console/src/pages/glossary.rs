@@ -72,6 +72,20 @@ pub fn explain(term: &str) -> Option<&'static str> {
         "Truncated" => "Results that were cut short before the model saw them.",
         "Usage" => "Requests whose token counts the provider reported.",
         "Written per token read" => "Cache writes over cache reads. It is high when little is used again.",
+        "Asked for caching" => "Whether the request marked part of its prompt for the provider's cache.",
+        "Base rate per million" => "The price of a million tokens. Cache writes that last longer cost more.",
+        "Governed groups" => "Full paths, with ; between. The first holds the sessions that have no project.",
+        "Key kind" => "Agents send a gateway key. Programs send an admin token, which has its user's rights.",
+        "Platform admin" => "Manages people and keys, and sees all request logs and spend.",
+        "Purpose" => "Whether it was a turn of the conversation, or something the agent did on the side.",
+        "Role in the team" => {
+            "Owners and admins see the team's spend, and its sessions if that is turned on."
+        }
+        "Route attempts" => "Each provider that was tried, in order.",
+        "Sign-on groups" => "The identity provider's groups whose members join the team, with ; between.",
+        "Wakeline reads" => {
+            "With headers only, tools, files and checks are unknown. Content is never stored."
+        }
         _ => return None,
     })
 }

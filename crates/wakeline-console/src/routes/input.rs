@@ -67,6 +67,13 @@ impl Incoming {
         Self { parts, in_path: self.in_path.clone(), body: self.body.clone(), offers_sso: self.offers_sso }
     }
 
+    /// A plain visit to the same path, so that nothing of a form finds its way into a link.
+    pub fn as_visit(&self) -> Self {
+        let mut parts = self.parts.clone();
+        (parts.method, parts.uri) = (axum::http::Method::GET, parts.uri.path().parse().unwrap_or_default());
+        Self { parts, in_path: Vec::new(), body: Bytes::new(), offers_sso: self.offers_sso }
+    }
+
     /// This request's query with `changes`, as a link. An empty value takes a parameter out.
     pub fn link(&self, changes: &[(&str, &str)]) -> String {
         let mut pairs = self.pairs().unwrap_or_default();

@@ -78,12 +78,12 @@ pub fn run(config: Config, args: Args) -> Result<()> {
         "session analysis is hidden. To calibrate, set agent_analysis.shadow_diagnostics_enabled to true"
     );
     let deployment = super::up_to_date(config)?;
-    let (store, now) = (&deployment.store, deployment.clock.now());
-    let calibrator = Calibrator::try_new(store, deployment.policy.as_ref())?;
+    let (actor, now) = (Name::new("command line"), deployment.clock.now());
+    let calibrator = Calibrator::try_new(&deployment.store, deployment.policy.as_ref(), (&actor, now))?;
     let mut out = BufWriter::new(io::stdout().lock());
     // A step shows only the check that it bears on.
     let (status, only) = match args.step {
-        None => (calibrator.approve(now)?, None),
+        None => (calibrator.approve()?, None),
         Some(Step::Sample) => {
             let items = calibrator.sample()?;
             match args.json {
@@ -98,8 +98,7 @@ pub fn run(config: Config, args: Args) -> Result<()> {
             (calibrator.status()?, Some("grouping"))
         }
         Some(Step::Prices(Prices { provider, forget: true, .. })) => {
-            let provider = Name::new(provider.trim());
-            ensure!(store.forget_price_comparison(&provider)?, "there is no comparison for `{provider}`");
+            calibrator.forget_comparison(&Name::new(provider.trim()))?;
             (calibrator.status()?, Some("prices"))
         }
         Some(Step::Prices(Prices { provider, from, to, total, csv, .. })) => {
@@ -113,7 +112,7 @@ pub fn run(config: Config, args: Args) -> Result<()> {
                 yes,
                 "this would forget every price comparison and every mark ({reviewed}). `--yes` does it"
             );
-            store.restart_calibration(since.unwrap_or(now))?;
+            calibrator.restart(since.unwrap_or(now))?;
             (calibrator.status()?, None)
         }
     };

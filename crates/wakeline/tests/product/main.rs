@@ -25,6 +25,7 @@ mod privacy;
 mod relay;
 mod routes;
 mod sessions;
+mod sign_in;
 mod socket;
 mod support;
 mod usage_cases;
