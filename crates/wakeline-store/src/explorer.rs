@@ -8,7 +8,7 @@ use wakeline_analysis::report::{Confidence, OutcomeState};
 use wakeline_analysis::session::Session;
 use wakeline_core::{CallerKind, Name, Operation, OwnerId, SessionId, Time};
 
-pub use self::facets::{index, traits};
+pub use self::facets::{forget, index, traits};
 use crate::db::Param;
 use crate::listing::{Conditions, Listing};
 use crate::{Page, Paging, Result, SessionState, Store, StoredSession, sessions};

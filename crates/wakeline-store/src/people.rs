@@ -95,7 +95,7 @@ impl Store {
 fn end_access(tx: &mut Tx, owner: OwnerId) -> Result<()> {
     [
         "DELETE FROM passwords WHERE owner_id = ?1",
-        "DELETE FROM identities WHERE owner_id = ?1",
+        "DELETE FROM sso_identities WHERE owner_id = ?1",
         END_SIGN_INS,
         FORGIVE_GUESSES,
     ]

@@ -9,7 +9,7 @@ use crate::db::{Row, params};
 use crate::people::audit;
 use crate::{AuditEntry, Result, Store};
 
-const IDENTIFIED: &str = "SELECT owner_id FROM identities WHERE subject = ?1";
+const IDENTIFIED: &str = "SELECT owner_id FROM sso_identities WHERE subject = ?1";
 
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -67,7 +67,7 @@ impl Store {
         user: OwnerId,
         entry: &AuditEntry,
     ) -> Result<bool> {
-        let sql = "INSERT INTO identities (subject, owner_id, issuer) VALUES (?1, ?2, ?3)
+        let sql = "INSERT INTO sso_identities (subject, owner_id, issuer) VALUES (?1, ?2, ?3)
                    ON CONFLICT DO NOTHING RETURNING owner_id";
         self.pool.write(|tx| {
             match tx.query_one(sql, params![identity(issuer, subject), user, issuer], owner)? {

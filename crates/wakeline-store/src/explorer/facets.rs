@@ -33,6 +33,10 @@ pub fn index<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session> + 
     )
 }
 
+pub fn forget(tx: &mut Tx, sessions: impl Iterator<Item = SessionId>) -> Result<()> {
+    tx.execute_each("DELETE FROM session_facets WHERE session_id = ?1", sessions.map(|id| params![id]))
+}
+
 /// Of a session that is being finalized.
 pub fn traits(session: &Session, outcome: OutcomeState) -> i64 {
     let team = session.totals.team().map(|team| team.as_str());

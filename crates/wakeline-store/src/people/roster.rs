@@ -44,8 +44,7 @@ fn end_for_changes(tx: &mut Tx, old: &HashSet<OwnerId>, configured: &People, now
     // A server that still had the older file may have given them something since they left.
     let joined = configured.owners.keys().filter(|id| !old.contains(id) && !before.owners.contains_key(id));
     for (id, what) in left.chain(joined.map(|id| (*id, "came back to"))) {
-        let sql =
-            "SELECT 1 FROM passwords WHERE owner_id = ?1 UNION SELECT 1 FROM identities WHERE owner_id = ?1";
+        let sql = "SELECT 1 FROM passwords WHERE owner_id = ?1 UNION SELECT 1 FROM sso_identities WHERE owner_id = ?1";
         let mut had_any = tx.query_one(sql, params![id], |_| Ok(()))?.is_some();
         end_access(tx, id)?;
         for token in after.tokens.values_mut().filter(|token| token.owner_id == Some(id)) {
