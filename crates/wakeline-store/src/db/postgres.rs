@@ -45,9 +45,10 @@ impl Postgres {
     }
 
     /// The advisory lock makes writers take turns, as they do in SQLite. Its number spells "wakeline".
+    /// Compiling a query would take longer than running one that fills a page.
     pub(super) fn begin(access: Access) -> &'static str {
         match access {
-            Access::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+            Access::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off",
             Access::Write => {
                 "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(8602274846609075813)"
             }
