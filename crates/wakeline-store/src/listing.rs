@@ -82,6 +82,12 @@ impl<'a> Conditions<'a> {
         self.spelled(false)
     }
 
+    /// Keeps the conditions so far off their indexes, for when the next one is known to leave few rows.
+    pub fn giving_way(mut self) -> Self {
+        self.clauses.iter_mut().for_each(|clause| *clause = (unindexed(&clause.0), false));
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.clauses.is_empty()
     }
@@ -150,6 +156,6 @@ impl<'a> Conditions<'a> {
 }
 
 /// No planner looks inside a `CASE` for an index.
-pub fn unindexed(clause: &str) -> String {
+fn unindexed(clause: &str) -> String {
     format!("CASE WHEN {clause} THEN TRUE ELSE FALSE END")
 }

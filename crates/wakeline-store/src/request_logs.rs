@@ -5,8 +5,8 @@ pub mod counts;
 use wakeline_analysis::price::PricedRequest;
 use wakeline_core::{Name, Outcome, OwnerId, RequestId, RequestLog, SessionId};
 
-use crate::db::{Param, Row, params};
-use crate::listing::{Conditions, Listing, unindexed};
+use crate::db::{Row, params};
+use crate::listing::{Conditions, Listing};
 use crate::{Page, Paging, Result, Store};
 
 #[derive(Debug)]
@@ -77,17 +77,13 @@ fn conditions(filter: &RequestFilter, owner: Option<OwnerId>) -> Conditions<'_> 
         // Spelled out, so that the partial index applies.
         _ => "r.outcome = ? AND r.outcome <> 'succeeded'",
     };
-    let others = [
-        ("r.owner_id = ?", owner.map(Param::from)),
-        ("r.agent = ?", filter.agent.as_ref().map(Param::from)),
-        ("r.model = ?", filter.model.as_ref().map(Param::from)),
-        (outcome, filter.outcome.map(|outcome| <&str>::from(outcome).into())),
-    ];
+    let conditions = Conditions::default()
+        .and("r.owner_id = ?", owner)
+        .and("r.agent = ?", filter.agent.as_ref())
+        .and("r.model = ?", filter.model.as_ref())
+        .and(outcome, filter.outcome.map(<&str>::from));
     let session = "r.session_id = coalesce((SELECT session_id FROM session_redirects WHERE id = ?), ?)";
-    others.into_iter().fold(Conditions::default().and(session, filter.session), |all, (clause, value)| {
-        // A session has few requests, so its index is the one to use.
-        if filter.session.is_some() { all.and(&unindexed(clause), value) } else { all.and(clause, value) }
-    })
+    if filter.session.is_some() { conditions.giving_way().and(session, filter.session) } else { conditions }
 }
 
 fn logged(row: &Row<'_>) -> Result<LoggedRequest> {

@@ -80,6 +80,7 @@ impl Wanted {
 
     pub fn add_to<'a>(&self, conditions: Conditions<'a>) -> Conditions<'a> {
         let conditions = conditions.and(MAY_HAVE, (self.traits != 0).then_some(self.traits));
+        let conditions = if self.first_is_rare { conditions.giving_way() } else { conditions };
         self.facets.iter().enumerate().fold(conditions, |conditions, (position, facet)| {
             conditions.and(if position == 0 && self.first_is_rare { LEADS } else { HAS }, Some(*facet))
         })
