@@ -27,11 +27,11 @@ pub fn page(call: &Call<'_>, query: SpendQuery) -> Result<Screen, Failure> {
             } else {
                 "None"
             })),
+            parts::cost(&item.spend, item.requests),
+            meter(item.cost_usd.zip(sum.cost_usd).and_then(|(cost, all)| cost.share_of(all))),
             figure(&words::count(item.requests)),
             figure(&words::or_unknown(item.input_tokens.map(words::short))),
             figure(&words::or_unknown(item.output_tokens.map(words::short))),
-            parts::cost(&item.spend, item.requests),
-            meter(item.cost_usd.zip(sum.cost_usd).and_then(|(cost, all)| cost.share_of(all))),
         ]
     };
     let unpriced = sum.requests - sum.spend.priced_requests;
@@ -52,7 +52,7 @@ pub fn page(call: &Call<'_>, query: SpendQuery) -> Result<Screen, Failure> {
                 .toolbar { h2 { "Cost by" } (controls::tabs(incoming, "by", Grouping::default().into(), Grouping::VARIANTS.iter().map(|by| (by.into(), by.into())))) }
                 @if by == Grouping::Tag { p.note { "A request with several tags counts under each. Agents set tags with the x-wakeline-tags header." } }
                 @if by == Grouping::Project { p.note { "Agents name their project with the x-wakeline-project header." } }
-                (grid(["Name", "Requests", "Input", "Output", "Cost", "Share"], 1, report.items.iter().take(if by == Grouping::Day { usize::MAX } else { MAX_ROWS }).map(row)))
+                (grid(["Name", "Cost", "Share", "Requests", "Input", "Output"], 1, report.items.iter().take(if by == Grouping::Day { usize::MAX } else { MAX_ROWS }).map(row)))
                 @if by != Grouping::Day && report.items.len() > MAX_ROWS { p.note { "The dearest " (MAX_ROWS) " of " (words::count(report.total)) " are shown. The API gives all." } }
             }
         }
