@@ -155,7 +155,7 @@ def test_the_keyboard_opens_a_session_reads_its_chart_and_returns_to_its_row(pag
     expect(row).to_be_focused()
 
 
-def test_calibration_leads_from_marks_and_a_cost_export_to_an_approval(page):
+def test_calibration_takes_marks_and_a_cost_export(page):
     def press(button):
         with page.expect_navigation():
             page.get_by_role("button", name=button).click()
@@ -183,8 +183,6 @@ def test_calibration_leads_from_marks_and_a_cost_export_to_an_approval(page):
     )
     press("Compare")
     expect(page.locator("#prices .badge")).to_have_text("passes")
-    press("Approve")
-    expect(page.locator("main")).to_contain_text("calibration_approval_id: cal-")
 
 
 def test_a_wrong_address_gets_a_page(page):

@@ -101,6 +101,16 @@ fn someone_who_left_the_configuration_comes_back_with_nothing() {
 }
 
 #[test]
+fn an_empty_configuration_revokes_nothing() {
+    let (gateway, home) = (Gateway::start(), Home::new());
+    let key = new_key(&gateway, BOB);
+    let empty = gateway.folder.path().join("empty.yaml");
+    std::fs::write(&empty, "").unwrap();
+    drop(home.serve_with(&[("WAKELINE_CONFIG", empty.to_str().unwrap())]));
+    assert_eq!(beside(&gateway, "").turn(&[("x-wakeline-key", &key)]).status(), 200);
+}
+
+#[test]
 fn a_start_signs_out_whom_the_configuration_deactivates() {
     let gateway = Gateway::start();
     let browser = by_link(&gateway);
