@@ -91,15 +91,16 @@ fn work(deployment: &Deployment, stopped: &Receiver<()>) {
     let (mut analysing, mut purging) = (Trouble::default(), Trouble::default());
     let (mut rest, mut next_purge) = (INGEST_INTERVAL, deployment.clock.now());
     while pause(stopped, rest) {
+        let now = deployment.clock.now();
         // Reports come first, so that no session loses its logs while it waits for one.
         rest = if analysing.note("analysing sessions", deployment.analyse_some()) == Some(true) {
             Duration::ZERO
-        } else if deployment.clock.now() < next_purge {
+        } else if now < next_purge {
             WORK_INTERVAL
         } else if purging.note("applying retention", deployment.purge_some()) == Some(true) {
             PURGE_PAUSE
         } else {
-            next_purge = deployment.clock.now() + PURGE_INTERVAL;
+            next_purge = now + PURGE_INTERVAL;
             WORK_INTERVAL
         };
     }
