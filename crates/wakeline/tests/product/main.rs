@@ -26,6 +26,7 @@ mod privacy;
 mod relay;
 mod routes;
 mod sessions;
+mod sign_in;
 mod simulated;
 mod socket;
 mod support;

@@ -26,7 +26,9 @@ fn gateway() -> Gateway {
     };
     let models = Value::from_iter(traffic::models().map(model));
     let providers = Value::from(providers.concat());
-    Gateway::with(&format!("providers: {providers}\nmodels: {models}\nrequest_logs: {{ retention_days: 400 }}"))
+    Gateway::with(&format!(
+        "providers: {providers}\nmodels: {models}\nrequest_logs: {{ retention_days: 400 }}"
+    ))
 }
 
 fn send(gateway: &Gateway, path: &str, exchange: &Exchange) -> RequestId {
@@ -36,7 +38,8 @@ fn send(gateway: &Gateway, path: &str, exchange: &Exchange) -> RequestId {
         Answer::Whole(answer) => Reply::json(&answer.to_string()),
         Answer::Broken(message) => {
             let start = json!({"type": "message_start", "message": message});
-            let events = format!("event: message_start\ndata: {start}\n\nevent: error\ndata: {OVERLOADED}\n\n");
+            let events =
+                format!("event: message_start\ndata: {start}\n\nevent: error\ndata: {OVERLOADED}\n\n");
             Reply::whole(200, events).header("content-type", "text/event-stream")
         }
     };
@@ -73,8 +76,10 @@ fn run(seeds: impl Iterator<Item = u64>) -> Vec<(u64, Session, Vec<RequestId>, V
         let page = gateway.admin(&format!("agent-sessions?page_size=200&page={page}")).json();
         let Some(items) = page["items"].as_array().filter(|items| !items.is_empty()) else { break };
         for item in items {
-            let mut detail = gateway.admin(&format!("agent-sessions/{}", item["id"].as_str().unwrap())).json();
-            let own = played.iter_mut().find(|it| item["external_session_id"] == it.1.client.session).unwrap();
+            let mut detail =
+                gateway.admin(&format!("agent-sessions/{}", item["id"].as_str().unwrap())).json();
+            let own =
+                played.iter_mut().find(|it| item["external_session_id"] == it.1.client.session).unwrap();
             own.3.push(serde_json::from_value(detail["report"].take()).unwrap());
         }
     }
@@ -84,7 +89,8 @@ fn run(seeds: impl Iterator<Item = u64>) -> Vec<(u64, Session, Vec<RequestId>, V
 #[test]
 fn misses_have_the_simulators_causes_and_costs() {
     let first: u64 = std::env::var("WAKELINE_FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
-    let shard = |index| thread::spawn(move || run((first + index..first + SESSIONS).step_by(GATEWAYS as usize)));
+    let shard =
+        |index| thread::spawn(move || run((first + index..first + SESSIONS).step_by(GATEWAYS as usize)));
     let mut score = Score::default();
     for shard in Vec::from_iter((0..GATEWAYS).map(shard)) {
         for (seed, session, ids, reports) in shard.join().unwrap() {

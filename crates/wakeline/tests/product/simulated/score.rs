@@ -60,8 +60,12 @@ fn names(finding: &Finding, truth: &Truth) -> bool {
     finding.cause == cause_of(truth)
         && match (truth, server, tool) {
             (Truth::ToolsChanged(tools), ..) if tools.is_empty() => tool.is_some(),
-            (Truth::ToolsChanged(tools), Some(server), Some(tool)) => tools.contains(&format!("mcp__{server}__{tool}")),
-            (Truth::ToolsChanged(tools), _, tool) => tool.as_ref().is_some_and(|tool| tools.contains(tool.as_str())),
+            (Truth::ToolsChanged(tools), Some(server), Some(tool)) => {
+                tools.contains(&format!("mcp__{server}__{tool}"))
+            }
+            (Truth::ToolsChanged(tools), _, tool) => {
+                tool.as_ref().is_some_and(|tool| tools.contains(tool.as_str()))
+            }
             (Truth::HistoryEdited(index), ..) => *message_index == Some(*index as u64),
             (Truth::RouteChanged, ..) => *failover,
             _ => true,
@@ -75,7 +79,8 @@ fn of_kind(reports: &[Report], kind: FindingKind) -> impl Iterator<Item = &Findi
 impl Score {
     pub fn add_misses(&mut self, seed: u64, session: &Session, ids: &[RequestId], reports: &[Report]) {
         let findings = || of_kind(reports, FindingKind::CacheMiss);
-        let misses: Vec<Option<&Miss>> = session.exchanges.iter().map(|it| it.served.as_ref()?.miss.as_ref()).collect();
+        let misses: Vec<Option<&Miss>> =
+            session.exchanges.iter().map(|it| it.served.as_ref()?.miss.as_ref()).collect();
         self.requests += ids.len();
         for (index, (id, miss)) in ids.iter().zip(&misses).enumerate() {
             let found = findings().find(|finding| finding.requests.contains(id));
@@ -103,10 +108,14 @@ impl Score {
 
     /// `other` is the same session, run under the other lifetime.
     pub fn add_replay(&mut self, seed: u64, session: &Session, other: &Session, reports: &[Report]) {
-        let cost = |session: &Session| session.exchanges.iter().filter_map(|it| it.served.as_ref()).map(|it| it.cost).sum::<u64>();
+        let cost = |session: &Session| {
+            session.exchanges.iter().filter_map(|it| it.served.as_ref()).map(|it| it.cost).sum::<u64>()
+        };
         let replays = reports.iter().filter_map(|report| {
             let cache = serde_json::to_value(&report.sections.cache).unwrap();
-            let cost = |index: usize| Some(nanos(cache["lifetime_replay"][index]["input_cost_usd"].as_str()?.parse().unwrap()));
+            let cost = |index: usize| {
+                Some(nanos(cache["lifetime_replay"][index]["input_cost_usd"].as_str()?.parse().unwrap()))
+            };
             cost(0).zip(cost(1))
         });
         let Some((short, long)) = replays.reduce(|a, b| (a.0 + b.0, a.1 + b.1)) else { return };
@@ -118,7 +127,11 @@ impl Score {
         if of_kind(reports, FindingKind::CacheLifetime).next().is_some() {
             count(&mut self.advice, truth >= cost(session));
             if truth >= cost(session) {
-                self.disagree(seed, session, format!("advised a lifetime that costs {truth} for {}", cost(session)));
+                self.disagree(
+                    seed,
+                    session,
+                    format!("advised a lifetime that costs {truth} for {}", cost(session)),
+                );
             }
         }
     }
@@ -164,7 +177,11 @@ impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.disagreements.iter().try_for_each(|line| writeln!(f, "{line}"))?;
         writeln!(f, "{} requests. Named rightly: {:?} {:?}", self.requests, self.named(), self.causes)?;
-        writeln!(f, "Healthy sessions with a miss: {:?}. Dearer lifetimes advised: {:?}", self.healthy, self.advice)?;
+        writeln!(
+            f,
+            "Healthy sessions with a miss: {:?}. Dearer lifetimes advised: {:?}",
+            self.healthy, self.advice
+        )?;
         [("Costs", &self.cost), ("Replays", &self.replay)].iter().try_for_each(|(name, error)| {
             writeln!(f, "{name} are {:.2}% off. Sessions within 1%: {:?}", error.percent(), error.close)
         })
