@@ -1,5 +1,7 @@
 //! Claude Code takes its base URL from the environment, and each of its settings files can override that.
 
+mod connect;
+
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,9 +12,11 @@ use crate::node::{self, EXTRA_ROOTS};
 use crate::setup::{self, PROXY_VARIABLES, has_wakeline_key, proxy_bypass, set};
 use crate::{Agent, Env, Launch, Obstacle, Protocol, Setup, Survey, Upstream};
 
-pub const AGENT: Agent = Agent { name: "claude", title: "Claude Code", survey };
+pub const AGENT: Agent = Agent { name: "claude", title: "Claude Code", harness: "claude-code", survey, folder: |setup| setup.cwd.clone(), connector: connect::CONNECTOR };
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
+const CREDENTIALS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+const HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 /// With one of these on, it does not call `ANTHROPIC_BASE_URL` over plain HTTP or TLS.
 const OTHER_TRANSPORTS: [&str; 9] = [
     "CLAUDE_CODE_USE_BEDROCK",
@@ -43,31 +47,20 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
         return Err(Obstacle::Unsupported(name.into()));
     }
     let extra_roots = node::extra_roots(&env)?;
-    if set(&env, "ANTHROPIC_CUSTOM_HEADERS").is_some_and(has_wakeline_key) {
+    if set(&env, HEADERS).is_some_and(has_wakeline_key) {
         return Err(Obstacle::AlreadyRecorded);
     }
 
     let base_url = set(&env, BASE_URL).map(String::from);
     let mut changes = proxy_bypass(&env);
-    let mut default = |name: &str, value: &str| {
-        if set(&env, name).is_none() {
-            changes.insert(name.into(), value.into());
-        }
-    };
-    // These headers say which requests are compactions and titles.
-    default("CLAUDE_CODE_GATEWAY_HINT_HEADERS", "1");
-    if base_url.as_deref().is_none_or(|url| url.trim_end_matches('/') == "https://api.anthropic.com") {
-        // Some versions turn tool search off for any other host, and then send every tool schema each turn.
-        default("ENABLE_TOOL_SEARCH", "true");
-        // Otherwise it stops asking for its system prompt from the cache that all its users share.
-        default("_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL", "1");
-    }
-    let (setup, upstream) = (setup.clone(), Upstream::new("anthropic", Protocol::Anthropic, base_url));
+    changes.extend(gateway_defaults(&env, true));
+    let upstream = Upstream::new("anthropic", Protocol::Anthropic, base_url);
+    let (upstream, setup) = (upstream.with_subscription(is_subscribed(setup, &env)), setup.clone());
     Ok(Survey {
         upstreams: vec![upstream.clone()],
         unrelayed: Vec::new(),
         extra_roots,
-        credentials: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
+        credentials: CREDENTIALS
             .iter()
             .filter_map(|n| env.get(*n).cloned())
             .collect(),
@@ -83,23 +76,52 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
     })
 }
 
+/// What keeps it working behind a gateway as it does without, less what the user has set.
+fn gateway_defaults(env: &Env, reaches_same_host: bool) -> Env {
+    let is_vendor = set(env, BASE_URL).is_none_or(|url| url.trim_end_matches('/') == "https://api.anthropic.com");
+    let defaults = [
+        // These headers say which requests are compactions and titles.
+        ("CLAUDE_CODE_GATEWAY_HINT_HEADERS", "1", true),
+        // Some versions turn tool search off for any other host, and then send every tool schema each turn.
+        ("ENABLE_TOOL_SEARCH", "true", is_vendor),
+        // Otherwise it stops asking for its system prompt from the cache that all its users share.
+        ("_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL", "1", is_vendor && reaches_same_host),
+    ];
+    let needed = defaults.into_iter().filter(|(name, _, applies)| *applies && set(env, name).is_none());
+    needed.map(|(name, value, _)| (name.into(), value.into())).collect()
+}
+
+/// Its token may be in a keychain, but its state names the account.
+fn is_subscribed(setup: &Setup, env: &Env) -> bool {
+    let has_account = || read(setup, &state_file(setup)).is_ok_and(|state| state["oauthAccount"].is_object());
+    CREDENTIALS.iter().all(|name| set(env, name).is_none())
+        && (set(env, "CLAUDE_CODE_OAUTH_TOKEN").is_some() || has_account())
+}
+
+fn state_file(setup: &Setup) -> PathBuf {
+    setup.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")
+}
+
+fn user_file(setup: &Setup) -> PathBuf {
+    setup.folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json")
+}
+
 /// The variables that its settings set, in its own order of precedence.
 fn settings_env(setup: &Setup, flag_settings: &Value) -> Result<Env, Obstacle> {
     let sources =
         setup.values("--setting-sources", None).pop().map_or("user,project,local", |(_, sources)| sources);
     let from = |source: &str, path: PathBuf| -> Result<Env, Obstacle> {
         if sources.split(',').any(|listed| listed.trim() == source) {
-            Ok(env_of(&read(&path)?))
+            Ok(env_of(&read(setup, &path)?))
         } else {
             Ok(Env::new())
         }
     };
-    let state = read(&setup.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"))?;
-    let user_file = setup.folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json");
+    let state = read(setup, &state_file(setup))?;
     let repository = setup.cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&setup.cwd);
 
     let mut env = env_of(&state);
-    env.extend(from("user", user_file)?);
+    env.extend(from("user", user_file(setup))?);
     let mut of_folder = from("project", setup.cwd.join(".claude/settings.json"))?;
     for folder in [&setup.cwd, repository] {
         of_folder.extend(from("local", folder.join(".claude/settings.local.json"))?);
@@ -115,8 +137,8 @@ fn settings_env(setup: &Setup, flag_settings: &Value) -> Result<Env, Obstacle> {
     env.extend(of_folder);
     env.extend(env_of(flag_settings));
 
-    for path in MANAGED_FOLDERS.iter().flat_map(|folder| managed_files(&setup.root.join(folder))) {
-        let managed = env_of(&read(&path)?);
+    for path in managed_settings(setup) {
+        let managed = env_of(&read(setup, &path)?);
         if managed.contains_key(BASE_URL) {
             return Err(Obstacle::Managed(path));
         }
@@ -130,6 +152,10 @@ fn steers_traffic(variable: &str) -> bool {
         .iter()
         .chain(&PROXY_VARIABLES)
         .any(|name| name.eq_ignore_ascii_case(variable))
+}
+
+fn managed_settings(setup: &Setup) -> impl Iterator<Item = PathBuf> {
+    MANAGED_FOLDERS.iter().flat_map(|folder| managed_files(&setup.root.join(folder)))
 }
 
 fn managed_files(folder: &Path) -> Vec<PathBuf> {
@@ -149,7 +175,7 @@ fn flag_settings(setup: &Setup) -> Result<Value, Obstacle> {
         Some((_, json)) if json.trim_start().starts_with('{') => {
             serde_json::from_str(json).map_err(|_| unreadable())?
         }
-        Some((_, path)) => read(&setup.cwd.join(path))?,
+        Some((_, path)) => read(setup, &setup.cwd.join(path))?,
     };
     let has_usable_env = settings["env"].is_null() || settings["env"].is_object();
     (settings.is_object() && has_usable_env).then_some(settings).ok_or_else(unreadable)
@@ -167,8 +193,8 @@ fn with_settings(setup: &Setup, mut settings: Value, changes: Env) -> io::Result
     Ok(Launch { args, env: changes, scratch: Some(file) })
 }
 
-fn read(path: &Path) -> Result<Value, Obstacle> {
-    Ok(setup::read(path, |text| serde_json::from_str(text))?.unwrap_or_default())
+fn read(setup: &Setup, path: &Path) -> Result<Value, Obstacle> {
+    Ok(setup.read(path, |text| serde_json::from_str(text))?.unwrap_or_default())
 }
 
 fn env_of(settings: &Value) -> Env {

@@ -1,14 +1,16 @@
 //! Codex takes its provider from layers of TOML. `-c` outranks all but the managed one.
 
+mod connect;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use crate::setup::{self, has_wakeline_key, proxy_bypass, set};
-use crate::{Agent, Launch, Obstacle, Protocol, Setup, Survey, Upstream};
+use crate::setup::{has_wakeline_key, proxy_bypass, set};
+use crate::{Agent, Launch, Obstacle, Protocol, Setup, Survey, Upstream, json};
 
-pub const AGENT: Agent = Agent { name: "codex", title: "Codex", survey };
+pub const AGENT: Agent = Agent { name: "codex", title: "Codex", harness: "codex", survey, folder, connector: connect::CONNECTOR };
 
 const BUILT_IN: &str = "openai";
 const PROVIDER_KEYS: [&str; 3] = ["model_provider", "model_providers", "openai_base_url"];
@@ -37,7 +39,9 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
     };
 
     let (mut args, env, position) = (setup.args.clone(), proxy_bypass(&setup.env), setup.options().len());
-    let upstream = Upstream::new(&id, Protocol::OpenAi, base_url);
+    let auth = json::read(&user_folder(setup).join("auth.json")).unwrap_or_default();
+    let is_subscribed = id == BUILT_IN && auth["tokens"].is_object();
+    let upstream = Upstream::new(&id, Protocol::OpenAi, base_url).with_subscription(is_subscribed);
     Ok(Survey {
         upstreams: vec![upstream.clone()],
         unrelayed: Vec::new(),
@@ -58,9 +62,18 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
     })
 }
 
+fn folder(setup: &Setup) -> PathBuf {
+    setup.cwd.join(setup.values("--cd", Some("-C")).pop().map_or("", |(_, folder)| folder))
+}
+
+fn user_folder(setup: &Setup) -> PathBuf {
+    setup.folder("CODEX_HOME", ".codex")
+}
+
 /// A project's own `config.toml` is left out: Codex does not let it choose the provider.
 fn layered_config(setup: &Setup) -> Result<Table, Obstacle> {
-    let (system, home) = (setup.root.join("etc/codex"), setup.folder("CODEX_HOME", ".codex"));
+    let (system, home) = (setup.root.join("etc/codex"), user_folder(setup));
+    let read = |path: &Path| read(setup, path);
     let managed = system.join("managed_config.toml");
     if read(&managed)?.keys().any(|key| PROVIDER_KEYS.contains(&key.as_str())) {
         return Err(Obstacle::Managed(managed));
@@ -100,6 +113,6 @@ fn merge(base: &mut Table, layer: Table) {
     }
 }
 
-fn read(path: &Path) -> Result<Table, Obstacle> {
-    Ok(setup::read(path, str::parse)?.unwrap_or_default())
+fn read(setup: &Setup, path: &Path) -> Result<Table, Obstacle> {
+    Ok(setup.read(path, str::parse)?.unwrap_or_default())
 }

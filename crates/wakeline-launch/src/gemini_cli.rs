@@ -1,6 +1,7 @@
 //! Gemini CLI takes its base URL from the environment, which one `.env` file can add to.
 
-mod dotenv;
+mod connect;
+pub(crate) mod dotenv;
 mod preload;
 mod session;
 mod settings;
@@ -17,7 +18,7 @@ use crate::json::text;
 use crate::setup::{PROXY_VARIABLES, has_wakeline_key, proxy_bypass, set};
 use crate::{Agent, Env, Launch, Obstacle, Protocol, Setup, Survey, Upstream, node};
 
-pub const AGENT: Agent = Agent { name: "gemini", title: "Gemini CLI", survey };
+pub const AGENT: Agent = Agent { name: "gemini", title: "Gemini CLI", harness: "gemini-cli", survey, folder: |setup| setup.cwd.clone(), connector: connect::CONNECTOR };
 
 const BASE_URL: &str = "GOOGLE_GEMINI_BASE_URL";
 const HEADERS: &str = "GEMINI_CLI_CUSTOM_HEADERS";

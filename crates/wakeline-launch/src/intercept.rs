@@ -4,13 +4,15 @@
 //! as it always does. A request goes to an upstream only if it was addressed there, so a setting that a survey
 //! misses can leave traffic unrecorded, but cannot send a credential to another host.
 
+pub(crate) mod connect;
+
 use std::io;
 
 use serde_json::{Value, json};
 use tempfile::TempPath;
 
 use crate::upstream::MAX_ID_LENGTH;
-use crate::{Launch, Obstacle, Protocol, Setup, Survey, Upstream, node, setup};
+use crate::{Launch, Obstacle, Protocol, Setup, SignIn, Survey, Upstream, node, setup};
 
 /// Where a ChatGPT sign-in goes. The gateway's own OpenAI upstream covers it.
 pub(crate) const CHATGPT: &str = "https://chatgpt.com/backend-api/codex";
@@ -24,6 +26,7 @@ pub(crate) struct Provider {
     pub endpoints: Vec<Endpoint>,
     /// Whether the user has configured it or has a credential for it.
     pub is_set_up: bool,
+    pub is_subscribed: bool,
     /// It has a gateway already, or refuses the `stream_options` that a gateway adds.
     pub must_go_direct: bool,
     pub credentials: Vec<String>,
@@ -45,7 +48,7 @@ pub(crate) fn survey(
     let (mut routes, mut unrelayed, mut credentials) = (Routes::default(), Vec::new(), Vec::new());
     for provider in &providers {
         let endpoints = provider.endpoints.iter().filter(|endpoint| !direct.contains(endpoint));
-        if endpoints.filter_map(|endpoint| routes.add(&provider.name, endpoint)).count() > 0 {
+        if endpoints.filter_map(|endpoint| routes.add(provider, endpoint)).count() > 0 {
             credentials.extend_from_slice(&provider.credentials);
         } else if provider.is_set_up && !unrelayed.contains(&provider.name) {
             unrelayed.push(provider.name.clone());
@@ -79,11 +82,12 @@ impl Routes {
 
     /// `hook`, with `intercept` and `ROUTES` in scope.
     pub fn script(&self, gateway: &str, hook: &str) -> String {
-        format!("const ROUTES = {};\n{}\n{hook}", self.table(gateway), include_str!("intercept/intercept.js"))
+        let table = self.0.iter().flat_map(|((_, url), upstream)| rows(url, upstream, &upstream.at(gateway)));
+        script(&table.collect(), hook)
     }
 
     /// `None` when a gateway cannot call the endpoint.
-    fn add(&mut self, name: &str, endpoint: &Endpoint) -> Option<()> {
+    fn add(&mut self, provider: &Provider, endpoint: &Endpoint) -> Option<()> {
         if self.0.iter().any(|(known, _)| known == endpoint) {
             return Some(());
         }
@@ -98,7 +102,14 @@ impl Routes {
             Protocol::OpenAi => Some(url).filter(|url| *url != CHATGPT),
             Protocol::Anthropic | Protocol::Gemini => Some(url.strip_suffix(protocol.version())?),
         };
-        let mut upstream = Upstream::new(name, protocol, base_url.map(String::from));
+        let mut upstream = Upstream::new(&provider.name, protocol, base_url.map(String::from));
+        upstream.is_one_of_several = true;
+        upstream.sign_in = match protocol {
+            Protocol::OpenAi if url == CHATGPT => SignIn::Subscription,
+            Protocol::Anthropic if provider.is_subscribed => SignIn::Subscription,
+            _ if provider.is_set_up => SignIn::Own,
+            _ => SignIn::Unknown,
+        };
         upstream.id = self.free_id(&upstream)?;
         self.0.push((endpoint.clone(), upstream));
         Some(())
@@ -112,19 +123,21 @@ impl Routes {
             .map(|suffix| format!("{id:.*}{suffix}", MAX_ID_LENGTH - suffix.len()))
             .find(|id| self.0.iter().all(|(_, used)| used.id != *id))
     }
+}
 
-    /// Only the paths of model requests, so that tools and sign-ins on the same host are left alone.
-    fn table(&self, gateway: &str) -> Value {
-        let rows = self.0.iter().flat_map(|((protocol, url), upstream)| {
-            let paths: &[&str] = match protocol {
-                Protocol::Anthropic => &["/messages"],
-                Protocol::OpenAi => &["/chat/completions", "/responses"],
-                Protocol::Gemini => &["/models/"],
-            };
-            let relay = format!("{}{}", upstream.at(gateway), protocol.version());
-            let chatgpt = (*protocol == Protocol::OpenAi && upstream.base_url.is_none()).then(|| url == CHATGPT);
-            paths.iter().map(move |path| json!({"from": format!("{url}{path}"), "to": format!("{relay}{path}"), "chatgpt": chatgpt}))
-        });
-        rows.collect()
-    }
+fn script(table: &Value, hook: &str) -> String {
+    format!("const ROUTES = {table};\n{}\n{hook}", include_str!("intercept/intercept.js"))
+}
+
+/// Only the paths of model requests, so that tools and sign-ins on the same host are left alone.
+fn rows(url: &str, Upstream { protocol, base_url, .. }: &Upstream, relay: &str) -> Vec<Value> {
+    let paths: &[&str] = match protocol {
+        Protocol::Anthropic => &["/messages"],
+        Protocol::OpenAi => &["/chat/completions", "/responses"],
+        Protocol::Gemini => &["/models/"],
+    };
+    let relay = format!("{relay}{}", protocol.version());
+    let chatgpt = (*protocol == Protocol::OpenAi && base_url.is_none()).then(|| url == CHATGPT);
+    let row = |path| json!({"from": format!("{url}{path}"), "to": format!("{relay}{path}"), "chatgpt": chatgpt});
+    paths.iter().map(row).collect()
 }

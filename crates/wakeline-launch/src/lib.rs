@@ -1,10 +1,12 @@
-//! Works out how to start an agent behind a gateway, without changing any of its files.
+//! Works out how to start an agent behind a gateway, without changing any of its files, and which
+//! changes to them connect it for good.
 //!
 //! An agent's own settings say where its traffic goes. That address becomes the gateway's upstream, so the
 //! credential reaches only the host that it would have reached anyway.
 
 mod claude_code;
 mod codex;
+mod connect;
 mod gemini_cli;
 mod intercept;
 mod json;
@@ -18,8 +20,10 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::connect::Connector;
+pub use crate::connect::{ConnectError, Fault, Proposal, Receipt, Relay, Rewrite, Traffic, Wanted, loopback_host};
 pub use crate::setup::{Env, Setup};
-pub use crate::upstream::{Protocol, Upstream};
+pub use crate::upstream::{Protocol, SignIn, Upstream};
 
 pub const AGENTS: [Agent; 5] =
     [claude_code::AGENT, codex::AGENT, opencode::AGENT, pi::AGENT, gemini_cli::AGENT];
@@ -29,12 +33,17 @@ pub struct Agent {
     /// The name of its program.
     pub name: &'static str,
     pub title: &'static str,
+    /// Its name in records.
+    pub harness: &'static str,
     pub survey: fn(&Setup) -> Result<Survey, Obstacle>,
+    /// The folder that it will work in.
+    pub folder: fn(&Setup) -> PathBuf,
+    connector: Connector,
 }
 
 impl Agent {
     pub fn named(name: &str) -> Option<Self> {
-        AGENTS.into_iter().find(|agent| agent.name.eq_ignore_ascii_case(name))
+        AGENTS.into_iter().find(|agent| [agent.name, agent.harness].iter().any(|own| own.eq_ignore_ascii_case(name)))
     }
 
     pub fn of_program(program: &OsStr) -> Option<Self> {

@@ -5,16 +5,18 @@ mod catalog;
 mod config;
 
 use std::io;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
 use self::config::CONTENT;
+use crate::connect::{Connector, Plan};
 use crate::intercept::{self, CHATGPT, Provider};
 use crate::json::{self, entries, items, text};
 use crate::setup::{has_wakeline_key, set};
-use crate::{Agent, Env, Launch, Obstacle, Protocol, Setup, Survey};
+use crate::{Agent, ConnectError, Env, Fault, Launch, Obstacle, Protocol, Setup, Survey, Wanted};
 
-pub const AGENT: Agent = Agent { name: "opencode", title: "OpenCode", survey };
+pub const AGENT: Agent = Agent { name: "opencode", title: "OpenCode", harness: "opencode", survey, folder: config::start_folder, connector: Connector { plan, check } };
 
 /// With any plugin it waits at start for an npm install, which retries for over a minute where there is no
 /// registry. The plugin knows this setting by its odd zero, and removes it.
@@ -26,6 +28,9 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
     let pure = config::is_on(setup, "OPENCODE_PURE").then_some("OPENCODE_PURE");
     if let Some(cause) = setup.flag(&["--pure", "--attach"]).or(attach).or(pure) {
         return Err(Obstacle::Unsupported(cause.into()));
+    }
+    if intercept::connect::relays(setup, &plugin_file(setup)) {
+        return Err(Obstacle::AlreadyRecorded);
     }
     let (args, content) = (setup.args.clone(), set(&setup.env, CONTENT).map(String::from));
     config::with_plugin(content.as_deref(), "").ok_or(Obstacle::Unreadable(CONTENT.into()))?;
@@ -40,9 +45,28 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
     })
 }
 
+fn plugin_file(setup: &Setup) -> PathBuf {
+    config::user_folder(setup).join("plugins/wakeline.js")
+}
+
+fn data_folder(setup: &Setup) -> PathBuf {
+    setup.folder("XDG_DATA_HOME", ".local/share").join("opencode")
+}
+
+fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
+    let database = Value::from(data_folder(setup).join("opencode.db").to_string_lossy());
+    let plugin = format!("const DATABASE = {database};\n{}", include_str!("opencode/connected.js"));
+    intercept::connect::plan(wanted, &plugin_file(setup), || survey(setup), &plugin)
+}
+
+fn check(setup: &Setup, _: Option<&str>) -> Result<Vec<Fault>, Obstacle> {
+    let fault = || Fault::new("OPENCODE_PURE turns its plugins off", "Unset that variable.");
+    Ok(config::is_on(setup, "OPENCODE_PURE").then(fault).into_iter().collect())
+}
+
 fn providers(setup: &Setup) -> Result<Vec<Provider>, Obstacle> {
     let config = config::read(setup)?;
-    let auth = json::read(&setup.folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json"))?;
+    let auth = json::read(&data_folder(setup).join("auth.json"))?;
     let mut all = catalog::read(setup);
     json::merge(&mut all, config["provider"].clone());
     let is_enabled = |name: &str| {
@@ -57,6 +81,7 @@ fn providers(setup: &Setup) -> Result<Vec<Provider>, Obstacle> {
     for provider in &mut providers {
         let (configured, stored) = (&config["provider"][&provider.name], &auth[&provider.name]);
         provider.is_set_up |= !configured.is_null() || !stored.is_null();
+        provider.is_subscribed = stored["type"] == "oauth";
         provider.credentials.extend(text(&stored["key"]).map(String::from));
     }
     // A ChatGPT sign-in changes the URL only as a request is sent.
@@ -79,6 +104,7 @@ fn provider(env: &Env, name: &str, entry: &Value) -> Provider {
         name: name.into(),
         endpoints: endpoints.collect(),
         is_set_up: from_env.is_some(),
+        is_subscribed: false,
         must_go_direct: options["includeUsage"] == false
             || models().chain([options]).any(|entry| has_wakeline_key(&entry["headers"].to_string())),
         credentials: text(&options["apiKey"]).or(from_env).map(String::from).into_iter().collect(),

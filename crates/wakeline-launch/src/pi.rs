@@ -5,25 +5,42 @@ mod built_in;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
 use self::built_in::{CHAT, CODEX, GEMINI, MESSAGES, PROVIDERS, RESPONSES};
+use crate::connect::{Connector, Plan};
 use crate::intercept::{self, Endpoint, Provider};
 use crate::json::{self, entries, items, text};
 use crate::setup::{has_wakeline_key, set};
-use crate::{Agent, Launch, Obstacle, Protocol, Setup, Survey};
+use crate::{Agent, ConnectError, Launch, Obstacle, Protocol, Setup, Survey, Wanted};
 
-pub const AGENT: Agent = Agent { name: "pi", title: "Pi", survey };
+pub const AGENT: Agent = Agent { name: "pi", title: "Pi", harness: "pi", survey, folder: |setup| setup.cwd.clone(), connector: Connector { plan, check: |_, _| Ok(Vec::new()) } };
 
 /// These must come first, and call no model.
 const COMMANDS: [&str; 6] = ["install", "remove", "uninstall", "update", "list", "config"];
 
-fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
-    let folder = match set(&setup.env, "PI_CODING_AGENT_DIR").and_then(|path| path.strip_prefix("~/")) {
+fn user_folder(setup: &Setup) -> PathBuf {
+    match set(&setup.env, "PI_CODING_AGENT_DIR").and_then(|path| path.strip_prefix("~/")) {
         Some(path) => setup.home.join(path),
         None => setup.folder("PI_CODING_AGENT_DIR", ".pi/agent"),
-    };
+    }
+}
+
+fn extension_file(setup: &Setup) -> PathBuf {
+    user_folder(setup).join("extensions/wakeline.js")
+}
+
+fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
+    intercept::connect::plan(wanted, &extension_file(setup), || survey(setup), include_str!("pi/connected.js"))
+}
+
+fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
+    if intercept::connect::relays(setup, &extension_file(setup)) {
+        return Err(Obstacle::AlreadyRecorded);
+    }
+    let folder = user_folder(setup);
     let (models, auth) = (json::read(&folder.join("models.json"))?, json::read(&folder.join("auth.json"))?);
     let own = entries(&models["providers"]).chain(entries(&auth)).map(|(name, _)| name.as_str());
     let names: BTreeSet<_> = own.chain(PROVIDERS.iter().map(|[name, ..]| *name)).collect();
@@ -59,6 +76,7 @@ fn provider(setup: &Setup, name: &str, config: &Value, auth: &Value) -> Provider
         name: name.into(),
         endpoints: shipped.chain(added).flatten().collect(),
         is_set_up: key.is_some() || !config.is_null() || !auth.is_null(),
+        is_subscribed: auth["type"] == "oauth",
         must_go_direct: items(&config["models"]).chain(overrides).chain([config]).any(|entry| {
             has_wakeline_key(&entry["headers"].to_string())
                 || entry["compat"]["supportsUsageInStreaming"] == false

@@ -25,9 +25,24 @@ pub struct Setup {
     pub home: PathBuf,
     /// The root of the file system, under which managed settings are found.
     pub root: PathBuf,
+    /// Texts to take for these files, in place of what they hold.
+    pub assumed: BTreeMap<PathBuf, String>,
 }
 
 impl Setup {
+    pub(crate) fn text(&self, path: &Path) -> io::Result<String> {
+        self.assumed.get(path).cloned().map_or_else(|| std::fs::read_to_string(path), Ok)
+    }
+
+    /// Like [`read`], for a file that `connect` changes.
+    pub(crate) fn read<T, E>(
+        &self,
+        path: &Path,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Result<Option<T>, Obstacle> {
+        parsed(path, self.text(path), parse)
+    }
+
     /// The arguments before any `--`.
     pub(crate) fn options(&self) -> &[OsString] {
         &self.args[..self.args.iter().position(|arg| arg == "--").unwrap_or(self.args.len())]
@@ -75,12 +90,17 @@ pub(crate) fn has_wakeline_key(headers: &str) -> bool {
 
 /// The variables that keep traffic for the gateway away from the agent's proxy, if it has one.
 pub(crate) fn proxy_bypass(env: &Env) -> Env {
+    proxy_bypass_for(env, Some(LOOPBACK))
+}
+
+pub(crate) fn proxy_bypass_for(env: &Env, host: Option<&str>) -> Env {
+    let Some(host) = host else { return Env::new() };
     let either_case = |name: &str| set(env, &name.to_lowercase()).or(set(env, name));
     let hosts = match either_case("NO_PROXY") {
         _ if PROXY_VARIABLES.into_iter().all(|name| either_case(name).is_none()) => return Env::new(),
         Some("*") => return Env::new(),
-        Some(hosts) => format!("{hosts},{LOOPBACK}"),
-        None => LOOPBACK.into(),
+        Some(hosts) => format!("{hosts},{host}"),
+        None => host.into(),
     };
     ["NO_PROXY", "no_proxy"].map(|name| (name.into(), hosts.clone())).into()
 }
@@ -97,8 +117,16 @@ pub(crate) fn read<T, E>(
     path: &Path,
     parse: impl FnOnce(&str) -> Result<T, E>,
 ) -> Result<Option<T>, Obstacle> {
+    parsed(path, std::fs::read_to_string(path), parse)
+}
+
+fn parsed<T, E>(
+    path: &Path,
+    text: io::Result<String>,
+    parse: impl FnOnce(&str) -> Result<T, E>,
+) -> Result<Option<T>, Obstacle> {
     let unreadable = || Obstacle::Unreadable(path.into());
-    match std::fs::read_to_string(path) {
+    match text {
         Ok(text) if text.trim().is_empty() => Ok(None),
         Ok(text) => parse(text.trim_start_matches('\u{feff}')).map(Some).map_err(|_| unreadable()),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),

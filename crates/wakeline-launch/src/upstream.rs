@@ -10,7 +10,7 @@ pub enum Protocol {
 }
 
 impl Protocol {
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Anthropic => "anthropic",
             Self::OpenAi => "openai",
@@ -36,6 +36,16 @@ impl Protocol {
     }
 }
 
+/// What is known of the credential that an agent has for an upstream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SignIn {
+    #[default]
+    Unknown,
+    /// It is one of several providers, and the user has set it up.
+    Own,
+    Subscription,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Upstream {
     /// The provider's name in reports: unique, and up to 64 of `[A-Za-z0-9._-]`.
@@ -43,6 +53,9 @@ pub struct Upstream {
     pub protocol: Protocol,
     /// `None` for the vendor's own. Only an OpenAI one includes the version segment.
     pub base_url: Option<String>,
+    pub sign_in: SignIn,
+    /// The agent has other providers beside it.
+    pub is_one_of_several: bool,
 }
 
 impl Upstream {
@@ -53,7 +66,11 @@ impl Upstream {
             name.chars().map(|c| if is_allowed(c) { c } else { '-' }).take(MAX_ID_LENGTH).collect();
         // A client would resolve `.` and `..` away as path segments.
         let id = if id.chars().all(|c| c == '.') { "provider".into() } else { id };
-        Self { id, protocol, base_url }
+        Self { id, protocol, base_url, sign_in: SignIn::Unknown, is_one_of_several: false }
+    }
+
+    pub(crate) fn with_subscription(self, is_subscribed: bool) -> Self {
+        if is_subscribed { Self { sign_in: SignIn::Subscription, ..self } } else { self }
     }
 
     /// Where the gateway serves it, without a version segment.

@@ -1,29 +1,86 @@
-//! Files that only their owner may read, written once even when several processes start together.
+//! Files that only their owner may read, and that appear whole or not at all.
 
-use std::fs::DirBuilder;
-use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
 
-/// Writes `path` whole, unless it exists. Says whether it did.
+/// Writes `path` whole, unless it exists, even when several processes start together. Says whether it did.
 pub fn create(path: &Path, content: impl FnOnce() -> String) -> Result<bool> {
     if path.exists() {
         return Ok(false);
     }
     let write = || {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        let mut folders = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        folders.recursive(true).create(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(content().as_bytes())?;
+        let file = draft(path, content().as_bytes())?;
         file.as_file().sync_all()?;
         match file.persist_noclobber(path) {
             Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => Ok(false),
             persisted => persisted.map(|_| true).map_err(|failed| failed.error),
         }
     };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    write().with_context(|| cannot_write(path))
+}
+
+/// Replaces `path` without waiting for the disk.
+pub fn put(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || draft(path, content)?.persist(path).map(drop).map_err(|failed| failed.error);
+    write().with_context(|| cannot_write(path))
+}
+
+pub fn create_folder(path: &Path) -> io::Result<()> {
+    let mut folders = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+    folders.recursive(true).create(path)
+}
+
+/// Whether other users have any access to the file.
+pub fn is_shared(path: &Path) -> bool {
+    #[cfg(unix)]
+    return fs::metadata(path).is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o077 != 0);
+    #[cfg(not(unix))]
+    false
+}
+
+/// A file's next content, ready on disk. With several, all can be prepared before any takes effect.
+pub struct Replacement {
+    path: PathBuf,
+    draft: Option<NamedTempFile>,
+}
+
+impl Replacement {
+    /// `None` deletes the file. A link is followed, and a file that holds no secret keeps its permissions.
+    pub fn prepare(path: &Path, content: Option<&str>, holds_secret: bool) -> Result<Self> {
+        let Some(content) = content else { return Ok(Self { path: path.into(), draft: None }) };
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        let permissions = fs::metadata(&path).ok().map(|file| file.permissions());
+        ensure!(!permissions.as_ref().is_some_and(Permissions::readonly), "{} is read-only", path.display());
+        let write = || -> io::Result<_> {
+            let file = draft(&path, content.as_bytes())?;
+            permissions.filter(|_| !holds_secret).map_or(Ok(()), |kept| file.as_file().set_permissions(kept))?;
+            file.as_file().sync_all().map(|()| file)
+        };
+        Ok(Self { draft: Some(write().with_context(|| cannot_write(&path))?), path })
+    }
+
+    pub fn apply(self) -> Result<()> {
+        let done = match self.draft {
+            Some(file) => file.persist(&self.path).map(drop).map_err(|failed| failed.error),
+            None => fs::remove_file(&self.path),
+        };
+        done.with_context(|| cannot_write(&self.path))
+    }
+}
+
+fn draft(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    create_folder(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(content).map(|()| file)
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
 }

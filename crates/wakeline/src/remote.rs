@@ -1,7 +1,9 @@
 //! A Wakeline server, as a client with a key sees it.
 
-use anyhow::{Result, anyhow, bail};
-use http::{Method, Request, header};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use http::{Method, Request, StatusCode, header};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use wakeline_console::Me;
@@ -9,6 +11,7 @@ use wakeline_core::{Credential, Name};
 use wakeline_gateway::{BaseUrl, Network};
 
 const MAX_ANSWER_BYTES: usize = 1 << 20;
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Remote {
     pub url: BaseUrl,
@@ -16,7 +19,36 @@ pub struct Remote {
     pub network: Network,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{url} answered {status}. {message}")]
+struct Refusal {
+    url: String,
+    status: StatusCode,
+    message: Name,
+}
+
+/// The status with which a server refused; `None` for any other failure.
+pub fn status_of(error: &anyhow::Error) -> Option<StatusCode> {
+    error.downcast_ref::<Refusal>().map(|refusal| refusal.status)
+}
+
+/// Waits for one small call.
+pub fn briefly<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let answer = runtime.block_on(async { tokio::time::timeout(PATIENCE, call).await });
+    // Dropping it would wait for a name lookup that hangs.
+    runtime.shutdown_background();
+    answer.map_err(|_| anyhow!("the server did not answer within {} seconds", PATIENCE.as_secs()))?
+}
+
 impl Remote {
+    /// It goes by the user's proxy, unless the server is on this machine.
+    pub fn new(url: BaseUrl, key: Credential) -> Result<Self> {
+        let is_local = wakeline_launch::loopback_host(&url.to_string()).is_some();
+        let network = Network::new(|name| std::env::var(name).ok().filter(|_| !is_local), Vec::new());
+        Ok(Self { url, key, network: network.map_err(|problem| anyhow!(problem))? })
+    }
+
     pub async fn me(&self) -> Result<Me> {
         self.ask(Method::GET, "me", Vec::new()).await
     }
@@ -35,7 +67,7 @@ impl Remote {
         if !answer.status().is_success() {
             let error: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
             let message = Name::new(error["error"]["message"].as_str().unwrap_or_default());
-            bail!("{} answered {}. {message}", self.url, answer.status());
+            return Err(Refusal { url: self.url.to_string(), status: answer.status(), message }.into());
         }
         serde_json::from_slice(answer.body()).map_err(|_| anyhow!("{} is not a Wakeline server", self.url))
     }

@@ -14,7 +14,7 @@ pub(super) fn environment(setup: &Setup, settings: &Settings, is_trusted: bool) 
         !path.to_string_lossy().contains(".gemini")
             && json::items(&advanced["excludedEnvVars"]).any(|n| n == name)
     };
-    let bytes = std::fs::read(&path).unwrap_or_default();
+    let bytes = setup.text(&path).map(String::into_bytes).or_else(|_| std::fs::read(&path)).unwrap_or_default();
     let mut env = parse(&String::from_utf8_lossy(&bytes));
     env.retain(|name, _| (is_trusted || name == super::API_KEY) && !is_excluded(name));
     env.extend(setup.env.clone());
@@ -31,7 +31,7 @@ fn find(setup: &Setup, is_trusted: bool, ignores_local: bool) -> Option<PathBuf>
 }
 
 /// The dialect of npm's `dotenv`, which expands no variables and skips what it does not understand.
-fn parse(text: &str) -> Env {
+pub(crate) fn parse(text: &str) -> Env {
     let (mut env, mut rest) = (Env::new(), text.trim_start_matches('\u{feff}'));
     while !rest.is_empty() {
         if let Some((name, raw)) = assignment(rest) {

@@ -30,10 +30,10 @@ impl Settings {
         let (user, workspace) =
             (home(setup).join(".gemini/settings.json"), setup.cwd.join(".gemini/settings.json"));
 
-        let values = merged(&[&defaults, &user, &system])?;
+        let values = merged(setup, &[&defaults, &user, &system])?;
         let trust = trust(setup, &values)?;
         let values =
-            if trust == Some(true) { merged(&[&defaults, &user, &workspace, &system])? } else { values };
+            if trust == Some(true) { merged(setup, &[&defaults, &user, &workspace, &system])? } else { values };
         Ok(Self { values, trust })
     }
 }
@@ -55,10 +55,10 @@ fn file(setup: &Setup, variable: &str, default: PathBuf) -> PathBuf {
     set(&setup.env, variable).map_or(default, |path| setup.cwd.join(path))
 }
 
-fn merged(files: &[&PathBuf]) -> Result<Value, Obstacle> {
+fn merged(setup: &Setup, files: &[&PathBuf]) -> Result<Value, Obstacle> {
     let mut values = Value::Null;
     for path in files {
-        json::merge(&mut values, json::read(path)?);
+        json::merge(&mut values, setup.read(path, json::parse)?.unwrap_or_default());
     }
     Ok(values)
 }

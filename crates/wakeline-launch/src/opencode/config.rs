@@ -16,10 +16,21 @@ pub(super) fn is_on(setup: &Setup, variable: &str) -> bool {
     set(&setup.env, variable).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
 }
 
+pub(super) fn user_folder(setup: &Setup) -> PathBuf {
+    setup.folder("XDG_CONFIG_HOME", ".config").join("opencode")
+}
+
+pub(super) fn start_folder(setup: &Setup) -> PathBuf {
+    let given = setup.values("--dir", None).pop().map(|(_, folder)| setup.cwd.join(folder));
+    let first = setup.args.first().filter(|arg| *arg != "run").map(|arg| setup.cwd.join(arg));
+    let start = given.or(first).filter(|path| path.is_dir()).and_then(|path| path.canonicalize().ok());
+    start.unwrap_or_else(|| setup.cwd.clone())
+}
+
 /// Merged in its own order of precedence. It asks for no trust before it reads a project's files.
 pub(super) fn read(setup: &Setup) -> Result<Value, Obstacle> {
     let named = |variable| set(&setup.env, variable).map(|path| setup.cwd.join(path));
-    let global = setup.folder("XDG_CONFIG_HOME", ".config").join("opencode");
+    let global = user_folder(setup);
     let project = project_folders(setup);
     let dot_folders = project.iter().chain([&setup.home]).map(|folder| folder.join(".opencode"));
 
@@ -47,10 +58,7 @@ fn project_folders(setup: &Setup) -> Vec<PathBuf> {
     if is_on(setup, "OPENCODE_DISABLE_PROJECT_CONFIG") {
         return Vec::new();
     }
-    let given = setup.values("--dir", None).pop().map(|(_, folder)| setup.cwd.join(folder));
-    let first = setup.args.first().filter(|arg| *arg != "run").map(|arg| setup.cwd.join(arg));
-    let start = given.or(first).filter(|path| path.is_dir()).and_then(|path| path.canonicalize().ok());
-    let mut folders: Vec<_> = start.as_ref().unwrap_or(&setup.cwd).ancestors().map(PathBuf::from).collect();
+    let mut folders: Vec<_> = start_folder(setup).ancestors().map(PathBuf::from).collect();
     if let Some(repository) = folders.iter().position(|folder| folder.join(".git").exists()) {
         folders.truncate(repository + 1);
     }

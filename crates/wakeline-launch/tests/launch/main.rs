@@ -37,6 +37,7 @@ impl Machine {
             cwd: root.join("home/repo"),
             home: root.join("home"),
             root: root.into(),
+            ..Setup::default()
         })
     }
 

@@ -1,21 +1,22 @@
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use tokio::process::Command;
-use wakeline_core::{Clock, Credential, Record, RequestId};
-use wakeline_gateway::{Network, Provider, ProviderKind, Settings};
-use wakeline_launch::{AGENTS, Agent, Launch, Obstacle, Protocol, Redirect, Setup, Upstream};
+use wakeline_core::{Clock, Credential, Machine, Record, RequestId};
+use wakeline_gateway::{Network, Provider, Settings};
+use wakeline_launch::{AGENTS, Agent, Launch, Obstacle, Redirect, Setup, Upstream};
 
 use crate::config::Config;
+use crate::connection::relays;
 use crate::deployment::Deployment;
 use crate::service::Service;
 use crate::signals::{self, Signals};
-use crate::{logging, terminal};
+use crate::{logging, terminal, workplace};
 
 /// Starts the key in a private gateway's URL, by which a `run` inside another one knows it.
 const KEY_PREFIX: &str = "wl_run_";
@@ -39,6 +40,8 @@ struct Plan {
     unrelayed: Vec<String>,
     network: Network,
     redirect: Redirect,
+    /// Where the agent will work.
+    folder: PathBuf,
 }
 
 /// Everything that Wakeline prints goes to standard error, so the agent's own output stays as it is.
@@ -72,6 +75,9 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
         deployment.local_user(&people, args.owner.as_deref())?,
         &deployment.secret()?,
     );
+    let project = workplace::project(&plan.folder, workplace::project_roots(&deployment.config, &people).as_deref());
+    let machine = workplace::machine(&caller.key).as_deref().and_then(Machine::parse);
+    let has_other_owner = deployment.local_user(&people, None).is_ok_and(|user| user.id != caller.owner);
     let key = Credential::from_random(KEY_PREFIX, rand::random());
     let settings = Settings {
         providers: plan.providers,
@@ -85,11 +91,14 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
     let noted = seen.clone();
     let service = Service::private(&deployment, settings, move |record| {
         if let Record::Request(facts) = record {
+            let origin = &mut facts.0.origin;
+            (origin.project, origin.machine) = (origin.project.take().or(project.clone()), origin.machine.or(machine));
             noted.lock().push(facts.0.id);
         }
     })?;
 
-    let launch = (plan.redirect)(&format!("http://{}/k/{}", service.address, key.expose()))?;
+    let mut launch = (plan.redirect)(&format!("http://{}/k/{}", service.address, key.expose()))?;
+    launch.env.extend(has_other_owner.then(|| (super::hook::MUTED.into(), "1".into())));
     logging::hold();
     let code = wait_for(program, launch);
     let stopped = service.stop();
@@ -104,7 +113,7 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
     Ok(code.into())
 }
 
-fn setup(arguments: &[OsString]) -> Result<Setup> {
+pub fn setup(arguments: &[OsString]) -> Result<Setup> {
     let text =
         |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
     Ok(Setup {
@@ -113,6 +122,7 @@ fn setup(arguments: &[OsString]) -> Result<Setup> {
         cwd: std::env::current_dir().context("cannot find the working folder")?,
         home: etcetera::home_dir().unwrap_or_default(),
         root: "/".into(),
+        ..Setup::default()
     })
 }
 
@@ -130,18 +140,13 @@ fn plan(config: &Config, agent: Option<Agent>, setup: &Setup) -> Result<Plan, St
     let providers =
         survey.upstreams.into_iter().map(|upstream| provider(config, upstream)).collect::<Result<_, _>>()?;
     let network = Network::new(|name| survey.env.get(name).cloned(), survey.extra_roots)?;
-    Ok(Plan { providers, unrelayed: survey.unrelayed, network, redirect: survey.redirect })
+    Ok(Plan { providers, unrelayed: survey.unrelayed, network, redirect: survey.redirect, folder: (agent.folder)(setup) })
 }
 
-fn provider(config: &Config, Upstream { id, protocol, base_url }: Upstream) -> Result<Provider, String> {
+fn provider(config: &Config, Upstream { id, protocol, base_url, .. }: Upstream) -> Result<Provider, String> {
     let cannot = |problem: &str| format!("its base URL for `{id}` cannot be relayed: {problem}");
-    let kind = match protocol {
-        Protocol::Anthropic => ProviderKind::Anthropic,
-        Protocol::OpenAi => ProviderKind::OpenAi,
-        Protocol::Gemini => ProviderKind::Gemini,
-    };
     let base_url = base_url.map(|url| url.parse()).transpose().map_err(cannot)?;
-    config.pass_through(&id, kind, base_url).ok_or_else(|| cannot("there is none"))
+    config.pass_through(&id, relays::kind_of(protocol), base_url).ok_or_else(|| cannot("there is none"))
 }
 
 /// The statuses that a shell gives.

@@ -1,0 +1,180 @@
+//! Works out the lasting changes that connect an agent to Wakeline. Nothing here writes a file.
+
+mod document;
+pub(crate) mod hooks;
+mod receipt;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::receipt::{Receipt, Rewrite};
+use crate::{Agent, Obstacle, Setup, Survey, Upstream};
+
+pub(crate) const KEY_HEADER: &str = "x-wakeline-key";
+/// For an agent that insists on an API key, where the server holds the real one.
+pub(crate) const STAND_IN_KEY: &str = "held-by-wakeline";
+
+#[derive(Clone, Copy)]
+pub struct Connector {
+    /// Is given the settings as they would be without Wakeline.
+    pub(crate) plan: fn(&Setup, &Wanted<'_>) -> Result<Plan, ConnectError>,
+    /// What keeps the changes from taking effect in the working folder. It is given the planned base URL.
+    pub(crate) check: fn(&Setup, Option<&str>) -> Result<Vec<Fault>, Obstacle>,
+}
+
+pub struct Wanted<'a> {
+    /// The program that hooks run, and its arguments.
+    pub hook: Vec<String>,
+    pub traffic: Traffic<'a>,
+}
+
+pub enum Traffic<'a> {
+    Untouched,
+    Gateway { server: &'a str, key: &'a str, relay: &'a FindRelay<'a> },
+    Telemetry { server: &'a str, key: &'a str },
+}
+
+/// How the server stands in for an upstream, or why it does not.
+pub type FindRelay<'a> = dyn Fn(&Upstream) -> Result<Relay, String> + 'a;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Relay {
+    /// Without a version segment.
+    pub url: String,
+    pub holds_key: bool,
+    /// Requests reach the protocol's vendor, and no other host.
+    pub is_vendor: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Change {
+    /// An empty path stands for the whole file.
+    Set { path: Vec<String>, value: Value },
+    Hook { event: String, handler: Value },
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub changes: Vec<(PathBuf, Change)>,
+    pub base_url: Option<String>,
+    pub notes: Vec<String>,
+}
+
+/// What `connect` would do.
+pub struct Proposal {
+    pub rewrites: Vec<Rewrite>,
+    pub receipt: Receipt,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Fault {
+    pub problem: String,
+    /// `None` when connecting again mends it.
+    pub fix: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error("{} cannot be edited: {problem}", path.display())]
+    File { path: PathBuf, problem: String },
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    Obstacle(#[from] Obstacle),
+}
+
+impl Agent {
+    pub fn connect(
+        &self,
+        setup: &Setup,
+        wanted: &Wanted<'_>,
+        earlier: &Receipt,
+    ) -> Result<Proposal, ConnectError> {
+        // These are the user's own settings, so no project's may sway them.
+        let mut bare = Setup { cwd: setup.home.clone(), ..setup.clone() };
+        bare.assumed.extend(earlier.undo()?.into_iter().map(|file| (file.path, file.new.unwrap_or_default())));
+        // A shell that the connected agent started has inherited some.
+        bare.env.retain(|name, value| !earlier.has_set(name, value));
+        earlier.renew((self.connector.plan)(&bare, wanted)?)
+    }
+
+    /// All that is wrong with its settings.
+    pub fn examine(&self, setup: &Setup, receipt: &Receipt) -> Vec<Fault> {
+        let mut faults = receipt.faults();
+        // A setting that is gone would be found again as one that has no effect.
+        let base_url = receipt.base_url.as_deref().filter(|_| faults.is_empty());
+        match (self.connector.check)(setup, base_url) {
+            Ok(more) => faults.extend(more),
+            Err(obstacle) => faults.push(Fault::new(obstacle.to_string(), "Correct that setting.")),
+        }
+        faults
+    }
+}
+
+impl Plan {
+    pub fn set(&mut self, file: &Path, path: &[&str], value: impl Into<Value>) {
+        let path = path.iter().map(|key| String::from(*key)).collect();
+        self.changes.push((file.into(), Change::Set { path, value: value.into() }));
+    }
+
+    pub fn hook(&mut self, file: &Path, event: &str, handler: &Value) {
+        self.changes.push((file.into(), Change::Hook { event: event.into(), handler: handler.clone() }));
+    }
+
+    /// `None`, with a note, where the agent's traffic must be left as it is.
+    pub fn surveyed(&mut self, survey: Result<Survey, Obstacle>) -> Result<Option<Survey>, Obstacle> {
+        match survey {
+            Err(unreadable @ Obstacle::Unreadable(_)) => Err(unreadable),
+            survey => Ok(survey.inspect_err(|obstacle| self.leave_traffic(obstacle)).ok()),
+        }
+    }
+
+    /// The same, for an agent with one upstream.
+    pub fn relayed(
+        &mut self,
+        survey: Result<Survey, Obstacle>,
+        find: &FindRelay<'_>,
+    ) -> Result<Option<(Survey, Relay)>, Obstacle> {
+        let Some(survey) = self.surveyed(survey)? else { return Ok(None) };
+        let found = survey.upstreams.first().map(find);
+        let relay = found.and_then(|found| found.inspect_err(|reason| self.leave_traffic(reason)).ok());
+        if relay.as_ref().is_some_and(|relay| relay.holds_key) {
+            self.notes.push("The server's own provider key pays for its requests.".into());
+        }
+        Ok(relay.map(|relay| (survey, relay)))
+    }
+
+    pub fn leave_traffic(&mut self, reason: &dyn std::fmt::Display) {
+        self.notes.push(format!("Only hooks are set up, and its requests go where they did: {reason}."));
+    }
+}
+
+impl Fault {
+    pub fn new(problem: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { problem: problem.into(), fix: Some(fix.into()) }
+    }
+
+    pub fn outdated(problem: impl Into<String>) -> Self {
+        Self { problem: problem.into(), fix: None }
+    }
+}
+
+impl ConnectError {
+    /// An agent has one exporter, and its headers would reach the wrong collector.
+    pub(crate) fn exports_elsewhere(setting: &str) -> Self {
+        Self::Refused(format!(
+            "it already exports telemetry ({setting}). Remove that setting, or have that collector forward to \
+             Wakeline and connect with `--hooks-only`"
+        ))
+    }
+}
+
+/// The host of a server on this machine, which a proxy could not reach.
+pub fn loopback_host(server: &str) -> Option<&'static str> {
+    let authority = server.split('/').nth(2)?;
+    let is_host = |host: &&str| authority.strip_prefix(*host).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
+    ["127.0.0.1", "localhost", "[::1]"].into_iter().find(is_host)
+}

@@ -1,0 +1,115 @@
+//! Takes the events in an agent's queue to its server, or to the local database.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use http::Method;
+use wakeline_console::{HookBatch, HookEvent, HookReceipt};
+use wakeline_core::{Caller, Clock, Credential, Name, OwnerKey};
+use wakeline_launch::Agent;
+
+use super::Target;
+use super::queue::{Place, Queue, Waiting};
+use crate::config::Config;
+use crate::deployment::Deployment;
+use crate::remote::{self, Remote};
+use crate::workplace;
+
+/// A target that has been reached, and what may be reported to it.
+pub struct Recipient {
+    pub owner: Name,
+    pub key: OwnerKey,
+    pub project_roots: Option<Vec<Name>>,
+    sink: Sink,
+}
+
+enum Sink {
+    Server(Remote),
+    Local(Arc<Deployment>, Caller),
+}
+
+impl Recipient {
+    pub fn reach(target: &Target) -> Result<Self> {
+        match target {
+            Target::Server(server) => {
+                let remote = server.remote()?;
+                let me = remote::briefly(remote.me())?;
+                let key = OwnerKey::from_credential(&Credential::new(me.fingerprint_key));
+                Ok(Self {
+                    owner: me.name.unwrap_or_default(),
+                    key: key.with_context(|| format!("{} is not a Wakeline server", server.url))?,
+                    project_roots: me.project_roots,
+                    sink: Sink::Server(remote),
+                })
+            }
+            Target::Local(path) => {
+                let deployment = Deployment::open(Config::find(path.clone())?, Clock::system())?;
+                let people = deployment.directory()?.people();
+                let user = deployment.local_user(&people, None)?;
+                let caller = deployment.config.caller(&people, user, &deployment.secret()?);
+                Ok(Self {
+                    owner: user.name.clone(),
+                    key: caller.key.clone(),
+                    project_roots: workplace::project_roots(&deployment.config, &people),
+                    sink: Sink::Local(deployment, caller),
+                })
+            }
+        }
+    }
+
+    fn send(&self, events: Vec<HookEvent>) -> Result<()> {
+        let machine_fingerprint = workplace::machine(&self.key);
+        let batch = HookBatch { sent_at: Clock::system().now(), machine_fingerprint, events };
+        match &self.sink {
+            Sink::Server(remote) => {
+                remote::briefly(remote.ask::<HookReceipt>(Method::POST, "hooks", serde_json::to_vec(&batch)?)).map(drop)
+            }
+            Sink::Local(deployment, caller) => {
+                batch.records(caller, batch.sent_at).iter().for_each(|record| deployment.spool.push(record));
+                Ok(deployment.spool.drain(&deployment.store)?)
+            }
+        }
+    }
+}
+
+/// The caller must hold the queue's turn. What cannot be delivered stays for the next try.
+pub fn deliver(agent: &Agent, queue: &Queue, target: &Target) -> Result<()> {
+    let mut events = queue.read()?;
+    if events.is_empty() {
+        return Ok(());
+    }
+    find_projects(&mut events)?;
+    let recipient = Recipient::reach(target)?;
+    let event = |(_, waiting): &(PathBuf, Waiting)| HookEvent {
+        agent_type: agent.harness.into(),
+        session_id: waiting.session.clone(),
+        event: waiting.event,
+        at: waiting.at,
+        project: match &waiting.place {
+            Place::Project(project) => {
+                project.clone().filter(|project| workplace::is_under(project, recipient.project_roots.as_deref()))
+            }
+            Place::Folder(_) => None,
+        },
+    };
+    for batch in events.chunks(HookBatch::MAX_EVENTS) {
+        recipient.send(batch.iter().map(event).collect())?;
+        batch.iter().try_for_each(|(file, _)| fs::remove_file(file))?;
+    }
+    Ok(())
+}
+
+fn find_projects(events: &mut [(PathBuf, Waiting)]) -> Result<()> {
+    let mut known = HashMap::new();
+    for (file, waiting) in events {
+        if let Place::Folder(folder) = &waiting.place {
+            let project = known.entry(folder.clone()).or_insert_with(|| workplace::project(folder, None));
+            waiting.place = Place::Project(project.clone());
+            waiting.save(file)?;
+        }
+    }
+    Ok(())
+}
