@@ -4,7 +4,7 @@
 use std::ffi::OsString;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -56,7 +56,7 @@ pub fn intercept() -> bool {
     is_hook
 }
 
-pub fn run(args: Args) {
+pub fn run(args: Args) -> ExitCode {
     quietly(TIME_LIMIT, || {
         let mut input = io::stdin().lock();
         let queued = enqueue(args, &mut input);
@@ -64,6 +64,7 @@ pub fn run(args: Args) {
         _ = queued.is_err().then(|| io::copy(&mut input, &mut io::sink()));
         queued
     });
+    ExitCode::SUCCESS
 }
 
 fn quietly(limit: Duration, work: impl FnOnce() -> Result<()>) {
