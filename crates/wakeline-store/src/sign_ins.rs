@@ -10,6 +10,8 @@ use crate::{Result, Store};
 pub enum SignIn {
     Link,
     Browser,
+    /// A user has approved a request for a key.
+    Connect,
 }
 
 impl Store {

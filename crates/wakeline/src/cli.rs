@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    calibrate, configuration, delete_owner, demo, open, prices, recompute, run, serve, sessions,
+    calibrate, configuration, connect, doctor, hook, delete_owner, demo, open, prices, recompute, run, serve, sessions,
 };
 use crate::config::Config;
 
@@ -26,6 +26,12 @@ struct Cli {
 enum Command {
     /// Run an agent behind a private gateway, and print its session when it exits
     Run(run::Args),
+    /// Set an agent up to report to a server, or to the local database
+    Connect(connect::Args),
+    /// Check connected agents, and say how to fix each fault
+    Doctor(doctor::Args),
+    /// Report an agent's hook event. `connect` sets this up
+    Hook(hook::Args),
     /// Serve the gateway, the admin API and the pages
     Serve(serve::Args),
     /// Serve a made-up month of a small company, on a database of its own
@@ -48,6 +54,9 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    if hook::intercept() {
+        return ExitCode::SUCCESS;
+    }
     let cli = Cli::parse();
     crate::logging::start();
     let done = dispatch(cli);
@@ -63,10 +72,13 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     // Finding it can write a starter file, which the demo must not do.
-    let config = || Config::find(cli.config);
+    let config = || Config::find(cli.config.clone());
     match cli.command {
         Command::Demo(args) => demo::run(args).map(|()| ExitCode::SUCCESS),
         Command::Run(args) => run::run(config()?, args),
+        Command::Connect(args) => connect::run(cli.config, args).map(|()| ExitCode::SUCCESS),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Hook(args) => Ok(hook::run(args)),
         Command::Serve(args) => serve::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Sessions(args) => sessions::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Open(args) => open::run(config()?, args).map(|()| ExitCode::SUCCESS),

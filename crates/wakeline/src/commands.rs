@@ -2,8 +2,11 @@
 
 pub mod calibrate;
 pub mod configuration;
+pub mod connect;
 pub mod delete_owner;
 pub mod demo;
+pub mod doctor;
+pub mod hook;
 pub mod open;
 pub mod prices;
 pub mod recompute;

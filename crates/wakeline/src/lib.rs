@@ -3,6 +3,7 @@
 pub mod cli;
 mod commands;
 pub mod config;
+mod connection;
 pub mod deployment;
 mod logging;
 mod private_file;

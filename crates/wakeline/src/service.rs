@@ -37,6 +37,7 @@ impl Service {
                 sink.spool.flush()
             }),
             all_projects: config.ai_governance.all_projects,
+            providers: crate::connection::relays::offers(&config.providers()?),
         };
         let settings = Settings {
             providers: config.providers()?,
@@ -66,11 +67,11 @@ impl Service {
         Ok(service)
     }
 
-    /// A gateway for one agent, on a loopback port of its own. `notice` sees each record as it is made.
+    /// A gateway for one agent, on a loopback port of its own. `notice` sees each record as it is made, and may add to it.
     pub(crate) fn private(
         deployment: &Arc<Deployment>,
         settings: Settings,
-        notice: impl Fn(&Record) + Send + Sync + 'static,
+        notice: impl Fn(&mut Record) + Send + Sync + 'static,
     ) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").context("cannot listen on the loopback address")?;
         Self::start(deployment, listener, settings, &Router::new(), 1, notice)
@@ -82,11 +83,11 @@ impl Service {
         settings: Settings,
         console: &Router,
         workers: usize,
-        notice: impl Fn(&Record) + Send + Sync + 'static,
+        notice: impl Fn(&mut Record) + Send + Sync + 'static,
     ) -> Result<Self> {
         let sink = deployment.clone();
-        let gateway = Gateway::new(settings, deployment.clock.clone(), move |record| {
-            notice(&record);
+        let gateway = Gateway::new(settings, deployment.clock.clone(), move |mut record| {
+            notice(&mut record);
             sink.spool.push(&record);
         });
         let address = listener.local_addr()?;

@@ -29,6 +29,13 @@ pub struct NewKey {
     owner_id: Option<OwnerId>,
 }
 
+impl NewKey {
+    /// A gateway key of the caller's own.
+    pub fn named(name: Name) -> Self {
+        Self { name, kind: TokenKind::GatewayKey, owner_id: None }
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct Key {
     #[serde(flatten)]
