@@ -127,7 +127,8 @@ fn approve(call: &Call<'_>, approval: Approval) -> Result<Screen, Failure> {
 
 fn redeem(console: &Console, incoming: &Incoming) -> Result<Json<KeyGrant>, Failure> {
     let request: KeyRequest = incoming.read()?;
-    let approver = console.store.end_sign_in(SignIn::Connect, approval_of(&request.id()), console.clock.now())?;
+    let approver =
+        console.store.end_sign_in(SignIn::Connect, approval_of(&request.id()), console.clock.now())?;
     let Some(user) = approver.and_then(|id| console.directory.people().active_user(id).cloned()) else {
         return Ok(Json(KeyGrant { key: None }));
     };

@@ -11,8 +11,9 @@ use crate::failure::Failure;
 use crate::routes::{KeyCall, Routes};
 
 const MAX_AGE: Duration = Duration::from_hours(90 * 24);
-/// A batch that seems to have taken longer than this to arrive comes from a clock that is behind.
-const MAX_TRANSIT: Duration = Duration::from_secs(1);
+/// A smaller difference between two clocks cannot be told from a batch's time in transit. Correcting for that
+/// would reorder events that came in different batches.
+const MIN_SKEW: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct HookBatch {
@@ -41,12 +42,20 @@ pub struct HookReceipt {
 }
 
 pub fn add(routes: &mut Routes) {
-    routes.keyed(Method::POST, "/api/v1/agents/hooks", "Report a batch of coding agents' hook events", receive);
+    routes.keyed(
+        Method::POST,
+        "/api/v1/agents/hooks",
+        "Report a batch of coding agents' hook events",
+        receive,
+    );
 }
 
 fn receive(KeyCall { console, caller, .. }: &KeyCall<'_>, batch: HookBatch) -> Result<HookReceipt, Failure> {
     if batch.events.len() > HookBatch::MAX_EVENTS {
-        return Err(Failure::BadRequest(format!("A batch can have {} events at most.", HookBatch::MAX_EVENTS)));
+        return Err(Failure::BadRequest(format!(
+            "A batch can have {} events at most.",
+            HookBatch::MAX_EVENTS
+        )));
     }
     let records = batch.records(caller, console.clock.now());
     (console.agents.record)(&records)?;
@@ -58,11 +67,12 @@ impl HookBatch {
 
     /// With their times moved to the clock that reads `now`.
     pub fn records(&self, caller: &Caller, now: Time) -> Vec<Record> {
-        let is_in_step = (now - MAX_TRANSIT..=now).contains(&self.sent_at);
+        let is_in_step = (now - MIN_SKEW..=now + MIN_SKEW).contains(&self.sent_at);
         let sent_at = if is_in_step { self.sent_at } else { now };
         let machine = self.machine_fingerprint.as_deref().and_then(Machine::parse);
         let record = |event: &HookEvent| {
-            let age = Some(Duration::from_millis(self.sent_at.millis_since(event.at))).filter(|age| *age <= MAX_AGE)?;
+            let age = Some(Duration::from_millis(self.sent_at.millis_since(event.at)))
+                .filter(|age| *age <= MAX_AGE)?;
             let origin = Origin {
                 agent: Some(Name::token(&event.agent_type.to_lowercase())?),
                 external_session: Some(Name::token(&event.session_id)?),
@@ -71,8 +81,13 @@ impl HookBatch {
                 is_coding_agent: true,
                 ..caller.origin()
             };
-            let declaration =
-                Declaration { source: Source::Hook, origin, at: sent_at - age, event: event.event, ..Declaration::default() };
+            let declaration = Declaration {
+                source: Source::Hook,
+                origin,
+                at: now.min(sent_at - age),
+                event: event.event,
+                ..Declaration::default()
+            };
             Some(Record::Declaration(declaration.into()))
         };
         self.events.iter().filter_map(record).collect()

@@ -12,7 +12,14 @@ use crate::node::{self, EXTRA_ROOTS};
 use crate::setup::{self, PROXY_VARIABLES, has_wakeline_key, proxy_bypass, set};
 use crate::{Agent, Env, Launch, Obstacle, Protocol, Setup, Survey, Upstream};
 
-pub const AGENT: Agent = Agent { name: "claude", title: "Claude Code", harness: "claude-code", survey, folder: |setup| setup.cwd.clone(), connector: connect::CONNECTOR };
+pub const AGENT: Agent = Agent {
+    name: "claude",
+    title: "Claude Code",
+    harness: "claude-code",
+    survey,
+    folder: |setup| setup.cwd.clone(),
+    connector: connect::CONNECTOR,
+};
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 const CREDENTIALS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
@@ -60,10 +67,7 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
         upstreams: vec![upstream.clone()],
         unrelayed: Vec::new(),
         extra_roots,
-        credentials: CREDENTIALS
-            .iter()
-            .filter_map(|n| env.get(*n).cloned())
-            .collect(),
+        credentials: CREDENTIALS.iter().filter_map(|n| env.get(*n).cloned()).collect(),
         env,
         redirect: Box::new(move |gateway| {
             changes.insert(BASE_URL.into(), upstream.at(gateway));
@@ -78,7 +82,8 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
 
 /// What keeps it working behind a gateway as it does without, less what the user has set.
 fn gateway_defaults(env: &Env, reaches_same_host: bool) -> Env {
-    let is_vendor = set(env, BASE_URL).is_none_or(|url| url.trim_end_matches('/') == "https://api.anthropic.com");
+    let is_vendor =
+        set(env, BASE_URL).is_none_or(|url| url.trim_end_matches('/') == "https://api.anthropic.com");
     let defaults = [
         // These headers say which requests are compactions and titles.
         ("CLAUDE_CODE_GATEWAY_HINT_HEADERS", "1", true),

@@ -10,7 +10,8 @@ use toml::{Table, Value};
 use crate::setup::{has_wakeline_key, proxy_bypass, set};
 use crate::{Agent, Launch, Obstacle, Protocol, Setup, Survey, Upstream, json};
 
-pub const AGENT: Agent = Agent { name: "codex", title: "Codex", harness: "codex", survey, folder, connector: connect::CONNECTOR };
+pub const AGENT: Agent =
+    Agent { name: "codex", title: "Codex", harness: "codex", survey, folder, connector: connect::CONNECTOR };
 
 const BUILT_IN: &str = "openai";
 const PROVIDER_KEYS: [&str; 3] = ["model_provider", "model_providers", "openai_base_url"];

@@ -52,8 +52,14 @@ pub struct Relay {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Change {
     /// An empty path stands for the whole file.
-    Set { path: Vec<String>, value: Value },
-    Hook { event: String, handler: Value },
+    Set {
+        path: Vec<String>,
+        value: Value,
+    },
+    Hook {
+        event: String,
+        handler: Value,
+    },
 }
 
 #[derive(Default)]
@@ -95,7 +101,8 @@ impl Agent {
     ) -> Result<Proposal, ConnectError> {
         // These are the user's own settings, so no project's may sway them.
         let mut bare = Setup { cwd: setup.home.clone(), ..setup.clone() };
-        bare.assumed.extend(earlier.undo()?.into_iter().map(|file| (file.path, file.new.unwrap_or_default())));
+        bare.assumed
+            .extend(earlier.undo()?.into_iter().map(|file| (file.path, file.new.unwrap_or_default())));
         // A shell that the connected agent started has inherited some.
         bare.env.retain(|name, value| !earlier.has_set(name, value));
         earlier.renew((self.connector.plan)(&bare, wanted)?)
@@ -175,6 +182,8 @@ impl ConnectError {
 /// The host of a server on this machine, which a proxy could not reach.
 pub fn loopback_host(server: &str) -> Option<&'static str> {
     let authority = server.split('/').nth(2)?;
-    let is_host = |host: &&str| authority.strip_prefix(*host).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
+    let is_host = |host: &&str| {
+        authority.strip_prefix(*host).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+    };
     ["127.0.0.1", "localhost", "[::1]"].into_iter().find(is_host)
 }

@@ -18,7 +18,14 @@ use crate::json::text;
 use crate::setup::{PROXY_VARIABLES, has_wakeline_key, proxy_bypass, set};
 use crate::{Agent, Env, Launch, Obstacle, Protocol, Setup, Survey, Upstream, node};
 
-pub const AGENT: Agent = Agent { name: "gemini", title: "Gemini CLI", harness: "gemini-cli", survey, folder: |setup| setup.cwd.clone(), connector: connect::CONNECTOR };
+pub const AGENT: Agent = Agent {
+    name: "gemini",
+    title: "Gemini CLI",
+    harness: "gemini-cli",
+    survey,
+    folder: |setup| setup.cwd.clone(),
+    connector: connect::CONNECTOR,
+};
 
 const BASE_URL: &str = "GOOGLE_GEMINI_BASE_URL";
 const HEADERS: &str = "GEMINI_CLI_CUSTOM_HEADERS";

@@ -138,6 +138,7 @@ fn rows(url: &str, Upstream { protocol, base_url, .. }: &Upstream, relay: &str) 
     };
     let relay = format!("{relay}{}", protocol.version());
     let chatgpt = (*protocol == Protocol::OpenAi && base_url.is_none()).then(|| url == CHATGPT);
-    let row = |path| json!({"from": format!("{url}{path}"), "to": format!("{relay}{path}"), "chatgpt": chatgpt});
+    let row =
+        |path| json!({"from": format!("{url}{path}"), "to": format!("{relay}{path}"), "chatgpt": chatgpt});
     paths.iter().map(row).collect()
 }

@@ -21,7 +21,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::connect::Connector;
-pub use crate::connect::{ConnectError, Fault, Proposal, Receipt, Relay, Rewrite, Traffic, Wanted, loopback_host};
+pub use crate::connect::{
+    ConnectError, Fault, Proposal, Receipt, Relay, Rewrite, Traffic, Wanted, loopback_host,
+};
 pub use crate::setup::{Env, Setup};
 pub use crate::upstream::{Protocol, SignIn, Upstream};
 
@@ -43,7 +45,9 @@ pub struct Agent {
 
 impl Agent {
     pub fn named(name: &str) -> Option<Self> {
-        AGENTS.into_iter().find(|agent| [agent.name, agent.harness].iter().any(|own| own.eq_ignore_ascii_case(name)))
+        AGENTS
+            .into_iter()
+            .find(|agent| [agent.name, agent.harness].iter().any(|own| own.eq_ignore_ascii_case(name)))
     }
 
     pub fn of_program(program: &OsStr) -> Option<Self> {

@@ -16,7 +16,14 @@ use crate::json::{self, entries, items, text};
 use crate::setup::{has_wakeline_key, set};
 use crate::{Agent, ConnectError, Env, Fault, Launch, Obstacle, Protocol, Setup, Survey, Wanted};
 
-pub const AGENT: Agent = Agent { name: "opencode", title: "OpenCode", harness: "opencode", survey, folder: config::start_folder, connector: Connector { plan, check } };
+pub const AGENT: Agent = Agent {
+    name: "opencode",
+    title: "OpenCode",
+    harness: "opencode",
+    survey,
+    folder: config::start_folder,
+    connector: Connector { plan, check },
+};
 
 /// With any plugin it waits at start for an npm install, which retries for over a minute where there is no
 /// registry. The plugin knows this setting by its odd zero, and removes it.
@@ -56,7 +63,13 @@ fn data_folder(setup: &Setup) -> PathBuf {
 fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
     let database = Value::from(data_folder(setup).join("opencode.db").to_string_lossy());
     let plugin = format!("const DATABASE = {database};\n{}", include_str!("opencode/connected.js"));
-    intercept::connect::plan(wanted, &plugin_file(setup), || survey(setup), &plugin)
+    let mut plan = intercept::connect::plan(wanted, &plugin_file(setup), || survey(setup), &plugin)?;
+    if !config::user_folder(setup).join("node_modules").exists() {
+        plan.notes.push(
+            "With a plugin, its first start waits for an npm install. Offline, each start does.".into(),
+        );
+    }
+    Ok(plan)
 }
 
 fn check(setup: &Setup, _: Option<&str>) -> Result<Vec<Fault>, Obstacle> {

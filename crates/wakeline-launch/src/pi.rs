@@ -16,7 +16,14 @@ use crate::json::{self, entries, items, text};
 use crate::setup::{has_wakeline_key, set};
 use crate::{Agent, ConnectError, Launch, Obstacle, Protocol, Setup, Survey, Wanted};
 
-pub const AGENT: Agent = Agent { name: "pi", title: "Pi", harness: "pi", survey, folder: |setup| setup.cwd.clone(), connector: Connector { plan, check: |_, _| Ok(Vec::new()) } };
+pub const AGENT: Agent = Agent {
+    name: "pi",
+    title: "Pi",
+    harness: "pi",
+    survey,
+    folder: |setup| setup.cwd.clone(),
+    connector: Connector { plan, check: |_, _| Ok(Vec::new()) },
+};
 
 /// These must come first, and call no model.
 const COMMANDS: [&str; 6] = ["install", "remove", "uninstall", "update", "list", "config"];
@@ -33,7 +40,12 @@ fn extension_file(setup: &Setup) -> PathBuf {
 }
 
 fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
-    intercept::connect::plan(wanted, &extension_file(setup), || survey(setup), include_str!("pi/connected.js"))
+    intercept::connect::plan(
+        wanted,
+        &extension_file(setup),
+        || survey(setup),
+        include_str!("pi/connected.js"),
+    )
 }
 
 fn survey(setup: &Setup) -> Result<Survey, Obstacle> {

@@ -59,7 +59,9 @@ impl Replacement {
         ensure!(!permissions.as_ref().is_some_and(Permissions::readonly), "{} is read-only", path.display());
         let write = || -> io::Result<_> {
             let file = draft(&path, content.as_bytes())?;
-            permissions.filter(|_| !holds_secret).map_or(Ok(()), |kept| file.as_file().set_permissions(kept))?;
+            permissions
+                .filter(|_| !holds_secret)
+                .map_or(Ok(()), |kept| file.as_file().set_permissions(kept))?;
             file.as_file().sync_all().map(|()| file)
         };
         Ok(Self { draft: Some(write().with_context(|| cannot_write(&path))?), path })

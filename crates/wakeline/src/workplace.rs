@@ -72,7 +72,8 @@ pub fn data_folder() -> Result<PathBuf> {
 /// Each program of this name in the absolute folders of `PATH`.
 pub fn on_path(name: &str) -> Vec<PathBuf> {
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    let files = std::env::split_paths(&folders).map(|folder| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION));
+    let files = std::env::split_paths(&folders)
+        .map(|folder| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION));
     files.filter(|file| file.is_absolute() && file.is_file()).collect()
 }
 
@@ -114,6 +115,9 @@ mod tests {
     #[test]
     fn a_root_is_a_whole_segment() {
         let is_reported = |remote| project_of_remote(remote, Some(&["acme".into()])).is_some();
-        assert_eq!(["host:acme/calc", "host:acme-fans/calc", "host:ada/acme"].map(is_reported), [true, false, false]);
+        assert_eq!(
+            ["host:acme/calc", "host:acme-fans/calc", "host:ada/acme"].map(is_reported),
+            [true, false, false]
+        );
     }
 }

@@ -42,7 +42,8 @@ fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
                 Obstacle::Managed(_) => Ok(setup.env.clone()),
                 obstacle => Err(obstacle),
             })?;
-            let is_endpoint = |name: &&String| name.starts_with("OTEL_EXPORTER_OTLP") && name.ends_with("_ENDPOINT");
+            let is_endpoint =
+                |name: &&String| name.starts_with("OTEL_EXPORTER_OTLP") && name.ends_with("_ENDPOINT");
             if let Some(name) = env.keys().filter(is_endpoint).find(|name| set(&env, name).is_some()) {
                 return Err(ConnectError::exports_elsewhere(name));
             }
@@ -74,7 +75,8 @@ fn effective_env(setup: &Setup) -> Result<Env, Obstacle> {
 fn check(setup: &Setup, base_url: Option<&str>) -> Result<Vec<Fault>, Obstacle> {
     let mut faults = Vec::new();
     let of_folder = ["settings.json", "settings.local.json"].map(|name| setup.cwd.join(".claude").join(name));
-    let files: Vec<_> = [user_file(setup)].into_iter().chain(of_folder).chain(managed_settings(setup)).collect();
+    let files: Vec<_> =
+        [user_file(setup)].into_iter().chain(of_folder).chain(managed_settings(setup)).collect();
     for switch in ["disableAllHooks", "allowManagedHooksOnly"] {
         let stated = |path| Some((path, read(setup, path).ok()?[switch].as_bool()?));
         if let Some((path, true)) = files.iter().rev().map(|path| &**path).find_map(stated) {

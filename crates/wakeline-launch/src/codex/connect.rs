@@ -16,11 +16,17 @@ pub(super) const CONNECTOR: Connector = Connector { plan, check };
 /// The built-in provider takes no headers, so this one stands in for it.
 const PROVIDER: &str = "wakeline";
 
+/// Only its own hook says where a sub-agent's transcript is.
+fn events() -> impl Iterator<Item = &'static str> {
+    hooks::EVENTS.into_iter().chain(["SubagentStop"])
+}
+
 fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
-    let (mut plan, hooks_file, file) = (Plan::default(), hooks_file(setup), user_folder(setup).join("config.toml"));
+    let (mut plan, hooks_file, file) =
+        (Plan::default(), hooks_file(setup), user_folder(setup).join("config.toml"));
     let handler = hooks::handler(wanted, hooks::TIMEOUT_SECONDS)?;
     let present = json::read(&hooks_file)?;
-    for event in hooks::EVENTS {
+    for event in events() {
         plan.hook(&hooks_file, event, &handler);
         let mut kept = hooks::find(&present, event).map_or(&handler, |(.., ours)| ours).clone();
         kept["command"] = handler["command"].clone();
@@ -56,7 +62,10 @@ fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
                 plan.set(&file, &["otel", switch], false);
             }
             plan.set(&file, &["otel", "tool_result", "max_bytes"], 0);
-            plan.notes.push("Codex has no switch for its tools' arguments. It sends them, and the server drops them.".into());
+            plan.notes.push(
+                "Codex has no switch for its tools' arguments. It sends them, and the server drops them."
+                    .into(),
+            );
         }
     }
     Ok(plan)
@@ -66,7 +75,7 @@ fn check(setup: &Setup, base_url: Option<&str>) -> Result<Vec<Fault>, Obstacle> 
     let (config, hooks_file) = (config(setup)?, hooks_file(setup));
     let (present, mut faults) = (json::read(&hooks_file)?, Vec::new());
     let (mut untrusted, mut disabled) = (Vec::new(), Vec::new());
-    for event in hooks::EVENTS {
+    for event in events() {
         let Some((group, index, handler)) = hooks::find(&present, event) else { continue };
         let (key, hash) = trust(&hooks_file, event, (group, index), handler.clone());
         let state = &config["hooks"]["state"][key];
@@ -74,7 +83,8 @@ fn check(setup: &Setup, base_url: Option<&str>) -> Result<Vec<Fault>, Obstacle> 
         disabled.extend((state["enabled"] == false).then_some(event));
     }
     if !untrusted.is_empty() {
-        faults.push(Fault::outdated(format!("it skips hooks that are not trusted: {}", untrusted.join(", "))));
+        faults
+            .push(Fault::outdated(format!("it skips hooks that are not trusted: {}", untrusted.join(", "))));
     }
     if !disabled.is_empty() {
         let problem = format!("these hooks are disabled: {}", disabled.join(", "));
@@ -112,7 +122,9 @@ fn hooks_file(setup: &Setup) -> PathBuf {
 /// What Codex stores when the user approves a hook: its place, and a hash of it as JSON with sorted keys.
 fn trust(file: &Path, event: &str, (group, index): (usize, usize), mut handler: Value) -> (String, String) {
     let label: String = (event.char_indices())
-        .flat_map(|(at, c)| (at > 0 && c.is_ascii_uppercase()).then_some('_').into_iter().chain([c.to_ascii_lowercase()]))
+        .flat_map(|(at, c)| {
+            (at > 0 && c.is_ascii_uppercase()).then_some('_').into_iter().chain([c.to_ascii_lowercase()])
+        })
         .collect();
     handler["async"] = (handler["async"] == true).into();
     let mut identity = json!({"event_name": label, "hooks": [handler]});

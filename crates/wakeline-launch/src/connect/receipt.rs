@@ -52,8 +52,9 @@ impl Receipt {
         for path in paths {
             let wanted = plan.changes.iter().filter(|(file, _)| file == path);
             let changes: Vec<_> = wanted.map(|(_, change)| change.clone()).collect();
-            let (rewrite, original) = (self.files.get(path).unwrap_or(&Edited::default()).renew(path, &changes))
-                .map_err(|problem| ConnectError::File { path: path.clone(), problem })?;
+            let (rewrite, original) =
+                (self.files.get(path).unwrap_or(&Edited::default()).renew(path, &changes))
+                    .map_err(|problem| ConnectError::File { path: path.clone(), problem })?;
             if let Some(written) = rewrite.new.clone().filter(|_| !changes.is_empty()) {
                 receipt.files.insert(path.clone(), Edited { original, written, changes });
             }
@@ -82,7 +83,8 @@ impl Receipt {
             };
             let lost = edited.changes.iter().filter(|change| !change.is_in(&document));
             let names: Vec<_> = lost.map(Change::name).collect();
-            (!names.is_empty()).then(|| Fault::outdated(format!("{shown} lacks or has changed {}", names.join(", "))))
+            (!names.is_empty())
+                .then(|| Fault::outdated(format!("{shown} lacks or has changed {}", names.join(", "))))
         };
         self.files.iter().filter_map(fault).collect()
     }
@@ -94,7 +96,8 @@ impl Edited {
         let parse = |text: &Option<String>| Document::parse(path, text.as_deref());
         let old = read(path)?;
         let original = self.without(path, &old, self.changes.iter())?;
-        let stale: Vec<_> = self.changes.iter().filter(|had| changes.iter().all(|c| c.name() != had.name())).collect();
+        let stale: Vec<_> =
+            self.changes.iter().filter(|had| changes.iter().all(|c| c.name() != had.name())).collect();
         let new = if changes.is_empty() {
             original.clone()
         } else {

@@ -30,7 +30,8 @@ fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
             let (env, own) = (dotenv::environment(&setup, &settings, true), &settings.values["telemetry"]);
             let variables = ["GEMINI_TELEMETRY_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"];
             let variable = variables.into_iter().find(|name| set(&env, name).is_some());
-            let is_set_up = own["enabled"] == true || !own["outfile"].is_null() || !own["otlpHeaders"].is_null();
+            let is_set_up =
+                own["enabled"] == true || !own["outfile"].is_null() || !own["otlpHeaders"].is_null();
             if let Some(setting) = variable.or(is_set_up.then_some("`telemetry` in its settings")) {
                 return Err(ConnectError::exports_elsewhere(setting));
             }
@@ -42,6 +43,10 @@ fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
             telemetry("logPrompts", false.into());
             telemetry("traces", false.into());
             plan.set(&file, &["telemetry", "otlpHeaders", KEY_HEADER], key);
+            plan.notes.push(
+                "Gemini CLI always sends its command line, with any prompt in it. The server drops it."
+                    .into(),
+            );
         }
     }
     Ok(plan)
@@ -105,7 +110,8 @@ fn check(setup: &Setup, base_url: Option<&str>) -> Result<Vec<Fault>, Obstacle> 
     let (settings, mut faults) = (Settings::read(setup)?, Vec::new());
     let switches = &settings.values["hooksConfig"];
     if switches["enabled"] == false || items(&switches["disabled"]).any(|name| name == NAME) {
-        faults.push(Fault::new("`hooksConfig` turns its hooks off", "Enable them with /hooks in Gemini CLI."));
+        faults
+            .push(Fault::new("`hooksConfig` turns its hooks off", "Enable them with /hooks in Gemini CLI."));
     }
     if settings.trust != Some(true) {
         let problem = "it does not trust this folder, so it loads neither its hooks nor a base URL here";

@@ -14,7 +14,8 @@ pub(super) fn environment(setup: &Setup, settings: &Settings, is_trusted: bool) 
         !path.to_string_lossy().contains(".gemini")
             && json::items(&advanced["excludedEnvVars"]).any(|n| n == name)
     };
-    let bytes = setup.text(&path).map(String::into_bytes).or_else(|_| std::fs::read(&path)).unwrap_or_default();
+    let bytes =
+        setup.text(&path).map(String::into_bytes).or_else(|_| std::fs::read(&path)).unwrap_or_default();
     let mut env = parse(&String::from_utf8_lossy(&bytes));
     env.retain(|name, _| (is_trusted || name == super::API_KEY) && !is_excluded(name));
     env.extend(setup.env.clone());

@@ -32,8 +32,11 @@ impl Settings {
 
         let values = merged(setup, &[&defaults, &user, &system])?;
         let trust = trust(setup, &values)?;
-        let values =
-            if trust == Some(true) { merged(setup, &[&defaults, &user, &workspace, &system])? } else { values };
+        let values = if trust == Some(true) {
+            merged(setup, &[&defaults, &user, &workspace, &system])?
+        } else {
+            values
+        };
         Ok(Self { values, trust })
     }
 }

@@ -31,7 +31,8 @@ pub(crate) fn plan(
         }
         Traffic::Gateway { key, relay, .. } => {
             let survey = plan.surveyed(survey())?;
-            let (upstreams, mut direct) = survey.map(|found| (found.upstreams, found.unrelayed)).unwrap_or_default();
+            let (upstreams, mut direct) =
+                survey.map(|found| (found.upstreams, found.unrelayed)).unwrap_or_default();
             let mut relayed = Vec::new();
             for upstream in upstreams {
                 let Ok(relay) = relay(&upstream) else {
@@ -51,7 +52,8 @@ pub(crate) fn plan(
                 plan.leave_traffic(&"the server relays none of its providers; `--provider` names one to use");
             }
             if !direct.is_empty() {
-                plan.notes.push(format!("Requests to these providers are not recorded: {}.", direct.join(", ")));
+                plan.notes
+                    .push(format!("Requests to these providers are not recorded: {}.", direct.join(", ")));
             }
         }
     }

@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::connection::delivery::{self, Recipient};
 use crate::connection::queue::Queue;
 use crate::connection::relays::Relays;
-use crate::connection::{self, Connection, Mode, Server, Target};
+use crate::connection::{self, Connection, Mode, Server, Target, sign_in};
 use crate::private_file::{self, Replacement};
 use crate::workplace;
 
@@ -64,10 +64,18 @@ pub fn run(config: Option<PathBuf>, args: Args) -> Result<()> {
     if args.undo {
         return undo(&agent, &folder, earlier);
     }
-    let server = server(&args, earlier.as_ref().and_then(|earlier| earlier.target.server()))?;
-    if args.print {
-        return fleet::print(&agent, server);
-    }
+    let earlier_server = earlier.as_ref().and_then(|earlier| earlier.target.server());
+    let server = match destination(&args, earlier_server)? {
+        None if args.print => return fleet::print(&agent, None, None),
+        None => None,
+        Some((url, mode)) => {
+            let key = key::known(&url, args.key_stdin, earlier_server)?;
+            if args.print {
+                return fleet::print(&agent, Some((url.to_string(), mode)), key);
+            }
+            Some(Server { key: key.map_or_else(|| sign_in::new_key(&url), Ok)?, url: url.to_string(), mode })
+        }
+    };
     let earlier = earlier.unwrap_or_default();
     let target = match (server, &earlier.target) {
         (Some(server), _) => Target::Server(server),
@@ -75,14 +83,26 @@ pub fn run(config: Option<PathBuf>, args: Args) -> Result<()> {
         (None, _) => Target::Local(Some(Config::find(config)?.path)),
     };
     let (recipient, program) = (Recipient::reach(&target)?, own_path()?);
-    let text = |path: &Path| path.to_str().map(String::from).with_context(|| format!("{} is not UTF-8", path.display()));
+    let text = |path: &Path| {
+        path.to_str().map(String::from).with_context(|| format!("{} is not UTF-8", path.display()))
+    };
     let hook = vec![text(&program)?, "hook".into(), agent.name.into(), text(&folder)?];
-    let server = target.server().map(|server| (server, &recipient, &*server.key));
-    let Proposal { rewrites, receipt } = propose(&agent, &super::run::setup(&[])?, hook, server, &earlier.receipt)?;
+    let relays = target.server().map(|server| Relays::of(server, &recipient.key)).transpose()?;
+    let Proposal { rewrites, receipt } = propose(
+        &agent,
+        &super::run::setup(&[])?,
+        hook,
+        target.server().zip(relays.as_ref()),
+        &earlier.receipt,
+    )?;
 
     let connection = Connection { target, program, receipt };
     let key = connection.target.server().map(|server| &*server.key);
-    let saved = Replacement::prepare(&folder.join(connection::FILE_NAME), Some(&serde_json::to_string(&connection)?), true)?;
+    let saved = Replacement::prepare(
+        &folder.join(connection::FILE_NAME),
+        Some(&serde_json::to_string(&connection)?),
+        true,
+    )?;
     let files = prepare(&rewrites, key)?;
     let url = |target: &Target| target.server().map(|server| server.url.clone());
     if url(&earlier.target) != url(&connection.target) {
@@ -97,12 +117,16 @@ pub fn run(config: Option<PathBuf>, args: Args) -> Result<()> {
     for file in rewrites.iter().filter(|file| holds(file, key) && file.path.is_symlink()) {
         writeln!(out, "{} is a link, and now holds your key. Do not commit it.", file.path.display())?;
     }
-    writeln!(out, "`wakeline doctor` checks this, and `wakeline connect {} --undo` takes it back.", agent.name)?;
+    writeln!(
+        out,
+        "`wakeline doctor` checks this, and `wakeline connect {} --undo` takes it back.",
+        agent.name
+    )?;
     Ok(io::stdout().write_all(&out)?)
 }
 
 /// What is not given stays as it was.
-fn server(args: &Args, earlier: Option<&Server>) -> Result<Option<Server>> {
+fn destination(args: &Args, earlier: Option<&Server>) -> Result<Option<(BaseUrl, Mode)>> {
     let mode = match args {
         Args { telemetry: true, .. } => Some(Mode::Telemetry),
         Args { hooks_only: true, .. } => Some(Mode::HooksOnly),
@@ -112,34 +136,43 @@ fn server(args: &Args, earlier: Option<&Server>) -> Result<Option<Server>> {
     let url = match (&args.server, earlier) {
         (Some(url), _) => url.clone(),
         (None, Some(earlier)) => earlier.remote()?.url,
-        (None, None) if args.key_stdin || args.telemetry || args.provider.is_some() => bail!("this needs `--server URL`"),
+        (None, None) if args.key_stdin || args.telemetry || args.provider.is_some() => {
+            bail!("this needs `--server URL`")
+        }
         (None, None) => return Ok(None),
     };
     let mode = mode.or(earlier.map(|earlier| earlier.mode.clone())).unwrap_or(Mode::HooksOnly);
-    Ok(Some(Server { key: key::find(&url, args.key_stdin, earlier)?, url: url.to_string(), mode }))
+    Ok(Some((url, mode)))
 }
 
-/// With a server comes the key to write.
 fn propose(
     agent: &Agent,
     setup: &Setup,
     hook: Vec<String>,
-    server: Option<(&Server, &Recipient, &str)>,
+    server: Option<(&Server, &Relays)>,
     earlier: &Receipt,
 ) -> Result<Proposal> {
-    let connect = |traffic: Traffic<'_>| {
-        let proposal = agent.connect(setup, &Wanted { hook: hook.clone(), traffic }, earlier);
-        proposal.with_context(|| format!("{} is left as it was", agent.title))
+    let relay;
+    let traffic = match server {
+        None | Some((Server { mode: Mode::HooksOnly, .. }, _)) => Traffic::Untouched,
+        Some((Server { mode: Mode::Telemetry, url, key }, _)) => Traffic::Telemetry { server: url, key },
+        Some((Server { url, key, .. }, relays)) => {
+            relay = |upstream: &_| relays.find(upstream);
+            Traffic::Gateway { server: url, key, relay: &relay }
+        }
     };
-    let Some((server @ Server { url, mode, .. }, recipient, key)) = server else { return connect(Traffic::Untouched) };
-    match mode {
-        Mode::HooksOnly => connect(Traffic::Untouched),
-        Mode::Telemetry => connect(Traffic::Telemetry { server: url, key }),
-        Mode::Gateway { provider } => {
-            let relays = Relays::of(server, &recipient.key, provider.as_deref())?;
-            connect(Traffic::Gateway { server: url, key, relay: &|upstream| relays.find(upstream) })
+    let proposal = agent.connect(setup, &Wanted { hook, traffic }, earlier);
+    let mut proposal = proposal.with_context(|| format!("{} is left as it was", agent.title))?;
+    if let Some((Server { url, .. }, relays)) = server {
+        let notes = &mut proposal.receipt.notes;
+        notes.extend(relays.unused_choice().map(|id| format!("It has no requests that `{id}` could serve.")));
+        if url.starts_with("http:") && wakeline_launch::loopback_host(url).is_none() {
+            notes.push(
+                "This server's URL is not HTTPS, so keys and prompts cross the network in the clear.".into(),
+            );
         }
     }
+    Ok(proposal)
 }
 
 fn undo(agent: &Agent, folder: &Path, earlier: Option<Connection>) -> Result<()> {
@@ -164,7 +197,11 @@ fn empty_queue(agent: &Agent, folder: &Path, target: &Target) -> Result<()> {
     let queue = Queue::of(folder);
     let _turn = queue.turn()?;
     if let Err(error) = delivery::deliver(agent, &queue, target) {
-        writeln!(io::stderr(), "wakeline: dropping {} hook events that waited: {error:#}", queue.files().len())?;
+        writeln!(
+            io::stderr(),
+            "wakeline: dropping {} hook events that waited: {error:#}",
+            queue.files().len()
+        )?;
     }
     Ok(queue.clear()?)
 }
@@ -174,7 +211,8 @@ fn holds(file: &Rewrite, key: Option<&str>) -> bool {
 }
 
 fn prepare(rewrites: &[Rewrite], key: Option<&str>) -> Result<Vec<Replacement>> {
-    let is_due = |file: &&Rewrite| file.new != file.old || holds(file, key) && private_file::is_shared(&file.path);
+    let is_due =
+        |file: &&Rewrite| file.new != file.old || holds(file, key) && private_file::is_shared(&file.path);
     let prepare = |file: &Rewrite| Replacement::prepare(&file.path, file.new.as_deref(), holds(file, key));
     rewrites.iter().filter(is_due).map(prepare).collect()
 }
@@ -191,7 +229,8 @@ fn summary(rewrites: &[Rewrite]) -> Result<Vec<u8>> {
 
 /// A package manager's link outlasts the version that it leads to.
 fn own_path() -> Result<PathBuf> {
-    let real = std::env::current_exe().and_then(|path| path.canonicalize()).context("cannot find this program")?;
+    let real =
+        std::env::current_exe().and_then(|path| path.canonicalize()).context("cannot find this program")?;
     let links = workplace::on_path("wakeline");
     Ok(links.into_iter().find(|link| link.canonicalize().is_ok_and(|target| target == real)).unwrap_or(real))
 }

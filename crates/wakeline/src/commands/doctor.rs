@@ -51,8 +51,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     }
     if !has_checked {
-        let (who, name) = args.agent.map_or(("No agent is".into(), "AGENT"), |a| (format!("{} is not", a.title), a.name));
-        writeln!(out, "{who} connected.\nFix: Run `wakeline connect {name}`, with `--server URL` if you have a server.")?;
+        let (who, name) =
+            args.agent.map_or(("No agent is".into(), "AGENT"), |a| (format!("{} is not", a.title), a.name));
+        writeln!(
+            out,
+            "{who} connected.\nFix: Run `wakeline connect {name}`, with `--server URL` if you have a server."
+        )?;
     }
     Ok(if has_checked && !has_faults { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -79,13 +83,20 @@ fn examine(agent: &Agent, setup: &Setup, folder: &Path, connection: &Connection)
     let place = server.map_or("the local database", |server| &server.url);
     lines.push(Line::Fine(format!("it reports to {place} as {}", recipient.owner)));
     if let Some((server, url)) = server.zip(connection.receipt.base_url.as_ref()) {
-        lines.push(match Relays::of(server, &recipient.key, None) {
-            Ok(relays) if relays.lacks(url) => Line::Fault(Fault::outdated(format!("the server has no provider at {url}"))),
+        lines.push(match Relays::of(server, &recipient.key) {
+            Ok(relays) if relays.lacks(url) => {
+                Line::Fault(Fault::outdated(format!("the server has no provider at {url}")))
+            }
             Ok(_) => Line::Fine(format!("the server relays {url}")),
-            Err(error) => Line::Fault(unreachable(&connection.target, &error)),
+            Err(error) => {
+                Line::Fault(Fault::new(format!("{error:#}"), "Connect it again, with `--server URL`."))
+            }
         });
     }
-    let delivered = queue.turn().map_err(Into::into).and_then(|_turn| delivery::deliver(agent, &queue, &connection.target));
+    let delivered = queue
+        .turn()
+        .map_err(Into::into)
+        .and_then(|_turn| delivery::deliver(agent, &queue, &connection.target));
     lines.push(match delivered {
         Ok(()) => Line::Fine("all hook events are delivered".into()),
         Err(error) => Line::Fault(Fault::new(
@@ -105,7 +116,9 @@ fn program(path: &Path) -> Line {
     let answer = Command::new(path).arg("--version").stdin(Stdio::null()).output();
     match answer.is_ok_and(|answer| answer.stdout.starts_with(b"wakeline ")) {
         true => Line::Fine(format!("its hooks run {}", path.display())),
-        false => Line::Fault(Fault::outdated(format!("its hooks run {}, which does not start", path.display()))),
+        false => {
+            Line::Fault(Fault::outdated(format!("its hooks run {}, which does not start", path.display())))
+        }
     }
 }
 
@@ -114,7 +127,9 @@ fn exposed_files(folder: &Path, connection: &Connection) -> Vec<Line> {
     let holds_key = |path: &Path| std::fs::read_to_string(path).is_ok_and(|text| text.contains(&server.key));
     (connection.receipt.paths().cloned().chain([folder.join(connection::FILE_NAME)]))
         .filter(|path| private_file::is_shared(path) && holds_key(path))
-        .map(|path| Line::Fault(Fault::outdated(format!("other users can read your key in {}", path.display()))))
+        .map(|path| {
+            Line::Fault(Fault::outdated(format!("other users can read your key in {}", path.display())))
+        })
         .collect()
 }
 
@@ -137,10 +152,14 @@ fn project(folder: &Path, recipient: &Recipient) -> Line {
         None if workplace::on_path("git").is_empty() => {
             Line::Fault(Fault::new("git is not on the PATH, so no session has a project", "Install git."))
         }
-        None => Line::Note("this folder has no git remote on a server, so its sessions have no project".into()),
+        None => {
+            Line::Note("this folder has no git remote on a server, so its sessions have no project".into())
+        }
         Some(project) if workplace::is_under(&project, recipient.project_roots.as_deref()) => {
             Line::Fine(format!("this folder's project is {project}"))
         }
-        Some(project) => Line::Note(format!("{project} is under none of the teams' groups, so its name stays private")),
+        Some(project) => {
+            Line::Note(format!("{project} is under none of the teams' groups, so its name stays private"))
+        }
     }
 }

@@ -39,15 +39,19 @@ struct Payload {
     source: Option<String>,
     cwd: Option<PathBuf>,
     transcript_path: Option<PathBuf>,
+    agent_transcript_path: Option<PathBuf>,
 }
 
 /// Runs the command if it is `hook`. This comes before any parser that could print, or exit with a status.
 pub fn intercept() -> bool {
     let args: Vec<_> = std::env::args_os().skip(1).collect();
-    let is_hook = args.first().is_some_and(|name| name == "hook") && !args.iter().any(|arg| arg == "--help" || arg == "-h");
+    let is_hook = args.first().is_some_and(|name| name == "hook")
+        && !args.iter().any(|arg| arg == "--help" || arg == "-h");
     match &args[..] {
         _ if !is_hook => {}
-        [_, flag, agent, folder] if flag == DELIVER => quietly(DELIVERY_LIMIT, || deliver(agent, folder.as_ref())),
+        [_, flag, agent, folder] if flag == DELIVER => {
+            quietly(DELIVERY_LIMIT, || deliver(agent, folder.as_ref()))
+        }
         [_, agent, rest @ ..] => {
             run(Args { agent: agent.to_string_lossy().into(), folder: rest.first().map(PathBuf::from) });
         }
@@ -89,19 +93,29 @@ fn enqueue(args: Args, input: impl Read) -> Result<()> {
     // A running agent keeps its hooks after `connect --undo`.
     let is_undone = args.folder.as_ref().is_some_and(|folder| !folder.join(connection::FILE_NAME).exists());
     let folder = args.folder.map_or_else(|| Connection::folder(&agent), Ok)?;
-    let is_local = || Connection::load(&folder).is_ok_and(|saved| saved.unwrap_or_default().target.server().is_none());
+    let is_local =
+        || Connection::load(&folder).is_ok_and(|saved| saved.unwrap_or_default().target.server().is_none());
     if is_undone || std::env::var_os(MUTED).is_some() && is_local() {
         return Ok(());
     }
 
     // Claude Code's `cwd` follows its shell, and a session stays in the project that it began in.
-    let began_in = std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| agent.name == "claude").map(PathBuf::from);
+    let began_in =
+        std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| agent.name == "claude").map(PathBuf::from);
     Queue::of(&folder).add(&Waiting {
-        session: Name::token(&payload.session_id).context("no session id")?,
+        session: Name::token(&payload.session_id)
+            .filter(|id| !id.starts_with('.'))
+            .context("no session id")?,
         event,
         at,
-        place: began_in.or(payload.cwd).filter(|path| path.is_absolute()).map_or(Place::Project(None), Place::Folder),
-        transcript: payload.transcript_path.filter(|path| ends_turn && path.is_absolute()),
+        place: began_in
+            .or(payload.cwd)
+            .filter(|path| path.is_absolute())
+            .map_or(Place::Project(None), Place::Folder),
+        transcript: payload
+            .agent_transcript_path
+            .or(payload.transcript_path)
+            .filter(|path| ends_turn && path.is_absolute()),
     })?;
     let mut delivery = Command::new(std::env::current_exe()?);
     delivery.args(["hook", DELIVER, agent.name]).arg(std::path::absolute(folder)?);
@@ -115,9 +129,11 @@ fn enqueue(args: Args, input: impl Read) -> Result<()> {
 /// The event, and whether a turn has ended with it.
 fn meaning(payload: &Payload) -> Option<(Event, bool)> {
     Some(match (&*payload.hook_event_name, payload.source.as_deref()) {
-        ("SessionStart", Some("compact")) | ("UserPromptSubmit" | "BeforeAgent" | "AfterTool", _) => (Event::Active, false),
+        ("SessionStart", Some("compact")) | ("UserPromptSubmit" | "BeforeAgent" | "AfterTool", _) => {
+            (Event::Active, false)
+        }
         ("SessionStart", _) => (Event::Started, false),
-        ("Stop" | "AfterAgent", _) => (Event::Active, true),
+        ("Stop" | "SubagentStop" | "AfterAgent", _) => (Event::Active, true),
         ("SessionEnd", _) => (Event::Completed, true),
         _ => return None,
     })

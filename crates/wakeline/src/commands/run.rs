@@ -75,7 +75,8 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
         deployment.local_user(&people, args.owner.as_deref())?,
         &deployment.secret()?,
     );
-    let project = workplace::project(&plan.folder, workplace::project_roots(&deployment.config, &people).as_deref());
+    let project =
+        workplace::project(&plan.folder, workplace::project_roots(&deployment.config, &people).as_deref());
     let machine = workplace::machine(&caller.key).as_deref().and_then(Machine::parse);
     let has_other_owner = deployment.local_user(&people, None).is_ok_and(|user| user.id != caller.owner);
     let key = Credential::from_random(KEY_PREFIX, rand::random());
@@ -92,7 +93,8 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
     let service = Service::private(&deployment, settings, move |record| {
         if let Record::Request(facts) = record {
             let origin = &mut facts.0.origin;
-            (origin.project, origin.machine) = (origin.project.take().or(project.clone()), origin.machine.or(machine));
+            (origin.project, origin.machine) =
+                (origin.project.take().or(project.clone()), origin.machine.or(machine));
             noted.lock().push(facts.0.id);
         }
     })?;
@@ -140,7 +142,13 @@ fn plan(config: &Config, agent: Option<Agent>, setup: &Setup) -> Result<Plan, St
     let providers =
         survey.upstreams.into_iter().map(|upstream| provider(config, upstream)).collect::<Result<_, _>>()?;
     let network = Network::new(|name| survey.env.get(name).cloned(), survey.extra_roots)?;
-    Ok(Plan { providers, unrelayed: survey.unrelayed, network, redirect: survey.redirect, folder: (agent.folder)(setup) })
+    Ok(Plan {
+        providers,
+        unrelayed: survey.unrelayed,
+        network,
+        redirect: survey.redirect,
+        folder: (agent.folder)(setup),
+    })
 }
 
 fn provider(config: &Config, Upstream { id, protocol, base_url, .. }: Upstream) -> Result<Provider, String> {

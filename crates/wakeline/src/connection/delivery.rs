@@ -1,11 +1,13 @@
 //! Takes the events in an agent's queue to its server, or to the local database.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use http::Method;
 use wakeline_console::{HookBatch, HookEvent, HookReceipt};
 use wakeline_core::{Caller, Clock, Credential, Name, OwnerKey};
@@ -17,6 +19,9 @@ use crate::config::Config;
 use crate::deployment::Deployment;
 use crate::remote::{self, Remote};
 use crate::workplace;
+
+/// An agent may write a turn's last lines just after its hook has run.
+const TRANSCRIPT_DELAY: Duration = Duration::from_millis(300);
 
 /// A target that has been reached, and what may be reported to it.
 pub struct Recipient {
@@ -65,7 +70,8 @@ impl Recipient {
         let batch = HookBatch { sent_at: Clock::system().now(), machine_fingerprint, events };
         match &self.sink {
             Sink::Server(remote) => {
-                remote::briefly(remote.ask::<HookReceipt>(Method::POST, "hooks", serde_json::to_vec(&batch)?)).map(drop)
+                remote::briefly(remote.ask::<HookReceipt>(Method::POST, "hooks", serde_json::to_vec(&batch)?))
+                    .map(drop)
             }
             Sink::Local(deployment, caller) => {
                 batch.records(caller, batch.sent_at).iter().for_each(|record| deployment.spool.push(record));
@@ -89,15 +95,41 @@ pub fn deliver(agent: &Agent, queue: &Queue, target: &Target) -> Result<()> {
         event: waiting.event,
         at: waiting.at,
         project: match &waiting.place {
-            Place::Project(project) => {
-                project.clone().filter(|project| workplace::is_under(project, recipient.project_roots.as_deref()))
-            }
+            Place::Project(project) => project
+                .clone()
+                .filter(|project| workplace::is_under(project, recipient.project_roots.as_deref())),
             Place::Folder(_) => None,
         },
     };
     for batch in events.chunks(HookBatch::MAX_EVENTS) {
         recipient.send(batch.iter().map(event).collect())?;
         batch.iter().try_for_each(|(file, _)| fs::remove_file(file))?;
+    }
+    match &recipient.sink {
+        Sink::Local(deployment, _) => import(&deployment.config.path, &events),
+        Sink::Server(_) => Ok(()),
+    }
+}
+
+/// With no gateway, requests are known only from transcripts. Importing is incremental, so one that fails is made
+/// up for at the end of the next turn.
+fn import(config: &Path, events: &[(PathBuf, Waiting)]) -> Result<()> {
+    let files =
+        events.iter().filter_map(|(_, waiting)| Some((waiting.transcript.as_ref()?, &waiting.session)));
+    // Sub-agents' transcripts are in a folder that is named after the session.
+    let paths: BTreeSet<_> =
+        files.flat_map(|(file, session)| [file.clone(), file.with_file_name(&**session)]).collect();
+    if paths.is_empty() {
+        return Ok(());
+    }
+    std::thread::sleep(TRANSCRIPT_DELAY);
+    let present: Vec<_> = paths.into_iter().filter(|path| path.exists()).collect();
+    // With no path it would import all history.
+    if !present.is_empty() {
+        let mut import = Command::new(std::env::current_exe()?);
+        let done =
+            import.arg("--config").arg(config).arg("import").args(present).stdin(Stdio::null()).output()?;
+        ensure!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr).trim());
     }
     Ok(())
 }

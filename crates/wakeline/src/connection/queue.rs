@@ -68,7 +68,8 @@ impl Queue {
     }
 
     pub fn clear(&self) -> io::Result<()> {
-        fs::remove_dir_all(&self.0).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        fs::remove_dir_all(&self.0)
+            .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
     }
 
     /// The right to deliver, for as long as the file is open.

@@ -14,7 +14,8 @@ use crate::remote::{self, Remote};
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 pub fn new_key(url: &BaseUrl) -> Result<String> {
-    let (remote, request) = (Remote::new(url.clone(), Credential::new(""))?, KeyRequest::new("wakeline connect"));
+    let (remote, request) =
+        (Remote::new(url.clone(), Credential::new(""))?, KeyRequest::new("wakeline connect"));
     let ask = || remote::briefly(remote.ask::<KeyGrant>(Method::POST, "keys", serde_json::to_vec(&request)?));
     ask().context("cannot sign in")?;
 

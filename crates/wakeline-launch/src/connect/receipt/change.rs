@@ -24,7 +24,9 @@ impl Change {
         match (self, self.value_in(document)) {
             (_, None) => false,
             // The user may have added headers of their own.
-            (Self::Set { path, value: Value::String(ours) }, Some(Value::String(now))) if !path.is_empty() => {
+            (Self::Set { path, value: Value::String(ours) }, Some(Value::String(now)))
+                if !path.is_empty() =>
+            {
                 now == ours || has_wakeline_key(ours) && now.contains(ours)
             }
             (Self::Set { value, .. }, Some(now)) => now == value,
@@ -111,7 +113,9 @@ impl Change {
     fn value_in<'a>(&self, document: &'a Document) -> Option<&'a Value> {
         match self {
             Self::Set { path, .. } => document.get(path).filter(|value| !path.is_empty() || *value != ""),
-            Self::Hook { event, .. } => hooks::find(&document.values, event).map(|(.., ours)| &ours["command"]),
+            Self::Hook { event, .. } => {
+                hooks::find(&document.values, event).map(|(.., ours)| &ours["command"])
+            }
         }
     }
 }
@@ -138,5 +142,5 @@ fn prune(document: &mut Document, original: &Document, path: &[String]) -> Resul
 
 fn host(url: &str) -> Option<&str> {
     let rest = url.strip_prefix("https://").or(url.strip_prefix("http://"))?;
-    rest.rsplit('@').next()?.split(['/', '?', '#']).next()
+    rest.split(['/', '?', '#']).next().filter(|_| !rest.contains('@'))
 }

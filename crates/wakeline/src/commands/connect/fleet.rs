@@ -7,22 +7,25 @@ use anyhow::Result;
 use wakeline_launch::{Agent, Proposal, Receipt, Setup};
 
 use crate::connection::delivery::Recipient;
-use crate::connection::{self, Connection, Server, Target};
+use crate::connection::relays::Relays;
+use crate::connection::{self, Connection, Mode, Server, Target};
 
 const KEY: &str = "{{WAKELINE_KEY}}";
 /// Absolute, so that no file of this machine is taken for one in it.
 const HOME: &str = "/{{HOME}}";
 const PROGRAM: &str = "wakeline";
 
-pub fn print(agent: &Agent, server: Option<Server>) -> Result<()> {
+/// With a `key`, the files fit the server's providers.
+pub fn print(agent: &Agent, server: Option<(String, Mode)>, key: Option<String>) -> Result<()> {
     let setup = Setup { home: HOME.into(), cwd: HOME.into(), root: HOME.into(), ..Setup::default() };
-    let recipient = server.clone().map(|server| Recipient::reach(&Target::Server(server))).transpose()?;
-    let reached = server.as_ref().zip(recipient.as_ref()).map(|(server, recipient)| (server, recipient, KEY));
+    let server = server.map(|(url, mode)| Server { url, mode, key: KEY.into() });
+    let relays = server.as_ref().map(|server| relays(server, key)).transpose()?;
     let hook = [PROGRAM, "hook", agent.name].map(String::from).into();
-    let Proposal { rewrites, receipt } = super::propose(agent, &setup, hook, reached, &Receipt::default())?;
+    let Proposal { rewrites, receipt } =
+        super::propose(agent, &setup, hook, server.as_ref().zip(relays.as_ref()), &Receipt::default())?;
 
     receipt.notes.iter().try_for_each(|note| writeln!(io::stderr(), "{note}"))?;
-    let target = server.map_or_else(Target::default, |server| Target::Server(Server { key: KEY.into(), ..server }));
+    let target = server.map_or_else(Target::default, Target::Server);
     let saved = serde_json::to_string(&Connection { target, program: PROGRAM.into(), receipt })?;
     let folder = Path::new(HOME).join(".local/share/wakeline/connections").join(agent.name);
     let files = rewrites.into_iter().filter_map(|file| Some((file.path, file.new?)));
@@ -31,4 +34,17 @@ pub fn print(agent: &Agent, server: Option<Server>) -> Result<()> {
         writeln!(io::stdout(), "{}", block.replace(HOME, &HOME[1..]))?;
     }
     Ok(())
+}
+
+fn relays(server: &Server, key: Option<String>) -> Result<Relays> {
+    if let Some(key) = key {
+        let server = Server { key, ..server.clone() };
+        return Relays::of(&server, &Recipient::reach(&Target::Server(server.clone()))?.key);
+    }
+    if let Mode::Gateway { .. } = server.mode {
+        let assumption =
+            "these files assume the starter configuration's providers. Set WAKELINE_KEY to ask the server";
+        writeln!(io::stderr(), "wakeline: {assumption}")?;
+    }
+    Relays::assumed(server)
 }

@@ -6,14 +6,14 @@ use anyhow::{Context, Result, ensure};
 use wakeline_gateway::BaseUrl;
 use wakeline_launch::AGENTS;
 
-use crate::connection::{Connection, Server, sign_in};
+use crate::connection::{Connection, Server};
 use crate::remote;
 
 const VARIABLE: &str = "WAKELINE_KEY";
 const MAX_BYTES: u64 = 4096;
 
-/// The one that is given, else one that `preferred` or another agent has for this server, else a new one.
-pub fn find(url: &BaseUrl, is_on_stdin: bool, preferred: Option<&Server>) -> Result<String> {
+/// The one that is given, else one that `preferred` or another agent has for this server, and that works.
+pub fn known(url: &BaseUrl, is_on_stdin: bool, preferred: Option<&Server>) -> Result<Option<String>> {
     let given = if is_on_stdin {
         let mut line = String::new();
         io::stdin().lock().take(MAX_BYTES).read_line(&mut line).context("cannot read the key")?;
@@ -24,18 +24,20 @@ pub fn find(url: &BaseUrl, is_on_stdin: bool, preferred: Option<&Server>) -> Res
     if let Some(given) = given {
         let key = given.trim_start_matches('\u{feff}').trim();
         // Agents' settings give other characters a meaning.
-        let is_plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+/=~".contains(c));
+        let is_plain =
+            !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+/=~".contains(c));
         ensure!(is_plain, "the key must be one line of letters, digits and any of - _ . + / = ~");
-        return Ok(key.into());
+        return Ok(Some(key.into()));
     }
 
     let others = AGENTS.iter().filter_map(|agent| Connection::load(&Connection::folder(agent).ok()?).ok()?);
-    let saved = preferred.cloned().into_iter().chain(others.filter_map(|other| other.target.server().cloned()));
+    let saved =
+        preferred.cloned().into_iter().chain(others.filter_map(|other| other.target.server().cloned()));
     for server in saved.filter(|server| server.url == url.to_string()) {
         match remote::briefly(server.remote()?.me()) {
             Err(error) if remote::status_of(&error) == Some(http::StatusCode::UNAUTHORIZED) => {}
-            answer => return answer.map(|_| server.key),
+            answer => return answer.map(|_| Some(server.key)),
         }
     }
-    sign_in::new_key(url)
+    Ok(None)
 }
