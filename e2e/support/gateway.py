@@ -23,7 +23,8 @@ class Mode(enum.StrEnum):
 
 
 @contextlib.contextmanager
-def gateway(wakeline: Wakeline, base_url: str, mode: Mode, **variables: str) -> Iterator[Server]:
+def gateway(wakeline: Wakeline, base_url: str | None, mode: Mode, **variables: str) -> Iterator[Server]:
+    """With no `base_url`, each provider is at its vendor's."""
     held = {"api_key": "file.provider.key"} if mode is Mode.API_KEY else {}
     wakeline.home.write("provider.key", GATEWAYS_KEY)
     wakeline.home.write("ada.key", WAKELINE_KEY)
@@ -31,10 +32,11 @@ def gateway(wakeline: Wakeline, base_url: str, mode: Mode, **variables: str) -> 
         database={"url": "sqlite://wakeline.db"},
         providers=[
             {"id": "mock-anthropic", "type": "anthropic", "base_url": base_url, **held},
-            {"id": "mock-openai", "type": "openai", "base_url": f"{base_url}/v1", **held},
+            {"id": "mock-openai", "type": "openai", "base_url": base_url and f"{base_url}/v1", **held},
             {"id": "mock-gemini", "type": "gemini", "base_url": base_url, **held},
         ],
         users=[{"email": "ada@example.com", "platform_admin": True, "keys": ["file.ada.key"]}],
+        teams=[{"id": "platform", "groups": ["acme/platform"]}],
         agent_analysis={"shadow_diagnostics_enabled": True},
     )
     with wakeline.serve(**variables) as server:

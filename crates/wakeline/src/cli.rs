@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    calibrate, configuration, connect, doctor, hook, delete_owner, demo, open, prices, recompute, run, serve, sessions,
+    calibrate, configuration, connect, delete_owner, demo, doctor, hook, open, prices, recompute, run, serve,
+    sessions,
 };
 use crate::config::Config;
 

@@ -180,7 +180,12 @@ fn console(store: &Arc<Store>, now: Time) -> Result<Router> {
         store: store.clone(),
         clock: Clock::manual(now),
         directory: Directory::open(people, store, |_| {})?,
-        agents: Agents { caller: Box::new(|_| None), record: Box::new(|_| Ok(())), providers: Vec::new(), all_projects: true },
+        agents: Agents {
+            caller: Box::new(|_| None),
+            record: Box::new(|_| Ok(())),
+            providers: Vec::new(),
+            all_projects: true,
+        },
         passwords: Default::default(),
         oidc: None,
         policy: Some(Policy::default()),

@@ -12,6 +12,7 @@ mod captures;
 mod claude_code;
 mod commands;
 mod configuration;
+mod connect;
 mod console;
 mod credentials;
 mod demo;

@@ -92,6 +92,10 @@ impl Gateway {
         Self { provider, clock, deployment, service: Some(service), folder }
     }
 
+    pub fn url(&self) -> String {
+        format!("http://{}", self.service.as_ref().unwrap().address)
+    }
+
     pub fn config_path(&self) -> PathBuf {
         self.folder.path().join("gateway.yaml")
     }
