@@ -36,7 +36,7 @@ def vendors_gateway(wakeline: Wakeline, mode: Mode) -> Iterator[Server]:
 
 
 def ended_session(wakeline: Wakeline) -> Json:
-    """The only session, once its hooks have reported its end, under the project and machine that `doctor` gives."""
+    """The only session, once it has ended. It has the project and the machine that `doctor` gives."""
 
     def has_ended() -> bool:
         return any(session["status"] == "completed" for session in wakeline.sessions())

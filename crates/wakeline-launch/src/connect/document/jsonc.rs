@@ -17,7 +17,7 @@ pub(super) fn set(text: &str, path: &[String], value: Option<&Value>) -> Option<
     let root = CstRootNode::parse(text, &Default::default()).ok()?;
     root.object_value_or_create()?;
     let (last, parents) = path.split_last()?;
-    let parent = parents.iter().try_fold(root.value()?, child)?;
+    let parent = parents.iter().map(String::as_str).try_fold(root.value()?, child)?;
     if let Some(array) = parent.as_array() {
         let index = last.parse().ok()?;
         let old = array.elements().into_iter().nth(index);
@@ -37,7 +37,7 @@ pub(super) fn set(text: &str, path: &[String], value: Option<&Value>) -> Option<
     Some(root.to_string())
 }
 
-fn child(parent: CstNode, key: &String) -> Option<CstNode> {
+fn child(parent: CstNode, key: &str) -> Option<CstNode> {
     if let Some(array) = parent.as_array() {
         return array.elements().into_iter().nth(key.parse().ok()?);
     }
