@@ -84,12 +84,20 @@ pub struct Fault {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
-    #[error("{} cannot be edited: {problem}", path.display())]
+    #[error("{} cannot be used: {problem}", path.display())]
     File { path: PathBuf, problem: String },
     #[error("{0}")]
     Refused(String),
-    #[error(transparent)]
-    Obstacle(#[from] Obstacle),
+}
+
+impl From<Obstacle> for ConnectError {
+    fn from(obstacle: Obstacle) -> Self {
+        let Obstacle::Unreadable(path) = obstacle else { return Self::Refused(obstacle.to_string()) };
+        let parsed = receipt::read(&path).and_then(|text| document::Document::parse(&path, text.as_deref()));
+        let problem =
+            parsed.err().unwrap_or("it must be plain JSON, with no comments or trailing commas".into());
+        Self::File { path, problem }
+    }
 }
 
 impl Agent {

@@ -18,6 +18,7 @@ const CONTENT_SWITCHES: [&str; 6] = [
 
 fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
     let (mut plan, file) = (Plan::default(), user_file(setup));
+    read(setup, &file)?;
     let handler = hooks::handler(wanted, hooks::TIMEOUT_SECONDS)?;
     hooks::EVENTS.iter().for_each(|event| plan.hook(&file, event, &handler));
 
@@ -73,6 +74,7 @@ fn effective_env(setup: &Setup) -> Result<Env, Obstacle> {
 }
 
 fn check(setup: &Setup, base_url: Option<&str>) -> Result<Vec<Fault>, Obstacle> {
+    read(setup, &user_file(setup))?;
     let mut faults = Vec::new();
     let of_folder = ["settings.json", "settings.local.json"].map(|name| setup.cwd.join(".claude").join(name));
     let files: Vec<_> =

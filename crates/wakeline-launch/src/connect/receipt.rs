@@ -135,7 +135,7 @@ fn has_places(path: &Path) -> bool {
     path.ends_with("hooks.json")
 }
 
-fn read(path: &Path) -> Result<Option<String>, String> {
+pub(super) fn read(path: &Path) -> Result<Option<String>, String> {
     match std::fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         read => read.map(Some).map_err(|error| error.to_string()),

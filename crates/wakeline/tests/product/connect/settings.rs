@@ -132,6 +132,7 @@ fn only_a_file_that_gets_the_key_becomes_private_and_a_link_stays_a_link() {
 fn a_file_that_cannot_be_edited_is_named_and_nothing_changes() {
     for (agent, name, content, problem) in [
         ("claude", CLAUDE, "{\n\"env\": {\"K\": \"sk-secret\" ]", "line 2 is not valid JSON"),
+        ("claude", CLAUDE, "{} // mine", "no comments"),
         ("claude", CLAUDE, "[]", "does not hold a JSON object"),
         ("claude", CLAUDE, r#"{"hooks": {"Stop": "sk-secret"}}"#, "`hooks.Stop` is not a list"),
         ("claude", CLAUDE, r#"{"hooks": 1}"#, "is of another type"),
