@@ -55,6 +55,8 @@ pub struct Route {
     /// Its section and its name in the navigation.
     pub menu: Option<(&'static str, &'static str)>,
     description: Option<Description>,
+    /// It takes no key either.
+    is_open: bool,
     answer: Answer,
 }
 
@@ -99,6 +101,24 @@ impl Routes {
                 .into_response()
         };
         self.add(method, path, None, Box::new(answer)).description = Some(Description::of::<I, O>(summary));
+    }
+
+    /// A JSON endpoint that needs no credential.
+    pub fn open<I, O>(
+        &mut self,
+        method: Method,
+        path: &str,
+        summary: &'static str,
+        handler: fn(&Console, &Incoming, I) -> Result<O, Failure>,
+    ) where
+        I: DeserializeOwned + JsonSchema + 'static,
+        O: Serialize + JsonSchema + 'static,
+    {
+        let answer = move |console: &Console, _: &Routes, incoming: &Incoming| {
+            incoming.read().and_then(|input| handler(console, incoming, input)).map(Json).into_response()
+        };
+        let route = self.add(method, path, None, Box::new(answer));
+        (route.description, route.is_open) = (Some(Description::of::<I, O>(summary)), true);
     }
 
     /// A file from the API.
@@ -241,7 +261,15 @@ impl Routes {
                 })
             }
         };
-        self.0.push_mut(Route { method, path: path.into(), needs, menu: None, description: None, answer })
+        self.0.push_mut(Route {
+            method,
+            path: path.into(),
+            needs,
+            menu: None,
+            description: None,
+            is_open: false,
+            answer,
+        })
     }
 }
 

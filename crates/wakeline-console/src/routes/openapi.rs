@@ -42,7 +42,7 @@ pub fn document(routes: &Routes) -> Value {
         operation["x-capabilities"] =
             route.needs.unwrap_or_default().iter().map(|capability| json!(capability)).collect();
         if route.needs.is_none() {
-            operation["security"] = json!([{"key": []}]);
+            operation["security"] = if route.is_open { json!([]) } else { json!([{"key": []}]) };
         }
         operation["responses"] = json!({
             "200": {"description": "Success", "content": content},
