@@ -6,7 +6,6 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::http::Method;
 use maud::html;
 use schemars::JsonSchema;
@@ -26,19 +25,19 @@ const PAGE: &str = "/admin/connect";
 pub fn add(routes: &mut Routes) {
     routes.page(Method::GET, PAGE, Capability::Account, |call, link| Ok(ask(call, &link, None)));
     routes.page(Method::POST, PAGE, Capability::Account, approve);
-    routes.public(Method::POST, "/api/v1/agents/keys", redeem);
+    routes.open(Method::POST, "/api/v1/agents/keys", "Trade an approved request for a key", redeem);
     routes.keyed(Method::GET, "/api/v1/agents/providers", "The providers that this server relays", providers);
 }
 
 /// A request for a key.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct KeyRequest {
     secret: String,
     /// What the key is for.
     name: Name,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct KeyGrant {
     /// `None` until the request is approved.
     pub key: Option<String>,
@@ -125,16 +124,15 @@ fn approve(call: &Call<'_>, approval: Approval) -> Result<Screen, Failure> {
     Ok(Screen::page("Approved", content))
 }
 
-fn redeem(console: &Console, incoming: &Incoming) -> Result<Json<KeyGrant>, Failure> {
-    let request: KeyRequest = incoming.read()?;
+fn redeem(console: &Console, incoming: &Incoming, request: KeyRequest) -> Result<KeyGrant, Failure> {
     let approver =
         console.store.end_sign_in(SignIn::Connect, approval_of(&request.id()), console.clock.now())?;
     let Some(user) = approver.and_then(|id| console.directory.people().active_user(id).cloned()) else {
-        return Ok(Json(KeyGrant { key: None }));
+        return Ok(KeyGrant { key: None });
     };
     let viewer = Viewer { id: user.id, user, capabilities: Capability::Account.into() };
     let created = keys::create(&Call { console, viewer: &viewer, incoming }, NewKey::named(request.name))?;
-    Ok(Json(KeyGrant { key: Some(created.secret) }))
+    Ok(KeyGrant { key: Some(created.secret) })
 }
 
 /// A provider, with its URL or a stand-in for that.
