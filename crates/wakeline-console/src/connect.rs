@@ -131,7 +131,10 @@ fn redeem(console: &Console, incoming: &Incoming, request: KeyRequest) -> Result
         return Ok(KeyGrant { key: None });
     };
     let viewer = Viewer { id: user.id, user, capabilities: Capability::Account.into() };
-    let created = keys::create(&Call { console, viewer: &viewer, incoming }, NewKey::named(request.name))?;
+    let created = keys::create(
+        &Call { console, viewer: &viewer, incoming, refusal: None },
+        NewKey::named(request.name),
+    )?;
     Ok(KeyGrant { key: Some(created.secret) })
 }
 
