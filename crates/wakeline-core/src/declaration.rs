@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::{Name, Origin, Source, Time};
+use crate::{ConversationId, Name, Origin, OwnerId, Source, Time};
 
 /// It joins its conversation by the owner and the session id of its `origin`. Without that id it is ignored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,23 @@ pub struct Declaration {
     pub event: Event,
     /// Which of the organisation's own agents it is.
     pub definition: Option<Name>,
+}
+
+/// A session id that turns out to be a sub-agent's, and that of the session or sub-agent which started it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SubAgent {
+    pub owner: OwnerId,
+    pub agent: Option<Name>,
+    pub child: Name,
+    pub parent: Name,
+    pub at: Time,
+}
+
+impl SubAgent {
+    /// The child's and the parent's.
+    pub fn conversations(&self) -> [ConversationId; 2] {
+        [&self.child, &self.parent].map(|id| ConversationId::of(self.owner, self.agent.as_ref(), Some(id)))
+    }
 }
 
 /// Starts and ends need not pair up.

@@ -34,6 +34,10 @@ pub enum Limit {
     ActivityExpired,
     NoComparisonGroup,
     CostNotRanked,
+    TelemetryOnly,
+    DurationUnknown,
+    PurposeUnknown,
+    ExportCutShort,
 }
 
 pub type Limits = EnumSet<Limit>;
@@ -75,6 +79,12 @@ impl Limit {
                 "There are fewer than six earlier successful sessions to compare it with."
             }
             Self::CostNotRanked => "Too little of its cost, or of its peers' cost, is known to rank it.",
+            Self::TelemetryOnly => "Only telemetry told of it, so its prompt, files and checks are unknown.",
+            Self::DurationUnknown => "Telemetry does not say when it began, so active time may be too low.",
+            Self::PurposeUnknown => "Telemetry does not tell a compaction or a title from a turn.",
+            Self::ExportCutShort => {
+                "The agent exits before it exports its last requests, so totals may be too low."
+            }
             Self::ModelNotPriced => "No price is known for the model.",
             Self::TierNotPriced => "No price is known for the service tier, speed or region that was used.",
             Self::RateMissing => "The model's price has no rate for something that was used.",

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Block, ConversationId, Declaration, McpCall, OwnerId, ReportedCall, Request, RequestLog, Time};
+use crate::{
+    Block, ConversationId, Declaration, McpCall, OwnerId, ReportedCall, Request, RequestLog, SubAgent, Time,
+};
 
 /// Storing a record twice is the same as storing it once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +23,7 @@ pub enum Record {
     },
     Declaration(Box<Declaration>),
     ReportedCall(Box<ReportedCall>),
+    SubAgent(Box<SubAgent>),
 }
 
 impl Record {
@@ -32,6 +35,7 @@ impl Record {
             Self::Blocks { owner, seen_at, .. } => (*owner, *seen_at),
             Self::Declaration(declaration) => (declaration.origin.owner, declaration.at),
             Self::ReportedCall(call) => (call.owner, call.at),
+            Self::SubAgent(link) => (link.owner, link.at),
         }
     }
 }
