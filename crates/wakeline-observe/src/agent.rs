@@ -36,6 +36,10 @@ pub struct Agent {
 }
 
 impl Agent {
+    pub fn called(name: &str) -> &'static Self {
+        AGENTS.into_iter().find(|agent| agent.name == name).unwrap_or(&OTHER)
+    }
+
     pub fn knows_its_tools(&self) -> bool {
         !self.tools.is_empty()
     }
@@ -60,7 +64,7 @@ impl Agent {
     }
 }
 
-fn is_coding_agent(name: &str) -> bool {
+pub fn is_coding_agent(name: &str) -> bool {
     AGENTS.iter().any(|agent| agent.name == name) || other::is_named(name)
 }
 
@@ -86,8 +90,7 @@ impl Sender {
     pub fn of(headers: &HeaderMap, body: &[u8]) -> Self {
         let (product, rest) =
             headers::text(headers, "user-agent").and_then(|text| text.split_once('/')).unwrap_or_default();
-        let declared =
-            headers::text(headers, "x-wakeline-agent").and_then(|name| Name::parse(&name.to_lowercase()));
+        let declared = headers::declared_agent(headers);
         let find = |test: &dyn Fn(&Agent) -> bool| AGENTS.into_iter().find(|agent| test(agent));
         let by_product = find(&|agent| (agent.is_product)(product));
         let sure = find(&|agent| declared.as_deref() == Some(agent.name)).or(by_product);
@@ -115,7 +118,7 @@ impl Sender {
         origin.is_coding_agent = self.name.as_deref().is_some_and(is_coding_agent);
         (origin.agent, origin.agent_version) = (self.name, self.version);
         (origin.thread, origin.purpose) = (claims.thread, claims.purpose);
-        origin.external_session = wire.header("x-wakeline-session-id").and_then(Name::parse);
+        origin.external_session = headers::declared_session(wire.headers);
         if origin.external_session.is_none() {
             if claims.sessions_disagree {
                 return Limit::SessionIdConflict.into();

@@ -1,11 +1,36 @@
-//! What a request's headers say, apart from its agent.
+//! What a request's headers say of it, whichever agent sent it.
 
 use http::HeaderMap;
-use wakeline_core::{Billing, Name};
+use wakeline_core::{Billing, Caller, Machine, Name, Origin};
 
 /// The first value of a header, if it is text and not blank.
 pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     str::from_utf8(headers.get(name)?.as_bytes()).ok().map(str::trim).filter(|value| !value.is_empty())
+}
+
+/// With the project, the machine and the environment.
+pub fn placed_origin(caller: &Caller, headers: &HeaderMap) -> Origin {
+    let header = |name| text(headers, name);
+    Origin {
+        project: header("x-wakeline-project").and_then(Name::full_path),
+        machine: header("x-wakeline-machine").and_then(Machine::parse),
+        environment: header("x-wakeline-environment").and_then(|name| Name::token(&name.to_lowercase())),
+        ..caller.origin()
+    }
+}
+
+/// Also with the agent and the session.
+pub fn declared_origin(caller: &Caller, headers: &HeaderMap) -> Origin {
+    let (agent, external_session) = (declared_agent(headers), declared_session(headers));
+    Origin { agent, external_session, ..placed_origin(caller, headers) }
+}
+
+pub fn declared_agent(headers: &HeaderMap) -> Option<Name> {
+    Name::parse(&text(headers, "x-wakeline-agent")?.to_lowercase())
+}
+
+pub fn declared_session(headers: &HeaderMap) -> Option<Name> {
+    Name::parse(text(headers, "x-wakeline-session-id")?)
 }
 
 /// How the client's own credential is billed, judged by its shape.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 
 /// No real request comes near this, and sums of counts below it cannot overflow.
-const MAX_COUNT: u64 = 1 << 32;
+pub const MAX_COUNT: u64 = 1 << 32;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Malformed;

@@ -2,8 +2,8 @@
 
 use http::HeaderMap;
 use wakeline_core::{
-    Caller, Inspection, Limit, Machine, Name, Operation, Origin, Purpose, Record, Request, RequestId,
-    RequestLog, Source, Tags, Time,
+    Caller, Inspection, Limit, Name, Operation, Origin, Purpose, Record, Request, RequestId, RequestLog,
+    Source, Tags, Time,
 };
 
 use crate::agent::{Sender, Wire};
@@ -50,14 +50,7 @@ pub struct Observer {
 
 impl Arrival<'_> {
     pub(crate) fn origin(&self) -> Origin {
-        let header = |name| headers::text(self.headers, name);
-        Origin {
-            tags: self.tags.clone(),
-            project: header("x-wakeline-project").and_then(Name::full_path),
-            machine: header("x-wakeline-machine").and_then(Machine::parse),
-            environment: header("x-wakeline-environment").and_then(|name| Name::token(&name.to_lowercase())),
-            ..self.caller.origin()
-        }
+        Origin { tags: self.tags.clone(), ..headers::placed_origin(self.caller, self.headers) }
     }
 }
 
