@@ -13,7 +13,7 @@ pub const MATCH_WITHIN: Duration = Duration::from_secs(2 * 60);
 pub struct Keys {
     pub response_id: Option<u64>,
     pub request_id: Option<u64>,
-    /// Of the agent and the tokens or, for a failure with none, its status.
+    /// Of the agent and the tokens or, for a failure with none, of the agent alone.
     pub usage: Option<u64>,
 }
 
@@ -37,8 +37,7 @@ impl Keys {
             // Some sources count cache writes as fresh input, so only the sum can be compared.
             usage: match usage.total_input().zip(usage.output) {
                 Some((input, output)) => Some(hash(agent, &[input, usage.cache_read.unwrap_or(0), output])),
-                None => (request.outcome == Outcome::Failed)
-                    .then(|| hash(agent, &[request.status.unwrap_or(0).into()])),
+                None => (request.outcome == Outcome::Failed).then(|| hash(agent, &[])),
             },
         }
     }

@@ -109,7 +109,10 @@ impl Group {
     fn may_be(&self, other: &Self) -> bool {
         let differ = |pick| self.key(pick).zip(other.key(pick)).is_some_and(|(ours, theirs)| ours != theirs);
         let is_unnamed = |group: &Self| group.models().next().is_none();
+        // Telemetry can tell of a failure without its status.
+        let failed_with = |group: &Self| group.lead().status.filter(|_| !group.0[0].has_whole_usage());
         self.sources().is_disjoint(other.sources())
+            && failed_with(self).zip(failed_with(other)).is_none_or(|(ours, theirs)| ours == theirs)
             && !differ(|keys| keys.response_id)
             && !differ(|keys| keys.request_id)
             && (is_unnamed(self)

@@ -1,16 +1,19 @@
 //! How a session's requests ended. It says nothing of whether the answers were good.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_core::Outcome;
+use wakeline_core::{Outcome, Purpose, Source};
 
 use super::ratio;
 use crate::price::PricedRequest;
 
 /// The factor of a session with no known result: neither rewarded nor punished.
 const UNKNOWN_PRIOR: f64 = 0.5;
+/// Longer than an agent backs off between attempts.
+const RETRY_WITHIN: Duration = Duration::from_secs(2 * 60);
 
 /// The four counts add up to the session's requests.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -72,15 +75,22 @@ impl OutcomeReport {
     }
 }
 
-/// For each request, whether it failed and its client then sent the same prompt again.
+/// For each request, whether it failed and its client then sent the same prompt again. Where the prompt was not
+/// seen, the next request of its thread is taken for that if it follows soon.
 pub fn wasted_attempts(requests: &[PricedRequest]) -> Vec<bool> {
-    let mut sent_later = HashSet::new();
+    let (mut sent_later, mut next_starts) = (HashSet::new(), HashMap::new());
     let mut wasted: Vec<bool> = requests
         .iter()
         .rev()
         .map(|PricedRequest { request, .. }| {
-            let repeated =
-                request.prompt.is_some() && !sent_later.insert((&request.origin.thread, request.prompt));
+            let origin = &request.origin;
+            let next =
+                next_starts.insert((&origin.thread, origin.purpose == Purpose::Side), request.started_at);
+            let repeated = match request.prompt {
+                Some(prompt) => !sent_later.insert((&origin.thread, prompt)),
+                None if request.sources.contains(Source::Gateway) => false,
+                None => next.is_some_and(|next| next <= request.ended_at + RETRY_WITHIN),
+            };
             repeated && request.outcome == Outcome::Failed
         })
         .collect();
