@@ -209,9 +209,47 @@ CREATE TABLE spend (
     with_input BIGINT NOT NULL,
     input BIGINT NOT NULL,
     with_output BIGINT NOT NULL,
-    output BIGINT NOT NULL
+    output BIGINT NOT NULL,
+    with_cache_read BIGINT NOT NULL,
+    cache_read BIGINT NOT NULL,
+    with_cache_write BIGINT NOT NULL,
+    cache_write BIGINT NOT NULL
 ) /*narrow*/;
 CREATE INDEX spend_awaiting_price ON spend (id) WHERE awaiting_price > 0;
+
+-- The same sums for each quarter of an hour, with fewer columns. Any time zone's days are made of these.
+CREATE TABLE spend_quarters (
+    id BYTEA PRIMARY KEY,
+    quarter BIGINT NOT NULL,
+    owner_id BYTEA NOT NULL,
+    project TEXT,
+    agent TEXT,
+    model TEXT,
+    billing TEXT NOT NULL,
+    requests BIGINT NOT NULL,
+    priced BIGINT NOT NULL,
+    awaiting_price BIGINT NOT NULL,
+    with_cost BIGINT NOT NULL,
+    cost_nano BIGINT NOT NULL,
+    cost_atto BIGINT NOT NULL,
+    with_input BIGINT NOT NULL,
+    input BIGINT NOT NULL,
+    with_output BIGINT NOT NULL,
+    output BIGINT NOT NULL,
+    with_cache_read BIGINT NOT NULL,
+    cache_read BIGINT NOT NULL,
+    with_cache_write BIGINT NOT NULL,
+    cache_write BIGINT NOT NULL
+) /*narrow*/;
+
+-- Each conversation that telemetry has shown to be a sub-agent's.
+CREATE TABLE sub_agents (
+    id BYTEA PRIMARY KEY,
+    owner_id BYTEA NOT NULL,
+    started_at BIGINT NOT NULL,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+CREATE INDEX sub_agents_by_age ON sub_agents (started_at);
 
 CREATE TABLE request_logs (
     id BYTEA PRIMARY KEY,

@@ -8,7 +8,7 @@ use crate::declarations::Declaring;
 use crate::sources::OwnerSources;
 use crate::{
     Result, Store, blocks, grouping, mcp_calls, observations, owners, prices, reported_calls, requests,
-    sessions,
+    sessions, sub_agents,
 };
 
 impl Store {
@@ -32,6 +32,7 @@ impl Store {
 
     pub(crate) fn store_batch(&self, tx: &mut Tx, records: &[Record]) -> Result<()> {
         let records = &owners::without_deleted(tx, records)?;
+        let records = &sub_agents::under_roots(tx, records)?;
         blocks::insert(tx, records)?;
         mcp_calls::insert(tx, records)?;
         reported_calls::insert(tx, records)?;

@@ -32,6 +32,7 @@ mod sign_ins;
 mod sources;
 mod spend;
 mod spool;
+mod sub_agents;
 mod worker;
 
 use std::sync::Arc;
@@ -53,7 +54,7 @@ pub use crate::reports::SessionDetail;
 pub use crate::request_logs::{LoggedRequest, RequestFilter};
 pub use crate::sessions::{SessionState, StoredSession};
 pub use crate::sign_ins::SignIn;
-pub use crate::spend::{Dimension, SpendFilter, SpendRow};
+pub use crate::spend::{Dimension, QUARTER_MS, SpendFilter, SpendRow};
 pub use crate::spool::Spool;
 
 pub struct Store {

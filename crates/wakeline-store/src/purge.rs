@@ -78,6 +78,12 @@ const OLD_REQUESTS: Sweep = Sweep {
 };
 const DELETE_SPEND: [&str; 1] = ["DELETE FROM spend WHERE id = ?1"];
 const OLD_SPEND: Sweep = Sweep { find: "SELECT id FROM spend WHERE id < ?1 LIMIT 2000", then: &DELETE_SPEND };
+const DELETE_QUARTER: [&str; 1] = ["DELETE FROM spend_quarters WHERE id = ?1"];
+const OLD_QUARTERS: Sweep =
+    Sweep { find: "SELECT id FROM spend_quarters WHERE id < ?1 LIMIT 2000", then: &DELETE_QUARTER };
+const DELETE_SUB_AGENT: [&str; 1] = ["DELETE FROM sub_agents WHERE id = ?1"];
+const OLD_SUB_AGENTS: Sweep =
+    Sweep { find: "SELECT id FROM sub_agents WHERE started_at < ?1 LIMIT 2000", then: &DELETE_SUB_AGENT };
 const OLD_SESSIONS: Sweep = Sweep {
     find: "SELECT id FROM sessions s WHERE started_at < ?1 AND ended_at < ?1 AND state = 'finalized'
            AND NOT EXISTS (SELECT 1 FROM requests WHERE session_id = s.id)
@@ -96,13 +102,15 @@ const OLD_HOURS: Sweep = Sweep {
     then: &["DELETE FROM governance_buckets WHERE id = ?1"],
 };
 
-const OF_OWNER: [Sweep; 8] = [
+const OF_OWNER: [Sweep; 10] = [
     Sweep { find: "SELECT id FROM declarations WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_DECLARATION },
     Sweep {
         find: "SELECT owner_id FROM passwords WHERE owner_id = ?1",
         then: &["DELETE FROM passwords WHERE owner_id = ?1"],
     },
     Sweep { find: "SELECT id FROM spend WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_SPEND },
+    Sweep { find: "SELECT id FROM spend_quarters WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_QUARTER },
+    Sweep { find: "SELECT id FROM sub_agents WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_SUB_AGENT },
     Sweep {
         find: "SELECT id FROM requests WHERE session_id IS NULL AND owner_id = ?1 LIMIT 2000",
         then: &DELETE_REQUEST,
@@ -147,7 +155,9 @@ impl Store {
             (&OLD_REPORTS, (now - retention.reports).into()),
             (&OLD_REQUESTS_OF_NO_SESSION, RequestId::before_all_at(usage).into()),
             (&OLD_REQUESTS, usage.into()),
-            (&OLD_SPEND, spend::before_day(usage.day())),
+            (&OLD_SPEND, spend::before(usage.day())),
+            (&OLD_QUARTERS, spend::before(spend::quarter(Time::of_day(usage.day())))),
+            (&OLD_SUB_AGENTS, usage.into()),
             (&OLD_SESSIONS, usage.into()),
             (&OLD_DECLARATIONS, usage.into()),
             (&OLD_HOURS, self.let_hours_expire(now)?.into()),

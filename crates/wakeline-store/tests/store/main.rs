@@ -26,4 +26,5 @@ mod schema;
 mod sources;
 mod spend;
 mod spool;
+mod sub_agents;
 mod worker;

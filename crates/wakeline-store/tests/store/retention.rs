@@ -140,7 +140,7 @@ fn deleting_an_owner_leaves_nothing_of_theirs_and_all_of_the_others(database: &D
     let counts = || {
         TABLES
             .iter()
-            .chain(&["owners", "session_redirects", "session_facets", "spend"])
+            .chain(&["owners", "session_redirects", "session_facets", "spend", "spend_quarters"])
             .map(|table| database.count(table))
             .collect::<Vec<_>>()
     };
