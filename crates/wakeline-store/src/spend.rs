@@ -1,16 +1,22 @@
-//! Daily sums of requests, tokens and cost. They change with the requests, so they always agree with them.
+//! Sums of requests, tokens and cost, by the day and by the quarter of an hour. They change with the requests, so
+//! they always agree with them.
+
+mod count;
+mod periods;
 
 use std::collections::BTreeMap;
 
-use wakeline_analysis::price::{PricedRequest, Pricing};
 use wakeline_analysis::session::Spend;
-use wakeline_core::{Billing, Money, Name, add_known};
-use xxhash_rust::xxh3::xxh3_128;
+use wakeline_core::{Billing, Money, Name, Time, add_known};
 
-use crate::db::{Param, Row, Tx, packed, params};
+pub use self::count::count;
+use crate::db::{Param, Row};
 use crate::{Result, Scope, Store};
 
-const SUMS: [&str; 10] = [
+/// Every time zone in use is a whole number of these from UTC.
+pub const QUARTER_MS: i64 = 15 * 60 * 1000;
+
+const SUMS: [&str; 14] = [
     "requests",
     "priced",
     "awaiting_price",
@@ -21,6 +27,10 @@ const SUMS: [&str; 10] = [
     "input",
     "with_output",
     "output",
+    "with_cache_read",
+    "cache_read",
+    "with_cache_write",
+    "cache_write",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,6 +66,9 @@ pub struct SpendRow {
     pub spend: Spend,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
+    /// These two are parts of the input.
+    pub cache_read_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
 }
 
 impl SpendRow {
@@ -65,121 +78,70 @@ impl SpendRow {
         self.spend.add(other.spend);
         self.input_tokens = add_known(self.input_tokens, other.input_tokens);
         self.output_tokens = add_known(self.output_tokens, other.output_tokens);
+        self.cache_read_tokens = add_known(self.cache_read_tokens, other.cache_read_tokens);
+        self.cache_write_tokens = add_known(self.cache_write_tokens, other.cache_write_tokens);
     }
 }
 
 impl Store {
     /// In the order of their keys.
     pub fn spend(&self, filter: &SpendFilter, by: &[Dimension]) -> Result<Vec<SpendRow>> {
-        let (from, to) = filter.days.map(|(from, to)| (before_day(from), before_day(to))).unzip();
+        let (from, to) = filter.days.map(|(from, to)| (before(from), before(to))).unzip();
         let conditions = filter
             .scope
             .conditions(true)
             .and("s.id >= ?", from)
             .and("s.id < ?", to)
             .and("s.team = ?", filter.team.as_ref());
-        let keys: Vec<_> = by.iter().map(|dimension| dimension.column()).chain(["s.billing"]).collect();
-        let (keys, sums) =
-            (keys.join(", "), SUMS.map(|column| format!("CAST(sum({column}) AS BIGINT)")).join(", "));
         let awaiting = if filter.awaiting_price { "awaiting_price > 0" } else { "requests > 0" };
         let owners =
             if by.contains(&Dimension::Owner) { "LEFT JOIN owners o ON o.id = s.owner_id" } else { "" };
-        let sql = format!(
-            "SELECT {keys}, {sums} FROM spend s {owners} WHERE {awaiting} AND {} GROUP BY {keys}",
-            conditions.sql()
-        );
-        let mut rows: BTreeMap<_, SpendRow> = BTreeMap::new();
-        for row in self.pool.read(|tx| tx.query(&sql, &conditions.params, |row| read(row, by.len())))? {
-            rows.entry(row.key.clone())
-                .or_insert_with(|| SpendRow { key: row.key.clone(), ..SpendRow::default() })
-                .add(&row);
-        }
-        Ok(rows.into_values().collect())
+        let sql =
+            select(by, "0", &format!("spend s {owners}"), &format!("{awaiting} AND {}", conditions.sql()));
+        Ok(merged(self.pool.read(|tx| tx.query(&sql, &conditions.params, |row| read(row, by.len())))?))
     }
 }
 
-/// Adds requests to the sums, or with a `sign` of -1 takes them out.
-pub fn count<'a>(
-    tx: &mut Tx,
-    requests: impl IntoIterator<Item = &'a PricedRequest>,
-    sign: i64,
-) -> Result<()> {
-    let mut sums: BTreeMap<_, [i64; 10]> = BTreeMap::new();
-    for priced in requests.into_iter().filter(|priced| priced.request.operation.may_be_billed()) {
-        let (request, origin) = (&priced.request, &priced.request.origin);
-        let names = [&origin.team, &origin.project, &origin.agent, &origin.agent_version, &request.model];
-        let key = (
-            request.started_at.day(),
-            origin.owner,
-            names,
-            &request.provider,
-            &origin.tags,
-            <&str>::from(request.bill.billing),
-        );
-        sums.entry(key)
-            .or_default()
-            .iter_mut()
-            .zip(amounts(priced))
-            .for_each(|(sum, amount)| *sum = sum.saturating_add(sign * amount));
+/// Counted from 1970.
+pub fn quarter(at: Time) -> i64 {
+    at.millis().div_euclid(QUARTER_MS)
+}
+
+/// Sorts before the ids of a day or a quarter, and after those of every earlier one.
+pub fn before(period: i64) -> Param<'static> {
+    id(period, 0)
+}
+
+fn id(period: i64, hash: u128) -> Param<'static> {
+    Param::Id(Some((u128::from(period.max(0).unsigned_abs()) << 96 | hash >> 32).to_be_bytes()))
+}
+
+/// The columns are `mark`, and then what [`read`] takes.
+fn select(by: &[Dimension], mark: &str, tables: &str, conditions: &str) -> String {
+    let keys: Vec<_> = by.iter().map(|dimension| dimension.column()).chain(["s.billing"]).collect();
+    let (keys, sums) =
+        (keys.join(", "), SUMS.map(|column| format!("CAST(sum({column}) AS BIGINT)")).join(", "));
+    format!("SELECT {mark}, {keys}, {sums} FROM {tables} WHERE {conditions} GROUP BY {keys}")
+}
+
+/// One row for each key, in their order.
+fn merged(parts: Vec<SpendRow>) -> Vec<SpendRow> {
+    let mut rows: BTreeMap<_, SpendRow> = BTreeMap::new();
+    for row in parts {
+        rows.entry(row.key.clone()).and_modify(|sum| sum.add(&row)).or_insert(row);
     }
-    let rows =
-        sums.iter().map(|(key, sums)| Ok((id(key.0, xxh3_128(&packed(key)?)), key, key.4.to_string(), sums)));
-    let rows = rows.collect::<Result<Vec<_>>>()?;
-    let sets = rows.iter().map(|(id, (day, owner, names, provider, _, billing), tags, sums)| {
-        let key = params![id.clone(), *day, *owner, *provider, tags.as_str(), *billing];
-        key.into_iter()
-            .chain(names.map(|name| name.as_ref().into()))
-            .chain(sums.map(Param::from))
-            .collect::<Vec<_>>()
-    });
-    let sql = format!(
-        "INSERT INTO spend (id, day, owner_id, provider, tags, billing, team, project, agent, agent_version, model, {})
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21)
-         ON CONFLICT (id) DO UPDATE SET {}",
-        SUMS.join(", "),
-        SUMS.map(|column| format!("{column} = spend.{column} + excluded.{column}")).join(", ")
-    );
-    tx.execute_each(&sql, sets)
-}
-
-/// Sorts before the ids of `day` and after those of every earlier one.
-pub fn before_day(day: i64) -> Param<'static> {
-    id(day, 0)
-}
-
-fn id(day: i64, hash: u128) -> Param<'static> {
-    Param::Id(Some((u128::from(day.max(0).unsigned_abs()) << 96 | hash >> 32).to_be_bytes()))
-}
-
-/// In the order of [`SUMS`].
-fn amounts(priced: &PricedRequest) -> [i64; 10] {
-    let (usage, cost) = (priced.request.bill.usage(), priced.total());
-    let tokens = |count: Option<u64>| [count.is_some().into(), count.unwrap_or(0).cast_signed()];
-    let ([with_input, input], [with_output, output]) = (tokens(usage.total_input()), tokens(usage.output));
-    let ((nano, atto), is_priced) = (cost.unwrap_or_default().columns(), priced.pricing() == Pricing::Priced);
-    [
-        1,
-        is_priced.into(),
-        priced.awaits_price().into(),
-        cost.is_some().into(),
-        nano,
-        atto,
-        with_input,
-        input,
-        with_output,
-        output,
-    ]
+    rows.into_values().collect()
 }
 
 fn read(row: &Row<'_>, dimensions: usize) -> Result<SpendRow> {
-    let sum = |index: usize| row.int(dimensions + 1 + index);
+    let sum = |index: usize| row.int(dimensions + 2 + index);
     let known =
         |flag: usize| Ok::<_, crate::Error>((sum(flag)? > 0).then_some(sum(flag + 1)?.unsigned_abs()));
     let cost = (sum(3)? > 0).then_some(Money::from_columns(sum(4)?, sum(5)?));
-    let billing = row.text(dimensions)?;
+    let billing = row.text(dimensions + 1)?;
     let when = |kind: Billing| cost.filter(|_| billing == Some(kind.into()));
     Ok(SpendRow {
-        key: (0..dimensions).map(|column| Ok(row.text(column)?.map(String::from))).collect::<Result<_>>()?,
+        key: (1..=dimensions).map(|column| Ok(row.text(column)?.map(String::from))).collect::<Result<_>>()?,
         requests: sum(0)?.unsigned_abs(),
         awaiting_price: sum(2)?.unsigned_abs(),
         spend: Spend {
@@ -190,6 +152,8 @@ fn read(row: &Row<'_>, dimensions: usize) -> Result<SpendRow> {
         },
         input_tokens: known(6)?,
         output_tokens: known(8)?,
+        cache_read_tokens: known(10)?,
+        cache_write_tokens: known(12)?,
     })
 }
 

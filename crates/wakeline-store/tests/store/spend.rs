@@ -4,7 +4,11 @@ use wakeline_store::{Dimension, SpendFilter, Store};
 use crate::database::Database;
 use crate::facts::*;
 
-on_both!(sums_follow_repeats_and_new_prices_exactly, spend_stays_with_the_team_and_the_day_of_each_request);
+on_both!(
+    sums_follow_repeats_and_new_prices_exactly,
+    spend_stays_with_the_team_and_the_day_of_each_request,
+    any_period_has_the_sum_of_its_requests
+);
 
 fn sums(store: &Store, filter: &SpendFilter, by: Dimension) -> Vec<String> {
     let rows = store.spend(filter, &[by]).unwrap();
@@ -52,4 +56,28 @@ fn spend_stays_with_the_team_and_the_day_of_each_request(database: &Database) {
         sums(&store, &SpendFilter { days: Some((day, day + 1)), ..SpendFilter::default() }, Dimension::Team)
     };
     assert_eq!([on(today), on(today + 1)], [vec!["- 1 0.004", "red 1 0.004"], vec!["blue 2 0.008"]]);
+}
+
+fn any_period_has_the_sum_of_its_requests(database: &Database) {
+    let (store, minutes) = (database.open(), Vec::from_iter((0..200).map(|index| index * 37)));
+    assert_eq!(store.spend_span().unwrap(), None);
+    let records: Vec<_> =
+        minutes.iter().map(|at| request("a", *at, if at % 2 == 0 { "gpt-5.4" } else { "local" })).collect();
+    // A second source takes each request out of the sums, and puts it in again.
+    store_each(&store, &Vec::from_iter(records.iter().map(|record| seen_by(Source::Telemetry, record))), 200);
+    store_each(&store, &records, 200);
+    assert_eq!(store.spend_span().unwrap(), Some([minute(0), minute(7350)]));
+
+    let edges = [-15, 0, 390, 720, 735, 2160, 3585, 5040, 7365];
+    let periods: Vec<_> = edges.iter().flat_map(|from| edges.map(|to| *from..to)).collect();
+    let ranges: Vec<_> = periods.iter().map(|period| minute(period.start)..minute(period.end)).collect();
+    for (period, rows) in periods.iter().zip(store.spend_in(&ranges, &[Dimension::Model]).unwrap()) {
+        let count =
+            |parity| minutes.iter().filter(|at| period.contains(at) && *at % 2 == parity).count() as u64;
+        let cost = |requests| Some(Money::from_columns(4_000_000 * requests as i64, 0));
+        let expected =
+            [(count(0), cost(count(0))), (count(1), None)].into_iter().filter(|(requests, _)| *requests > 0);
+        let found = rows.iter().map(|row| (row.requests, row.spend.total()));
+        assert_eq!(Vec::from_iter(found), Vec::from_iter(expected), "{period:?}");
+    }
 }
