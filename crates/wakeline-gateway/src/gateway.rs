@@ -10,6 +10,7 @@ use crate::forward::{AwsCredentials, Workspaces};
 use crate::intake::Intake;
 use crate::route::Router;
 use crate::target::Target;
+use crate::telemetry::Telemetry;
 use crate::{Settings, Worker};
 
 pub struct Gateway {
@@ -17,6 +18,7 @@ pub struct Gateway {
     pub(crate) clock: Clock,
     pub(crate) observer: Observer,
     pub(crate) intake: Intake,
+    pub(crate) telemetry: Telemetry,
     pub(crate) router: Router,
     pub(crate) aws: AwsCredentials,
     pub(crate) workspaces: Workspaces,
@@ -36,6 +38,7 @@ impl Gateway {
             clock,
             observer: Observer::default(),
             intake: Intake::default(),
+            telemetry: Telemetry::default(),
             router: Router::default(),
             aws: AwsCredentials::default(),
             workspaces: Workspaces::default(),

@@ -40,11 +40,15 @@ impl AsRef<[u8]> for Held {
 
 impl Default for Intake {
     fn default() -> Self {
-        Self { budget: Arc::new(Semaphore::new(BUDGET_BYTES)), decoders: Arc::new(Semaphore::new(4)) }
+        Self::new(BUDGET_BYTES, 4)
     }
 }
 
 impl Intake {
+    pub fn new(budget_bytes: usize, decoders: usize) -> Self {
+        Self { budget: Arc::new(Semaphore::new(budget_bytes)), decoders: Arc::new(Semaphore::new(decoders)) }
+    }
+
     pub async fn receive(&self, body: &mut Incoming) -> Result<Bytes, Refusal> {
         let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
         if declared.is_some_and(|length| length > MAX_BODY_BYTES) {
@@ -85,6 +89,19 @@ impl Intake {
             Ok(Err(DecodeError::TooLarge)) => Err(Refusal::TooLarge),
             Ok(Err(DecodeError::Unreadable)) | Err(_) => Ok(None),
         }
+    }
+
+    /// Does `work` in a decoder's place, and away from the thread that relays streams.
+    pub async fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<T> {
+        let place = self.decoders.clone().acquire_owned().await.ok();
+        let work = move || {
+            let _place = place;
+            work()
+        };
+        tokio::task::spawn_blocking(work).await.ok()
     }
 
     async fn reserve(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {

@@ -1,4 +1,4 @@
-//! Authenticates model and MCP traffic, relays it unchanged, and hands its facts over.
+//! Authenticates model and MCP traffic, relays it unchanged, and hands its facts over. It also receives telemetry.
 //!
 //! A model request passes through `target`, `auth`, `intake`, `route`, `forward` and `relay`, in that order.
 
@@ -18,6 +18,7 @@ mod route;
 mod settings;
 mod socket;
 mod target;
+mod telemetry;
 mod upstream;
 mod worker;
 

@@ -7,12 +7,13 @@ use percent_encoding::percent_decode_str;
 use wakeline_core::Operation;
 
 use crate::ProviderKind;
+use crate::telemetry::OTLP;
 
 /// Claude Code asks this to see whether the network is up.
 pub const HELLO: &str = "/api/hello";
 pub const MCP: &str = "/mcp/";
 const GEMINI_VERSIONS: [&str; 3] = ["/v1beta/", "/v1beta1/", "/v1alpha/"];
-const ROOTS: [&str; 5] = ["/v1/", "/model/", "/openai/", "/p/", MCP];
+const ROOTS: [&str; 6] = ["/v1/", "/model/", "/openai/", "/p/", MCP, OTLP];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Target<'a> {

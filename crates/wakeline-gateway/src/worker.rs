@@ -15,6 +15,7 @@ use crate::auth::Envelope;
 use crate::refusal::Refusal;
 use crate::relay::Relay;
 use crate::target::{HELLO, MCP, Target};
+use crate::telemetry::OTLP;
 use crate::upstream::Pool;
 use crate::{Gateway, ProviderKind, intake};
 
@@ -62,6 +63,9 @@ impl Worker {
         }
         let (dialect, mcp_server) = (target.dialect(&head.headers), target.path.strip_prefix(MCP));
         let mut envelope = Envelope { headers: head.headers, query: head.uri.query().map(String::from) };
+        if target.path.starts_with(OTLP) {
+            return Box::pin(self.receive_telemetry(&head.method, &target, envelope, incoming)).await;
+        }
         let upgrade = head.extensions.remove::<OnUpgrade>().filter(|_| asks_for_websocket(&envelope.headers));
         let answer = async {
             let (at, (key, ref caller)) =
