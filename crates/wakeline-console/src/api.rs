@@ -1,7 +1,7 @@
 //! The admin API. Pages call the same functions.
 
 pub mod calibration;
-mod export;
+pub mod export;
 pub mod logs;
 pub mod people;
 pub mod sessions;

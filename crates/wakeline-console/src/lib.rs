@@ -23,6 +23,7 @@ use wakeline_store::Store;
 
 pub use crate::access::Visibility;
 pub use crate::agents::{Agents, Me};
+pub use crate::api::export::inert as inert_cell;
 pub use crate::directory::Directory;
 use crate::failure::Failure;
 use crate::routes::{Incoming, Routes};

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    calibrate, configuration, delete_owner, demo, open, prices, recompute, run, serve, sessions,
+    calibrate, configuration, delete_owner, demo, open, prices, recompute, report, run, serve, sessions,
 };
 use crate::config::Config;
 
@@ -32,6 +32,8 @@ enum Command {
     Demo(demo::Args),
     /// List sessions, or show one
     Sessions(sessions::Args),
+    /// Print spend by day, week, month, project, model or agent
+    Report(report::Args),
     /// Print a link that signs you in to the pages, once
     Open(open::Args),
     /// Show or refresh the price catalog, or price stored requests again
@@ -69,6 +71,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Run(args) => run::run(config()?, args),
         Command::Serve(args) => serve::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Sessions(args) => sessions::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Report(args) => report::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Open(args) => open::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Prices(args) => prices::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Calibrate(args) => calibrate::run(config()?, args).map(|()| ExitCode::SUCCESS),

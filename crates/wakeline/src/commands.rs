@@ -7,6 +7,7 @@ pub mod demo;
 pub mod open;
 pub mod prices;
 pub mod recompute;
+pub mod report;
 pub mod run;
 pub mod serve;
 pub mod sessions;

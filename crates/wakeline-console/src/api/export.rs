@@ -81,7 +81,7 @@ fn file(extension: &str, kind: &str, bytes: Vec<u8>) -> Response {
 
 /// A spreadsheet runs a cell that starts like a formula. Where its separator is a semicolon, a cell also starts
 /// after each of those.
-fn inert(cell: String) -> String {
+pub fn inert(cell: String) -> String {
     let guard = |part: &str| {
         if part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']) {
             format!("'{part}")
