@@ -41,6 +41,17 @@ class ClaudeCode(Agent):
         servers = {"mcpServers": {"everything": {"command": MCP_SERVER}}}
         self._options += ["--mcp-config", json.dumps(servers)]
 
+    def use_telemetry(self, url: str, key: str) -> None:
+        self.home.env |= {
+            "CLAUDE_CODE_ENABLE_TELEMETRY": "1",
+            "CLAUDE_CODE_ENHANCED_TELEMETRY_BETA": "1",
+            "OTEL_EXPORTER_OTLP_ENDPOINT": f"{url}/otlp",
+            "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
+            "OTEL_EXPORTER_OTLP_COMPRESSION": "gzip",
+            "OTEL_EXPORTER_OTLP_HEADERS": f"x-wakeline-key={key}",
+            **{f"OTEL_{signal}_EXPORTER": "otlp" for signal in ["LOGS", "TRACES", "METRICS"]},
+        }
+
     def headless(self, prompt: str) -> list[str]:
         return [self.program, "--print", prompt, *self._options]
 

@@ -78,6 +78,15 @@ class Codex(Agent):
             {"mcp_servers.everything.command": MCP_SERVER, "mcp_servers.everything.required": True}
         )
 
+    def use_telemetry(self, url: str, key: str) -> None:
+        for exporter, signal in [("exporter", "logs"), ("trace_exporter", "traces")]:
+            http = {
+                "endpoint": f"{url}/otlp/v1/{signal}",
+                "protocol": "binary",
+                "headers.x-wakeline-key": key,
+            }
+            self._configure({f"otel.{exporter}.otlp-http.{name}": value for name, value in http.items()})
+
     def headless(self, prompt: str) -> list[str]:
         return [self.program, "exec", *PERMISSIONS, prompt]
 

@@ -5,6 +5,7 @@ import gzip
 import json
 import ssl
 import threading
+import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -77,6 +78,7 @@ class Connection(BaseHTTPRequestHandler):
             self.converse(request)
             return
         self.send_header("content-type", response.content_type)
+        self.send_header("request-id", f"req_{uuid.uuid4().hex}")
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
         if self.command != "HEAD":

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Gateway, PROVIDERS, Reply};
+use crate::support::{GEMINI, Gateway, PROVIDERS, Reply};
 
 pub struct Replay {
     pub gateway: Gateway,
@@ -14,16 +14,18 @@ pub struct Replay {
     pub requests: Vec<(Value, Value)>,
 }
 
+/// A file of `testdata`, without its ending.
+pub fn recording(name: &str) -> Value {
+    let path = format!("{}/../../testdata/{name}.json.zst", env!("CARGO_MANIFEST_DIR"));
+    serde_json::from_slice(&zstd::decode_all(&*std::fs::read(path).unwrap()).unwrap()).unwrap()
+}
+
 pub fn replay(name: &str) -> Replay {
-    let path = format!("{}/../../testdata/captures/{name}.json.zst", env!("CARGO_MANIFEST_DIR"));
-    let capture: Value =
-        serde_json::from_slice(&zstd::decode_all(&*std::fs::read(path).unwrap()).unwrap()).unwrap();
-    let (gateway, mut requests) = (
-        Gateway::with(&format!(
-            "{PROVIDERS}  - {{ id: gemini, type: gemini, base_url: '{{provider}}', api_key: k }}"
-        )),
-        Vec::new(),
-    );
+    replay_into(Gateway::with(&format!("{PROVIDERS}{GEMINI}")), name)
+}
+
+pub fn replay_into(gateway: Gateway, name: &str) -> Replay {
+    let (capture, mut requests) = (recording(&format!("captures/{name}")), Vec::new());
     for exchange in
         capture["exchanges"].as_array().unwrap().iter().filter(|exchange| !exchange["expected"].is_null())
     {

@@ -37,11 +37,10 @@ fn answering(gateway: &Gateway) -> Link {
     link
 }
 
-#[test]
-fn codex_is_recorded_as_it_was_served_and_its_warm_up_is_not() {
-    let packed = include_bytes!("../../../../testdata/captures/codex-ws.json.zst");
-    let capture: Value = serde_json::from_slice(&zstd::decode_all(&packed[..]).unwrap()).unwrap();
-    let (gateway, exchanges) = (Gateway::start(), capture["exchanges"].as_array().unwrap());
+/// Gives the exchanges.
+pub fn replay_codex(gateway: &Gateway) -> Vec<Value> {
+    let capture = crate::captures::recording("captures/codex-ws");
+    let exchanges = capture["exchanges"].as_array().unwrap();
     let headers = exchanges[0]["headers"].as_object().unwrap().iter();
     let call = gateway.anonymous("GET", "/v1/responses").header("x-wakeline-key", KEY);
     let call = headers.fold(call, |call, (name, value)| call.header(name, value.as_str().unwrap()));
@@ -51,7 +50,13 @@ fn codex_is_recorded_as_it_was_served_and_its_warm_up_is_not() {
         events_of(exchange["response"].as_str().unwrap()).for_each(|frame| link.down(frame));
         gateway.clock.advance(Duration::from_secs(2));
     }
+    exchanges.clone()
+}
 
+#[test]
+fn codex_is_recorded_as_it_was_served_and_its_warm_up_is_not() {
+    let gateway = Gateway::start();
+    let exchanges = replay_codex(&gateway);
     let (logs, served) = (gateway.list("request-logs"), &exchanges[1..]);
     assert_eq!(logs.len(), served.len());
     for (log, expected) in logs.iter().zip(served.iter().map(|exchange| &exchange["expected"])) {
