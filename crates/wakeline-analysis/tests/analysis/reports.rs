@@ -1,5 +1,7 @@
 //! Each expected figure is worked out by hand, in the comment beside it.
 
+mod findings;
+
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
@@ -63,6 +65,7 @@ fn report_with(turns: Vec<Logged>, blocks: Vec<Block>, policy: &Policy, peers: &
         session,
         requests,
         logs,
+        earlier: Vec::new(),
         blocks: blocks.into_iter().map(|block| (block.id, block)).collect(),
         mcp_calls: Vec::new(),
     };
