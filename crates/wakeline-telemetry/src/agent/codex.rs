@@ -13,12 +13,7 @@ use crate::key::Key;
 
 pub fn read(item: &Item<'_>, sender: &Sender, spawns: &Spawns, facts: &mut Facts<'_>) {
     match &*item.event() {
-        // Each event of a stream has a record. One more, under the last event's name, has the usage or the error.
-        "codex.sse_event" if item.is(Key::Kind, "response.completed") => {
-            if item.has(Key::InputTokenCount) || item.has(Key::ErrorMessage) {
-                facts.request(sender, item, response(item));
-            }
-        }
+        "codex.sse_event" if ends_a_response(item) => facts.request(sender, item, response(item)),
         "codex.api_request" if was_refused(item) => {
             let failure = Sighting {
                 failed: true,
@@ -45,6 +40,12 @@ pub fn read(item: &Item<'_>, sender: &Sender, spawns: &Spawns, facts: &mut Facts
         }
         _ => {}
     }
+}
+
+/// Each event of a stream has a record. One more, under the last event's name, has the usage or the error.
+fn ends_a_response(item: &Item<'_>) -> bool {
+    item.is(Key::Kind, "response.completed")
+        && (item.has(Key::InputTokenCount) || item.has(Key::ErrorMessage))
 }
 
 fn was_refused(item: &Item<'_>) -> bool {

@@ -100,6 +100,9 @@ fn check(name: &str, shapes: Value) {
         each_session(&alone, "outcome sources").iter().all(|of| *of == json!(["succeeded", ["telemetry"]]))
     );
 
+    let unseen = each_session(&alone, "report/sections/outcomes/state report/sections/skills/state");
+    assert_eq!(unseen[0], json!(["unknown", "unknown"]));
+
     // The gateway's figures are checked against what was served, so they are the measure here.
     let mut exact = String::from("outcome harness model usage cost_usd");
     exact += if name.starts_with("codex") { "" } else { " purpose" };
