@@ -5,7 +5,7 @@ use std::time::Duration;
 use wakeline_core::{OwnerId, RequestId, SessionId, Time};
 
 use crate::db::{Param, Tx};
-use crate::{Result, Store, sessions, spend};
+use crate::{Result, Store, request_logs, sessions, spend};
 
 /// A purge writes all the time, so its caller waits this long between batches to let other writers in.
 pub const PURGE_PAUSE: Duration = Duration::from_millis(20);
@@ -84,6 +84,9 @@ const OLD_QUARTERS: Sweep =
 const DELETE_SUB_AGENT: [&str; 1] = ["DELETE FROM sub_agents WHERE id = ?1"];
 const OLD_SUB_AGENTS: Sweep =
     Sweep { find: "SELECT id FROM sub_agents WHERE started_at < ?1 LIMIT 2000", then: &DELETE_SUB_AGENT };
+const DELETE_COUNT: [&str; 1] = ["DELETE FROM request_counts WHERE id = ?1"];
+const OLD_COUNTS: Sweep =
+    Sweep { find: "SELECT id FROM request_counts WHERE id < ?1 LIMIT 2000", then: &DELETE_COUNT };
 const OLD_SESSIONS: Sweep = Sweep {
     find: "SELECT id FROM sessions s WHERE started_at < ?1 AND ended_at < ?1 AND state = 'finalized'
            AND NOT EXISTS (SELECT 1 FROM requests WHERE session_id = s.id)
@@ -102,12 +105,13 @@ const OLD_HOURS: Sweep = Sweep {
     then: &["DELETE FROM governance_buckets WHERE id = ?1"],
 };
 
-const OF_OWNER: [Sweep; 10] = [
+const OF_OWNER: [Sweep; 11] = [
     Sweep { find: "SELECT id FROM declarations WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_DECLARATION },
     Sweep {
         find: "SELECT owner_id FROM passwords WHERE owner_id = ?1",
         then: &["DELETE FROM passwords WHERE owner_id = ?1"],
     },
+    Sweep { find: "SELECT id FROM request_counts WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_COUNT },
     Sweep { find: "SELECT id FROM spend WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_SPEND },
     Sweep { find: "SELECT id FROM spend_quarters WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_QUARTER },
     Sweep { find: "SELECT id FROM sub_agents WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_SUB_AGENT },
@@ -146,8 +150,10 @@ impl Store {
     pub fn purge(&self, retention: &Retention, now: Time) -> Result<bool> {
         // A log cannot be read without its request.
         let (logs, usage) = (now - retention.request_logs.min(retention.usage), now - retention.usage);
+        request_logs::counts::note_expiry(&self.pool, logs)?;
         self.sweep(&[
             (&OLD_LOGS, RequestId::before_all_at(logs).into()),
+            (&OLD_COUNTS, spend::before(logs.day())),
             (&OLD_MCP_CALLS, RequestId::before_all_at(logs).into()),
             (&OLD_BLOCKS, logs.day().into()),
             (&OLD_JOBS, (now - retention.queue).into()),

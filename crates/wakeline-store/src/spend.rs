@@ -44,6 +44,7 @@ pub enum Dimension {
     AgentVersion,
     Provider,
     Model,
+    Billing,
     /// A request's tags, all in one text.
     Tags,
 }
@@ -112,7 +113,7 @@ pub fn before(period: i64) -> Param<'static> {
     id(period, 0)
 }
 
-fn id(period: i64, hash: u128) -> Param<'static> {
+pub fn id(period: i64, hash: u128) -> Param<'static> {
     Param::Id(Some((u128::from(period.max(0).unsigned_abs()) << 96 | hash >> 32).to_be_bytes()))
 }
 
@@ -168,6 +169,7 @@ impl Dimension {
             Self::AgentVersion => "s.agent_version",
             Self::Provider => "s.provider",
             Self::Model => "s.model",
+            Self::Billing => "s.billing",
             Self::Tags => "s.tags",
         }
     }

@@ -27,6 +27,7 @@ mod relay;
 mod report;
 mod routes;
 mod sessions;
+mod sign_in;
 mod socket;
 mod support;
 mod telemetry;
