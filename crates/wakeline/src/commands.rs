@@ -10,6 +10,7 @@ pub mod hook;
 pub mod open;
 pub mod prices;
 pub mod recompute;
+pub mod report;
 pub mod run;
 pub mod serve;
 pub mod sessions;
