@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from support.agents import AGENTS
 from support.agents.claude_code import ClaudeCode
 from support.agents.codex import Codex
+from support.agents.gemini_cli import GeminiCli
 from support.agents.pi import Pi
 from support.browser import chromium, save_screenshots, visitor
 from support.connection import PROJECT, clone, connect, ended_session, vendors_gateway
@@ -98,6 +99,23 @@ def test_with_no_server_run_and_the_hooks_agree(kind, home, wakeline, provider, 
     session = ended_session(wakeline)
     assert (unhooked["project"], unhooked["machine"]) == (PROJECT, session["machine"])
     assert_recorded(wakeline, provider.served)
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex, GeminiCli])
+def test_telemetry_takes_the_place_of_the_gateway(kind, home, wakeline, provider, upstream):
+    agent = with_key(kind(home), upstream.url)
+
+    with gateway(wakeline, upstream.url, Mode.PASS_THROUGH) as server:
+        connect(wakeline, agent.program, "--server", server.url, "--telemetry")
+        home.run(agent.headless(PROMPT)).check_returncode()
+        ended_session(wakeline)
+
+    [session] = wakeline.sessions()
+    assert (set(session["sources"]), session["request_count"]) == (
+        {"telemetry", "hook"},
+        len(provider.served),
+    )
+    assert_only_credential(provider, OWN_KEY)
 
 
 def test_the_files_for_a_fleet_work_once_they_are_filled_in(home, wakeline, provider, proxy):
