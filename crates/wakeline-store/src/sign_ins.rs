@@ -16,6 +16,8 @@ const IDENTIFIED: &str = "SELECT owner_id FROM sso_identities WHERE subject = ?1
 pub enum SignIn {
     Link,
     Browser,
+    /// A user has approved a request for a key.
+    Connect,
     /// Signs nobody in. It shows that a browser has signed in before.
     Device,
 }

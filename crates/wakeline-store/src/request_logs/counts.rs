@@ -38,7 +38,7 @@ pub fn add<'a>(tx: &mut Tx, requests: impl Iterator<Item = &'a PricedRequest>, s
 /// An id from which on every request has its log, and how many of those requests meet `conditions`.
 pub(super) fn with_logs(tx: &mut Tx, conditions: Conditions<'_>) -> Result<(RequestId, u64)> {
     let day = first_whole_day(tx)?;
-    let conditions = conditions.and("r.id >= ?", Some(spend::before_day(day)));
+    let conditions = conditions.and("r.id >= ?", Some(spend::before(day)));
     let sql =
         format!("SELECT CAST(sum(requests) AS BIGINT) FROM request_counts r WHERE {}", conditions.sql());
     Ok((RequestId::before_all_at(Time::of_day(day)), conditions.number(tx, &sql)?))
