@@ -84,6 +84,10 @@ pub enum Lifetime {
     #[serde(rename = "12h")]
     #[strum(serialize = "12h")]
     TwelveHours,
+    /// OpenAI's extended retention, for models whose writes are neither billed nor counted.
+    #[serde(rename = "24h")]
+    #[strum(serialize = "24h")]
+    OneDay,
 }
 
 /// Cache writes by lifetime.
@@ -111,6 +115,7 @@ impl Lifetimes {
             Lifetime::ThirtyMinutes => Self { thirty_minutes: tokens, ..none },
             Lifetime::OneHour => Self { one_hour: tokens, ..none },
             Lifetime::TwelveHours => Self { twelve_hours: tokens, ..none },
+            Lifetime::OneDay => none,
         }
     }
 
