@@ -152,11 +152,11 @@ pub(crate) fn of(facts: &Facts, trace: &Trace<'_>, policy: &Policy) -> (Vec<Find
     let (mut ledger, mut histories) = (Ledger::new(&facts.requests), Histories::new(&facts.blocks));
     let uses = cache::follow(facts, trace, policy, &mut histories);
     cache::claim_misses(&uses, &mut ledger);
-    loops::claim(facts, trace, &mut ledger);
+    loops::claim(facts, trace, &mut histories, &mut ledger);
     unused::claim(trace, &mut ledger);
     oversized::claim(trace, &mut histories, &mut ledger);
     claim_limits(trace, &mut ledger);
-    let replay = cache::replay(&uses, &mut ledger);
+    let replay = cache::replay(&uses, facts.resumed_by.as_ref(), &mut ledger);
     (ledger.close(), replay)
 }
 

@@ -11,7 +11,7 @@ mod reported;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use wakeline_core::{
-    Block, BlockKind, Fingerprint, McpCall, Name, Note, Purpose, ReportedCall, RequestLog, ToolName,
+    Block, BlockKind, Fingerprint, Limit, McpCall, Name, Note, Purpose, ReportedCall, RequestLog, ToolName,
 };
 
 use self::calls::Calls;
@@ -21,6 +21,9 @@ use self::prompts::Prompts;
 use crate::mcp::Link;
 use crate::price::PricedRequest;
 use crate::session::{Activity, Session};
+
+/// Text takes about four bytes a token, and dense text three.
+const BYTES_PER_TOKEN: u64 = 3;
 
 /// All that is stored of one session.
 #[derive(Debug)]
@@ -32,6 +35,8 @@ pub struct Facts {
     pub logs: Vec<Option<RequestLog>>,
     /// Where earlier sessions of its conversation left its threads, in order of start.
     pub earlier: Vec<(PricedRequest, Option<RequestLog>)>,
+    /// The first turn of its conversation's next session.
+    pub resumed_by: Option<PricedRequest>,
     pub blocks: HashMap<Fingerprint, Block>,
     /// In order of start.
     pub mcp_calls: Vec<(McpCall, Link)>,
@@ -40,6 +45,8 @@ pub struct Facts {
 
 pub struct Trace<'a> {
     pub turns: Vec<Turn<'a>>,
+    /// The size of each of the [`Facts::earlier`] prompts.
+    pub earlier_text_bytes: Vec<Option<u64>>,
     /// In order of time.
     pub calls: Vec<TracedCall<'a>>,
     /// Each tool that was ever offered, and the size of its schema if that was sent.
@@ -87,6 +94,7 @@ impl<'a> Trace<'a> {
         let (mut prompts, mut calls) = (Prompts::new(&facts.blocks), Calls::default());
         let mut trace = Self {
             turns: Vec::with_capacity(facts.requests.len()),
+            earlier_text_bytes: earlier_text_bytes(facts),
             calls: Vec::new(),
             tools: BTreeMap::new(),
             announced_servers: BTreeSet::new(),
@@ -152,6 +160,20 @@ impl<'a> Trace<'a> {
     }
 }
 
+/// A reader of its own leaves these prompts' blocks new to the session's.
+fn earlier_text_bytes(facts: &Facts) -> Vec<Option<u64>> {
+    let mut prompts = None;
+    let mut size = |log: &RequestLog| {
+        Some(prompts.get_or_insert_with(|| Prompts::new(&facts.blocks)).read(log.tips?)?.0.text_bytes)
+    };
+    facts.earlier.iter().map(|(_, log)| size(log.as_ref()?)).collect()
+}
+
+/// `tokens` × `part` ÷ `whole`, and never more than `tokens`.
+pub(crate) fn share(tokens: u64, part: u64, whole: u64) -> Option<u64> {
+    (u128::from(part.min(whole)) * u128::from(tokens)).checked_div(whole.into()).map(|tokens| tokens as u64)
+}
+
 /// What came before the model last spoke is history, which a turn did not add even if it is the first to send it.
 fn added_from(new_blocks: &[&Block]) -> usize {
     new_blocks.iter().rposition(|block| block.kind == BlockKind::Assistant).map_or(0, |last| last + 1)
@@ -161,6 +183,15 @@ impl Turn<'_> {
     /// An estimate: these bytes' share of the prompt's text, times the measured input.
     pub fn tokens_in(&self, bytes: u64) -> Option<u64> {
         let (text, input) = (self.prompt.as_ref()?.text_bytes, self.priced.request.context_tokens?);
-        (text > 0).then(|| (u128::from(bytes.min(text)) * u128::from(input) / u128::from(text)) as u64)
+        share(input, bytes, text)
+    }
+
+    /// The same for charging. Images, encrypted blocks and a history that was not sent have tokens and no text, so
+    /// beside them a share needs a ceiling.
+    pub fn chargeable_tokens_in(&self, bytes: u64) -> u64 {
+        let is_partial =
+            !self.priced.request.limits.is_disjoint(Limit::HistoryHeldByProvider | Limit::BlockLimitReached);
+        let needs_ceiling = is_partial || self.prompt.as_ref().is_some_and(|prompt| prompt.has_opaque);
+        self.tokens_in(bytes).unwrap_or(0).min(if needs_ceiling { bytes / BYTES_PER_TOKEN } else { u64::MAX })
     }
 }

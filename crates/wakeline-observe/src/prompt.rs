@@ -29,6 +29,8 @@ pub struct Body<'a> {
     pub held_history: Json<'a>,
     /// The lifetime of an automatic cache breakpoint.
     automatic_lifetime: Option<Lifetime>,
+    /// What OpenAI's older models take in its place.
+    retention: Option<Lifetime>,
     /// It has turned off caching without markers.
     explicit_caching: bool,
     settings: Vec<(Setting, Json<'a>)>,
@@ -120,6 +122,10 @@ impl<'a> Body<'a> {
             }
             "thread" if value.get("previous_message_id").is_set() => self.held_history = value,
             "cache_control" => self.automatic_lifetime = canonical::marker_lifetime(value),
+            "prompt_cache_retention" if value.is("24h") => self.retention = Some(Lifetime::OneDay),
+            "prompt_cache_retention" if value.is("in_memory") || value.is("in-memory") => {
+                self.retention = Some(Lifetime::FiveMinutes)
+            }
             "prompt_cache_options" => {
                 self.automatic_lifetime = value.get("ttl").text().and_then(|ttl| ttl.parse().ok());
                 self.explicit_caching = value.get("mode").is("explicit");
@@ -150,7 +156,7 @@ impl<'a> Body<'a> {
         self.chains()
             .into_iter()
             .filter_map(|chain| chain.shortest_lifetime)
-            .chain(self.automatic_lifetime)
+            .chain(self.automatic_lifetime.or(self.retention))
             .min()
     }
 

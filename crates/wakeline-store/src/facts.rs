@@ -1,25 +1,18 @@
 //! Reads all that is stored of some sessions, in a few queries however many they are.
 
-use std::collections::{HashMap, HashSet};
+mod neighbours;
+
+use std::collections::HashMap;
 
 use wakeline_analysis::price::PricedRequest;
 use wakeline_analysis::trace::Facts;
-use wakeline_core::{Purpose, RequestLog, SessionId};
+use wakeline_core::{RequestLog, SessionId};
 
+pub use self::neighbours::reopen_neighbours;
 use crate::db::{Tx, params};
 use crate::{Result, StoredSession, blocks, mcp_calls, reported_calls};
 
 type Logged = (PricedRequest, Option<RequestLog>);
-
-/// Two, since the last may hold only a side request.
-const EARLIER_SESSIONS: &str = "
-    SELECT s.id, e.id FROM sessions s JOIN sessions e ON e.conversation = s.conversation
-    WHERE s.id = ?1 AND e.started_at < s.started_at AND e.request_count > 0 ORDER BY e.ended_at DESC LIMIT 2";
-/// A thread that was silent for more requests than these is not found.
-const LAST_REQUESTS: &str = "
-    SELECT r.facts, l.facts
-    FROM (SELECT id, facts FROM requests WHERE session_id = ?1 AND started_at < ?2 ORDER BY started_at DESC, id DESC LIMIT 64) r
-    LEFT JOIN request_logs l ON l.id = r.id";
 
 /// In the order of `sessions`.
 pub fn load(tx: &mut Tx, sessions: &[StoredSession]) -> Result<Vec<Facts>> {
@@ -41,49 +34,19 @@ pub fn load(tx: &mut Tx, sessions: &[StoredSession]) -> Result<Vec<Facts>> {
             requests,
             logs,
             earlier: Vec::new(),
+            resumed_by: None,
             blocks: HashMap::new(),
             mcp_calls: Vec::new(),
             reported: Vec::new(),
         }
     };
     let mut facts: Vec<_> = sessions.iter().map(with_requests).collect();
-    fill_earlier(tx, &mut facts)?;
+    neighbours::fill_earlier(tx, &mut facts)?;
+    neighbours::fill_resumed_by(tx, &mut facts)?;
     fill_blocks(tx, &mut facts)?;
     mcp_calls::fill(tx, &mut facts)?;
     reported_calls::fill(tx, &mut facts)?;
     Ok(facts)
-}
-
-/// Gives a session that resumes a conversation the last turn, and the last compaction, of each of its threads.
-fn fill_earlier(tx: &mut Tx, sessions: &mut [Facts]) -> Result<()> {
-    let named = sessions.iter().filter(|facts| facts.session.external_id.is_some());
-    let mut earlier: HashMap<_, Vec<_>> = HashMap::new();
-    tx.query_each(EARLIER_SESSIONS, named.map(|facts| params![facts.session.id]), |row| {
-        earlier.entry(row.id(0, SessionId::from_bytes)?).or_default().push(row.id(1, SessionId::from_bytes)?);
-        Ok(())
-    })?;
-    for facts in sessions {
-        let Some(ids) = earlier.get(&facts.session.id) else { continue };
-        let sets = ids.iter().map(|id| params![*id, facts.session.totals.started_at]);
-        let mut rows: Vec<Logged> =
-            tx.query_each(LAST_REQUESTS, sets, |row| Ok((row.facts(0)?, row.optional_facts(1)?)))?;
-        rows.sort_by_key(|(priced, _)| std::cmp::Reverse((priced.request.started_at, priced.request.id)));
-        let mut wanted: HashSet<_> = facts
-            .requests
-            .iter()
-            .flat_map(|priced| {
-                [Purpose::Turn, Purpose::Compaction]
-                    .map(|it| (priced.request.origin.thread.clone(), it as u8))
-            })
-            .collect();
-        rows.retain(|(PricedRequest { request, .. }, _)| {
-            request.context_tokens.is_some()
-                && wanted.remove(&(request.origin.thread.clone(), request.origin.purpose as u8))
-        });
-        rows.reverse();
-        facts.earlier = rows;
-    }
-    Ok(())
 }
 
 /// The earlier requests pass for the session's own while the blocks are read.

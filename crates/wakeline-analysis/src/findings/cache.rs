@@ -5,10 +5,10 @@ mod lifetime;
 mod lineage;
 mod sent;
 
-use wakeline_core::{Lifetime, Money};
+use wakeline_core::{Lifetime, Money, Purpose};
 
 pub use self::lifetime::{LifetimeCost, replay};
-use self::lineage::{Baseline, Threads};
+use self::lineage::{Baseline, Lineage, Threads};
 use self::sent::{Routes, Sent};
 use super::history::Histories;
 use super::ledger::{Claim, Ledger};
@@ -53,7 +53,8 @@ pub fn follow<'a>(
     policy: &Policy,
     histories: &mut Histories<'a>,
 ) -> Vec<CacheUse<'a>> {
-    let earlier = facts.earlier.iter().map(|(priced, log)| (None, priced, log.as_ref(), None));
+    let earlier = facts.earlier.iter().zip(&trace.earlier_text_bytes);
+    let earlier = earlier.map(|((priced, log), text_bytes)| (None, priced, log.as_ref(), *text_bytes));
     let own = trace.turns.iter().enumerate().map(|(index, turn)| {
         (Some(index), turn.priced, turn.log, turn.prompt.as_ref().map(|prompt| prompt.text_bytes))
     });
@@ -66,7 +67,8 @@ pub fn follow<'a>(
             continue;
         };
         (sent.text_bytes, sent.is_inherited) = (text_bytes, turn.is_none());
-        let baseline = threads.baseline(&sent, histories);
+        let is_side = priced.request.origin.purpose == Purpose::Side;
+        let baseline = (!is_side).then(|| threads.baseline(&sent, histories)).flatten();
         // A request that only reads does not say for how long.
         let renewed = baseline.as_ref().filter(|_| sent.written == 0).and_then(|it| it.sent.lifetime);
         sent.lifetime = sent.lifetime.or(renewed).or(sent.route.profile.default_lifetime);
@@ -77,20 +79,29 @@ pub fn follow<'a>(
             miss: miss(&baseline, &sent, histories),
         });
         uses.extend(turn.map(|turn| CacheUse { turn, priced, lifetime: sent.lifetime, reuse }));
-        threads.add(sent);
+        if !is_side {
+            threads.add(sent);
+        }
     }
     uses
 }
 
 fn miss(baseline: &Baseline<'_, '_>, sent: &Sent<'_>, histories: &Histories<'_>) -> Option<Miss> {
     let (left, basis) = baseline.sent.left_in_cache(histories)?;
+    let missed = |expected: u64| {
+        let least = MIN_MISSED_TOKENS.max(expected.saturating_mul(MIN_MISSED_PERCENT) / 100 + 1);
+        expected.checked_sub(sent.read).filter(|tokens| *tokens >= least)
+    };
     let expected = left.min(sent.cacheable());
-    let tokens = expected.saturating_sub(sent.read);
-    (tokens >= MIN_MISSED_TOKENS && tokens.saturating_mul(100) > expected.saturating_mul(MIN_MISSED_PERCENT))
-        .then(|| {
-            let (cause, also, subject) = causes::explain(baseline, sent, left, histories);
-            Miss { tokens, basis, cause, also, subject }
-        })
+    let measured = missed(expected)?;
+    let kept =
+        sent.kept_of(baseline.sent, left, histories).filter(|_| baseline.lineage != Lineage::Compacted);
+    let (tokens, basis) = match kept.filter(|kept| *kept < expected) {
+        Some(kept) => (missed(kept)?, Basis::Estimated),
+        None => (measured, basis),
+    };
+    let (cause, also, subject) = causes::explain(baseline, sent, left, histories);
+    Some(Miss { tokens, basis, cause, also, subject })
 }
 
 pub fn claim_misses(uses: &[CacheUse<'_>], ledger: &mut Ledger<'_>) {

@@ -1,6 +1,6 @@
 //! The histories of a session's requests as one tree, in which any two are compared in logarithmic time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::iter::successors;
 use std::ops::Index;
 
@@ -9,6 +9,8 @@ use wakeline_core::{Block, BlockKind, Fingerprint};
 /// A history, as the place of its last message. A parent's is lower than its children's.
 pub type Place = usize;
 const EMPTY: Place = 0;
+/// How many of a history's last messages are searched. It bounds the work for one request.
+pub const SEARCHED: usize = 512;
 
 pub struct Histories<'a> {
     blocks: &'a HashMap<Fingerprint, Block>,
@@ -26,7 +28,7 @@ pub struct Node<'a> {
     /// These cover the whole history up to here.
     pub messages: u64,
     pub text_bytes: u64,
-    pub has_opaque: bool,
+
     /// It has more than the instructions and tools that some protocols put first.
     pub has_begun: bool,
 }
@@ -56,7 +58,7 @@ impl<'a> Histories<'a> {
                 jump: if doubles { near.jump } else { place },
                 messages: parent.messages + 1,
                 text_bytes: parent.text_bytes + if block.opaque { 0 } else { block.bytes },
-                has_opaque: parent.has_opaque || block.opaque,
+
                 has_begun: parent.has_begun || !is_preamble(block),
             });
             place = self.nodes.len() - 1;
@@ -88,6 +90,14 @@ impl<'a> Histories<'a> {
             place = if self[jump].messages >= messages { jump } else { parent };
         }
         place
+    }
+
+    /// `new` up to its last message that `old` has too, wherever that stands.
+    pub fn last_shared(&self, old: Place, new: Place) -> Place {
+        let fork = self.fork(old, new);
+        let old: HashSet<_> = self.since(fork, old).take(SEARCHED).map(|block| block.content).collect();
+        let is_shared = |place: &Place| self[*place].block.is_some_and(|block| old.contains(&block.content));
+        self.ancestors(new).take_while(|place| *place != fork).take(SEARCHED).find(is_shared).unwrap_or(fork)
     }
 
     /// The longest history that both start with.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use wakeline_core::{Deed, FileOp, Fingerprint, Name, Note, Outcome, Purpose, ToolResult};
 
+use super::history::{Histories, Place};
 use super::ledger::{Claim, Ledger};
 use super::{Basis, Cause, FindingKind, Subject};
 use crate::trace::{Facts, Trace, TracedCall};
@@ -25,8 +26,10 @@ struct Step<'t, 'a> {
     arguments: Option<Fingerprint>,
     /// `None` when only the result's size is known.
     result: Option<&'a ToolResult>,
-    /// How many writes the session had made before it, and with it.
-    writes: (u64, u64),
+    /// That of the request that issued it.
+    history: Option<Place>,
+    /// How many changes may have been made before it, and with it.
+    changes: (u64, u64),
 }
 
 struct Run<'t, 'a> {
@@ -36,10 +39,10 @@ struct Run<'t, 'a> {
     varies: bool,
 }
 
-pub fn claim(facts: &Facts, trace: &Trace<'_>, ledger: &mut Ledger<'_>) {
+pub fn claim(facts: &Facts, trace: &Trace<'_>, histories: &mut Histories<'_>, ledger: &mut Ledger<'_>) {
     let mut issued = vec![0_u64; trace.turns.len()];
     trace.calls.iter().filter_map(|call| call.issued).for_each(|(turn, _)| issued[turn] += 1);
-    let mut runs = runs(facts, trace, &issued);
+    let mut runs = runs(facts, trace, &issued, histories);
     runs.sort_by_key(|run| run.turns[0]);
     let mut shares = issued.clone();
     for Run { last: Step { call, .. }, turns, .. } in runs {
@@ -58,9 +61,14 @@ pub fn claim(facts: &Facts, trace: &Trace<'_>, ledger: &mut Ledger<'_>) {
     }
 }
 
-fn runs<'t, 'a>(facts: &'a Facts, trace: &'t Trace<'a>, issued: &[u64]) -> Vec<Run<'t, 'a>> {
+fn runs<'t, 'a>(
+    facts: &'a Facts,
+    trace: &'t Trace<'a>,
+    issued: &[u64],
+    histories: &mut Histories<'_>,
+) -> Vec<Run<'t, 'a>> {
     let (results, tasks) = (results(facts), tasks(trace, issued));
-    let (mut open, mut ended, mut writes) = (HashMap::<usize, Vec<Run<'_, '_>>>::new(), Vec::new(), 0);
+    let (mut open, mut ended, mut writes) = (HashMap::<usize, (Vec<Run<'_, '_>>, u64)>::new(), Vec::new(), 0);
     for call in &trace.calls {
         let Some((turn, made)) = call.issued else { continue };
         let before = writes;
@@ -73,9 +81,18 @@ fn runs<'t, 'a>(facts: &'a Facts, trace: &'t Trace<'a>, issued: &[u64]) -> Vec<R
             continue;
         }
         let result = results.get(&made.key).copied().flatten().filter(|_| !made.key_is_positional);
-        let step = Step { call, arguments: made.arguments, result, writes: (before, writes) };
-        let recent = open.entry(tasks[turn]).or_default();
-        let mut run = match recent.iter().rposition(|run| step.repeats(&run.last)) {
+        let history = trace.turns[turn].log.and_then(|log| histories.place(log.tips?.history));
+        let (recent, news) = open.entry(tasks[turn]).or_default();
+        let mut step =
+            Step { call, arguments: made.arguments, result, history, changes: (before + *news, 0) };
+        // A command or a click can change things without a write that is seen, unless it too is a repeat.
+        let is_old = recent.iter().any(|run| step.is_same_call(&run.last) && step.has_like_result(&run.last));
+        *news += u64::from(!is_old && call.failed != Some(true) && !only_reads(call));
+        step.changes.1 = writes + *news;
+        let mut run = match recent
+            .iter()
+            .rposition(|run| step.repeats(&run.last) && step.follows(&run.last, histories))
+        {
             Some(index) => recent.remove(index),
             None => Run { last: step, turns: Vec::new(), varies: false },
         };
@@ -92,9 +109,14 @@ fn runs<'t, 'a>(facts: &'a Facts, trace: &'t Trace<'a>, issued: &[u64]) -> Vec<R
     }
     let mut open: Vec<_> = open.into_iter().collect();
     open.sort_unstable_by_key(|(task, _)| *task);
-    ended.extend(open.into_iter().flat_map(|(_, runs)| runs));
+    ended.extend(open.into_iter().flat_map(|(_, (runs, _))| runs));
     ended.retain(|run| run.turns.len() >= MIN_REPEATS);
     ended
+}
+
+fn only_reads(call: &TracedCall<'_>) -> bool {
+    let mut deeds = call.actions().map(|(action, _)| &action.deed).peekable();
+    deeds.peek().is_some() && deeds.all(|deed| matches!(deed, Deed::File(FileOp::Read | FileOp::Search, _)))
 }
 
 /// Each call's result. A key that stands for different ones gives none.
@@ -135,23 +157,36 @@ impl Step<'_, '_> {
         self.call.tool == other.call.tool && self.arguments.is_some() && self.arguments == other.arguments
     }
 
+    /// Sub-agents that are not named share a thread, and may well make the same calls.
+    fn follows(&self, earlier: &Step<'_, '_>, histories: &Histories<'_>) -> bool {
+        self.history.zip(earlier.history).is_none_or(|(now, before)| {
+            histories[now].messages > histories[before].messages
+                || histories[histories.fork(now, before)].has_begun
+        })
+    }
+
+    fn has_like_result(&self, other: &Step<'_, '_>) -> bool {
+        match self.result.zip(other.result) {
+            Some((a, b)) => {
+                a.content == b.content || a.duration_ms.is_some() && a.bytes.abs_diff(b.bytes) <= TIMING_BYTES
+            }
+            None => self.call.result_bytes.is_some() && self.call.result_bytes == other.call.result_bytes,
+        }
+    }
+
     fn repeats(&self, earlier: &Step<'_, '_>) -> bool {
         let [failed, failed_before] = [self, earlier].map(|step| step.call.failed == Some(true));
         if self.call.tool != earlier.call.tool || failed != failed_before {
             return false;
         }
-        let (is_same_result, is_telling) = match self.result.zip(earlier.result) {
-            Some((a, b)) if a.content == b.content => (true, a.bytes >= TELLING_BYTES),
-            Some((a, b)) => (a.duration_ms.is_some() && a.bytes.abs_diff(b.bytes) <= TIMING_BYTES, false),
-            None => (
-                self.call.result_bytes.is_some() && self.call.result_bytes == earlier.call.result_bytes,
-                false,
-            ),
-        };
-        let nothing_changed = self.writes.0 == earlier.writes.1;
-        match failed {
-            true => is_telling || self.is_same_call(earlier) && (is_same_result || nothing_changed),
-            false => self.is_same_call(earlier) && is_same_result && nothing_changed,
+        let nothing_changed = self.changes.0 == earlier.changes.1;
+        // After a change, a like size is no evidence: "3 failed" is as long as "2 failed".
+        let same_result =
+            self.result.filter(|now| earlier.result.is_some_and(|before| before.content == now.content));
+        match (failed, self.is_same_call(earlier)) {
+            (true, true) => same_result.is_some() || nothing_changed,
+            (true, false) => same_result.is_some_and(|result| result.bytes >= TELLING_BYTES),
+            (false, is_same_call) => is_same_call && nothing_changed && self.has_like_result(earlier),
         }
     }
 }

@@ -8,14 +8,12 @@ use wakeline_core::Note;
 use super::history::Histories;
 use super::ledger::{Account, Claim, Ledger};
 use super::{Basis, Cause, FindingKind, Subject};
-use crate::trace::{Trace, Turn};
+use crate::trace::Trace;
 
 /// Claude Code warns of an MCP result of this size, and Codex cuts a command's output here.
 pub const LIMIT_TOKENS: u64 = 10_000;
 /// More of them fit in no context window.
 const MAX_IN_A_PROMPT: usize = 256;
-/// Text takes about four bytes a token, and dense text three.
-const BYTES_PER_TOKEN: u64 = 3;
 
 struct Large {
     account: Account,
@@ -35,7 +33,7 @@ pub fn claim(trace: &Trace<'_>, histories: &mut Histories<'_>, ledger: &mut Ledg
         let tips = turn.log.and_then(|log| log.tips);
         let Some(place) = tips.and_then(|tips| histories.place(tips.history)) else { continue };
         let history = histories[place];
-        let excess = |bytes| tokens(turn, bytes, history.has_opaque).saturating_sub(LIMIT_TOKENS);
+        let excess = |bytes| turn.chargeable_tokens_in(bytes).saturating_sub(LIMIT_TOKENS);
         for node in (latest.len()..=place).map(|place| histories[place]) {
             let (mut before, mut ends_at) = (latest[node.parent], histories[node.parent].text_bytes);
             for note in node.block.iter().filter(|block| !block.opaque).flat_map(|block| &block.notes) {
@@ -55,7 +53,7 @@ pub fn claim(trace: &Trace<'_>, histories: &mut Histories<'_>, ledger: &mut Ledg
         for result in
             successors(latest[place], |at| large[*at].before).take(MAX_IN_A_PROMPT).map(|at| &large[at])
         {
-            let after = turn.tokens_in(history.text_bytes.saturating_sub(result.ends_at)).unwrap_or(0);
+            let after = turn.chargeable_tokens_in(history.text_bytes.saturating_sub(result.ends_at));
             let end = turn.priced.request.context_tokens.unwrap_or(0).saturating_sub(after);
             let tokens = excess(result.bytes).min(end);
             if tokens > 0 {
@@ -64,9 +62,4 @@ pub fn claim(trace: &Trace<'_>, histories: &mut Histories<'_>, ledger: &mut Ledg
             }
         }
     }
-}
-
-/// The usual estimate spreads the tokens of images and encrypted blocks over the text, and so needs a ceiling.
-fn tokens(turn: &Turn<'_>, bytes: u64, has_opaque: bool) -> u64 {
-    turn.tokens_in(bytes).unwrap_or(0).min(if has_opaque { bytes / BYTES_PER_TOKEN } else { u64::MAX })
 }

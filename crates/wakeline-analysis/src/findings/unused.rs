@@ -54,11 +54,11 @@ pub fn claim(trace: &Trace<'_>, ledger: &mut Ledger<'_>) {
                     Subject { server, ..Subject::default() },
                 ))
             });
-            charge(ledger, account, turn.tokens_in(bytes).unwrap_or(0));
+            charge(ledger, account, turn.chargeable_tokens_in(bytes));
         }
         let bytes = prompt.skill_list_bytes.saturating_mul(unused_bytes).checked_div(listed_bytes);
         let tokens =
-            bytes.and_then(|bytes| turn.tokens_in(bytes)).filter(|tokens| *tokens >= MIN_SKILL_TOKENS);
+            bytes.map(|bytes| turn.chargeable_tokens_in(bytes)).filter(|tokens| *tokens >= MIN_SKILL_TOKENS);
         charge(ledger, Some(skills), tokens.unwrap_or(0));
     }
 }

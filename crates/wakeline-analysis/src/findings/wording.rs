@@ -61,6 +61,7 @@ pub fn advice(finding: &Finding) -> String {
             let remedy = match finding.also.first() {
                 Some(Cause::ToolsChanged) => format!("start a new session instead, since {tool} had changed too"),
                 Some(_) => "start a new session instead, since the request had changed too".into(),
+                None if setting.is_some() && pause < 24 * HOUR_MS => "set `prompt_cache_retention` to `24h`, which costs no more".into(),
                 None if pause >= HOUR_MS => "compact before a long break, or start a new session after it".into(),
                 None => "compact before a break, or ask for a longer lifetime if breaks are common".into(),
             };
@@ -96,7 +97,7 @@ pub fn advice(finding: &Finding) -> String {
         }
         Cause::Compaction => "Nothing to change: a summary replaces the history, and is cached anew.".into(),
         Cause::Unexplained => {
-            "Nothing that was seen explains it: if it recurs, look for a proxy that changes requests or accounts.".into()
+            "Providers drop some entries early: if it recurs, look for a proxy that changes requests or accounts, or for 20 blocks between cache markers.".into()
         }
         Cause::LifetimeTooShort => {
             format!("Ask for the {lifetime} cache, which would have saved {saving} of what the expiries cost.")
@@ -149,6 +150,7 @@ pub fn adjective(lifetime: Lifetime) -> &'static str {
         Lifetime::ThirtyMinutes => "30-minute",
         Lifetime::OneHour => "1-hour",
         Lifetime::TwelveHours => "12-hour",
+        Lifetime::OneDay => "24-hour",
     }
 }
 

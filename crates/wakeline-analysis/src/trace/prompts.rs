@@ -10,6 +10,7 @@ use wakeline_core::{Block, Fingerprint, Name, Note, Tips};
 #[derive(Clone, Default)]
 pub struct PromptSize<'a> {
     pub text_bytes: u64,
+    pub has_opaque: bool,
     pub skill_list_bytes: u64,
     /// From each of its chains: tool schemas by server. The agent's own tools have none.
     schemas: [Rc<BTreeMap<Option<&'a Name>, u64>>; 3],
@@ -25,6 +26,7 @@ impl<'a> PromptSize<'a> {
 /// A chain's sizes up to one of its blocks.
 #[derive(Clone, Default)]
 struct Prefix<'a> {
+    has_opaque: bool,
     text_bytes: u64,
     skill_list_bytes: u64,
     schemas: Rc<BTreeMap<Option<&'a Name>, u64>>,
@@ -53,6 +55,7 @@ impl<'a> Prompts<'a> {
             [tips.tools, tips.system, tips.history].map(|tip| self.follow(tip, &mut new));
         let chains = [tools?, system?, history?];
         let size = PromptSize {
+            has_opaque: chains.iter().any(|chain| chain.has_opaque),
             text_bytes: chains.iter().map(|chain| chain.text_bytes).sum(),
             skill_list_bytes: chains.iter().map(|chain| chain.skill_list_bytes).sum(),
             schemas: chains.map(|chain| chain.schemas),
@@ -99,5 +102,6 @@ impl<'a> Prompts<'a> {
             }
         }
         prefix.text_bytes += text_bytes;
+        prefix.has_opaque |= block.opaque;
     }
 }

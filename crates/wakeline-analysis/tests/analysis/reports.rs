@@ -66,6 +66,7 @@ fn report_with(turns: Vec<Logged>, blocks: Vec<Block>, policy: &Policy, peers: &
         requests,
         logs,
         earlier: Vec::new(),
+        resumed_by: None,
         blocks: blocks.into_iter().map(|block| (block.id, block)).collect(),
         mcp_calls: Vec::new(),
     };

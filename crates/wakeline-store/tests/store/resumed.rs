@@ -1,12 +1,15 @@
 use wakeline_analysis::report::Policy;
-use wakeline_core::{Purpose, Record};
+use wakeline_core::{Lifetime, Purpose, Record};
 
 use crate::database::Database;
 use crate::facts::*;
 
-on_both!(a_resumed_session_gets_the_last_turn_of_the_one_before);
+on_both!(
+    a_resumed_session_gets_the_last_turns_of_the_one_before,
+    a_late_session_has_its_neighbours_reported_again
+);
 
-fn a_resumed_session_gets_the_last_turn_of_the_one_before(database: &Database) {
+fn a_resumed_session_gets_the_last_turns_of_the_one_before(database: &Database) {
     let sent = [
         ("a", 0, Purpose::Turn),
         ("a", 2, Purpose::Turn),
@@ -29,5 +32,32 @@ fn a_resumed_session_gets_the_last_turn_of_the_one_before(database: &Database) {
             .iter()
             .map(|(priced, _)| (detail.facts.session.totals.started_at, priced.request.started_at))
     });
-    assert_eq!(earlier.collect::<Vec<_>>(), [(minute(90), minute(2))]);
+    assert_eq!(earlier.collect::<Vec<_>>(), [(minute(90), minute(0)), (minute(90), minute(2))]);
+}
+
+fn a_late_session_has_its_neighbours_reported_again(database: &Database) {
+    let (store, policy) = (database.open(), Policy::default());
+    // Each turn keeps 10,000 tokens for an hour.
+    let turn = |id: &str, at, read: u64| {
+        with(request(id, at, "claude-sonnet-4-6"), |request, _| {
+            let usage = &mut request.bill.parts[0].usage;
+            (usage.fresh_input, usage.cache_read, usage.cache_write) =
+                (Some(0), Some(read), Some(10_000 - read));
+            (request.context_tokens, request.bill.catalog) = (Some(10_000), "anthropic".into());
+            request.bill.terms.asked_lifetime = Some(Lifetime::OneHour);
+        })
+    };
+    let causes_after = |records: &[Record]| {
+        store.ingest(records).unwrap();
+        work(&store, Some(&policy), 1000);
+        let causes = details(&store, &policy).into_iter().map(|detail| {
+            let report = detail.report.filter(|report| !report.provisional).unwrap();
+            Vec::from_iter(report.findings.iter().map(|finding| <&str>::from(finding.cause))).join(" ")
+        });
+        causes.collect::<Vec<_>>()
+    };
+    assert_eq!(causes_after(&[turn("a", 200, 0)]), ["lifetime_too_long"]);
+    assert_eq!(causes_after(&[turn("a", 0, 0)]), ["lifetime_too_long", "expired lifetime_too_long"]);
+    // The resume gains more from the hour than the session before it paid.
+    assert_eq!(causes_after(&[turn("a", 45, 10_000)]), ["", "", "expired lifetime_too_long"]);
 }

@@ -133,6 +133,30 @@ fn an_automatic_cache_keeps_whole_steps_of_128_tokens() {
     assert_eq!(found, [json!(["system_changed", 20_096, "0.045216"])]);
 }
 
+#[test]
+fn unnamed_sub_agents_that_make_the_same_call_are_no_loop() {
+    let gateway = Gateway::start();
+    let call = |id: &str| json!([{"type": "tool_use", "id": id, "name": "list", "input": {}}]);
+    let mut turns =
+        ["a", "b", "c"].map(|id| (vec![json!({"role": "user", "content": id})], call(id))).to_vec();
+    for (id, (mut messages, call)) in ["a", "b", "c"].into_iter().zip(turns.clone()) {
+        let result = json!([{"type": "tool_result", "tool_use_id": id, "content": "README.md"}]);
+        messages.extend([
+            json!({"role": "assistant", "content": call}),
+            json!({"role": "user", "content": result}),
+        ]);
+        turns.push((messages, json!([])));
+    }
+    for (messages, content) in turns {
+        let answer = json!({"content": content, "stop_reason": "end_turn", "usage": {"input_tokens": 9, "output_tokens": 9}});
+        gateway.provider.will(Reply::json(&answer.to_string()));
+        let body = json!({"model": "claude-sonnet-4-6", "messages": messages});
+        gateway.log_of(&gateway.post("/v1/messages", body.to_string()).send());
+        gateway.clock.advance(Duration::from_secs(1));
+    }
+    assert_eq!(pick(&gateway.sessions()[0], "report/sections/tools/calls report/findings"), json!([3, []]));
+}
+
 /// The captures' token counts are scripted, and show no miss. With every read lost, only the real prompts can
 /// explain the misses, and only real changes in them should.
 #[test]
@@ -162,8 +186,6 @@ fn real_agents_are_blamed_only_for_real_changes() {
     let real_changes = [
         // A deferred tool is loaded.
         ("claude-code", Cause::ToolsChanged, None),
-        // The story goes back to before a fork.
-        ("pi", Cause::HistoryEdited, Some(26)),
         // On a resume it replaces a thought signature, and rewrites its first message.
         ("gemini-cli", Cause::HistoryEdited, Some(29)),
         ("gemini-cli", Cause::HistoryEdited, Some(0)),

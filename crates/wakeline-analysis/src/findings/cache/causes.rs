@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use wakeline_core::{Block, BlockKind, Fingerprint, Name, Note, Purpose, Setting, Source, Tips, ToolName};
+use wakeline_core::{
+    Block, BlockKind, Fingerprint, Lifetime, Name, Note, Purpose, Setting, Source, Tips, ToolName,
+};
 
 use super::lifetime::millis;
 use super::lineage::{Baseline, Lineage};
@@ -65,13 +67,25 @@ pub fn explain(
     let mut changes = changes.into_iter().flatten();
     let first = changes.next();
     let mut also: Vec<_> = changes.map(|(cause, _)| cause).collect();
+    // OpenAI's in-memory cache lasts from five minutes to an hour. Within that, a change is the surer cause.
+    let is_in_memory = before.caches_silently() && lifetime == Some(Lifetime::FiveMinutes);
+    let may_have_lasted = is_in_memory && baseline.pause_ms < millis(Lifetime::OneHour);
+    // Agents ask for a summary with other tools, models and settings on purpose.
+    let is_summary = now.request.origin.purpose == Purpose::Compaction;
+    let has_same_tools = tools.is_none() && now.tips().is_some_and(|tips| tips.tools.is_some());
     let (cause, subject) = match (first, baseline.lineage) {
+        (Some(change), _) if may_have_lasted && !is_summary => change,
+        (None, _) if is_in_memory => (
+            Cause::Expired,
+            Subject { lifetime, setting: Some(Name::new("prompt_cache_retention")), ..nothing() },
+        ),
         (first, _) if lifetime.is_some() => {
             let (other, subject) = first.unzip();
             also.splice(..0, other);
             (Cause::Expired, Subject { lifetime, ..subject.unwrap_or_default() })
         }
-        _ if now.request.origin.purpose == Purpose::Compaction => {
+        (Some(change @ (Cause::RouteChanged | Cause::SystemChanged, _)), _) if has_same_tools => change,
+        _ if is_summary => {
             return (Cause::Compaction, Vec::new(), nothing());
         }
         (Some(change), _) => change,

@@ -8,7 +8,7 @@ use super::{CacheUse, Miss, Reuse};
 use crate::findings::ledger::{Claim, Ledger};
 use crate::findings::purse::prompt_part;
 use crate::findings::{Basis, Cause, FindingKind, Subject};
-use crate::price::Rates;
+use crate::price::{PricedRequest, Rates};
 
 /// A smaller share of the input's cost is within the error of a replay.
 const MIN_SAVING: (u64, u64) = (1, 50);
@@ -25,6 +25,10 @@ struct Replayed<'a> {
     paid: Money,
     /// The default lifetime first.
     costs: [(Lifetime, Money); 2],
+    /// What an earlier session would have paid more, to keep what this one would then have read.
+    earlier_premium: Money,
+    /// To write for the default lifetime, and to read.
+    rates: [Rate; 2],
 }
 
 pub fn millis(lifetime: Lifetime) -> u64 {
@@ -34,10 +38,15 @@ pub fn millis(lifetime: Lifetime) -> u64 {
             Lifetime::ThirtyMinutes => 30,
             Lifetime::OneHour => 60,
             Lifetime::TwelveHours => 12 * 60,
+            Lifetime::OneDay => 24 * 60,
         }
 }
 
-pub fn replay(uses: &[CacheUse<'_>], ledger: &mut Ledger<'_>) -> Vec<LifetimeCost> {
+pub fn replay(
+    uses: &[CacheUse<'_>],
+    resumed_by: Option<&PricedRequest>,
+    ledger: &mut Ledger<'_>,
+) -> Vec<LifetimeCost> {
     let mut replayed: Vec<_> = uses.iter().filter_map(Replayed::of).collect();
     let Some(offered) = replayed.first().map(|first| first.costs.map(|(lifetime, _)| lifetime)) else {
         return Vec::new();
@@ -50,7 +59,14 @@ pub fn replay(uses: &[CacheUse<'_>], ledger: &mut Ledger<'_>) -> Vec<LifetimeCos
     });
     let is_longer = totals[1].input_cost_usd < totals[0].input_cost_usd;
     let best = &totals[usize::from(is_longer)];
-    let mut saving = paid - best.input_cost_usd;
+    // A lifetime is paid for before a pause and pays off after it, which can be in another session.
+    let elsewhere = match is_longer {
+        true => replayed.iter().map(|one| one.earlier_premium).sum(),
+        false => {
+            replayed.last().zip(resumed_by).and_then(|(last, next)| last.gain_of(next)).unwrap_or_default()
+        }
+    };
+    let mut saving = paid - best.input_cost_usd - elsewhere;
     if saving > paid.fraction(MIN_SAVING.0, MIN_SAVING.1) {
         let cause = if is_longer { Cause::LifetimeTooShort } else { Cause::LifetimeTooLong };
         let subject = Subject { lifetime: Some(best.lifetime), ..Subject::default() };
@@ -72,6 +88,7 @@ pub fn replay(uses: &[CacheUse<'_>], ledger: &mut Ledger<'_>) -> Vec<LifetimeCos
 /// The lifetimes on offer with their write rates, the default first. `None` where writes cost nothing extra.
 fn offers(used: &CacheUse<'_>, rates: &Rates) -> Option<[(Lifetime, Rate); 2]> {
     let both = match used.lifetime? {
+        Lifetime::OneDay => return None,
         Lifetime::FiveMinutes | Lifetime::OneHour => {
             [(Lifetime::FiveMinutes, rates.cache_write), (Lifetime::OneHour, rates.cache_write_1h)]
         }
@@ -88,8 +105,9 @@ impl<'a> Replayed<'a> {
             (used.priced.quote.rates.get(index)?.as_ref()?, used.priced.part_costs().nth(index)?.1?);
         let (read, written) = (part.usage.cache_read?, part.usage.cache_write?);
         let offers = offers(used, rates).filter(|_| read + written > 0 && !used.priced.awaits_price())?;
+        let mut earlier_premium = Money::ZERO;
         let costs = offers.map(|(lifetime, write_rate)| {
-            let (mut reads, mut earlier_premium) = (read, Money::ZERO);
+            let mut reads = read;
             if let Some(Reuse { pause_ms, lifetime: Some(real), is_inherited, miss }) = &used.reuse {
                 match (*pause_ms < millis(*real), *pause_ms < millis(lifetime), miss) {
                     (true, false, _) => reads = 0,
@@ -105,8 +123,23 @@ impl<'a> Replayed<'a> {
                 }
             }
             let cached = rates.cache_read.times(reads) + write_rate.times(read + written - reads);
-            (lifetime, cost.fresh_input + cached + earlier_premium)
+            (lifetime, cost.fresh_input + cached)
         });
-        Some(Self { used, paid: cost.fresh_input + cost.cache_read + cost.cache_write, costs })
+        Some(Self {
+            used,
+            paid: cost.fresh_input + cost.cache_read + cost.cache_write,
+            costs,
+            earlier_premium,
+            rates: [rates.cache_write, rates.cache_read],
+        })
+    }
+
+    /// What the next session's first turn saved by reading what the default lifetime would have lost.
+    fn gain_of(&self, next: &PricedRequest) -> Option<Money> {
+        let pause_ms = next.request.started_at.millis_since(self.used.priced.request.started_at);
+        let read = prompt_part(&next.request)?.1.usage.cache_read?;
+        (millis(self.costs[0].0)..millis(self.costs[1].0))
+            .contains(&pause_ms)
+            .then(|| self.rates[0].times(read) - self.rates[1].times(read))
     }
 }

@@ -10,14 +10,15 @@ use std::iter::successors;
 use wakeline_core::{Block, BlockKind, Name, Outcome, Purpose, Request};
 
 use super::sent::Sent;
-use crate::findings::history::{Histories, Place, is_preamble};
+use crate::findings::history::{Histories, Place, SEARCHED, is_preamble};
 use crate::report::is_sharp_fall;
 
-/// These bound the work for one request: messages added since an earlier one, requests that run at once, and the
-/// earlier one's last messages that are looked for.
-const MAX_ADDED: usize = 512;
+/// These bound the work for one request: requests that run at once, and the earlier one's last messages that are
+/// looked for.
 const MAX_PARALLEL: usize = 64;
 const COMPARED: usize = 16;
+/// How many requests of unnamed sub-agents may come between two that differ in more than their end.
+const INTERLEAVED: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lineage {
@@ -83,10 +84,9 @@ impl<'a> Threads<'a> {
     pub fn baseline(&self, sent: &Sent<'a>, histories: &Histories<'_>) -> Option<Baseline<'_, 'a>> {
         let (thread, at) = (self.threads.get(&sent.request.origin.thread.as_ref())?, sent.request.started_at);
         let is_ready = |earlier: &&Sent<'a>| earlier.cached_at() <= at;
-        let last = successors(thread.last, |index| self.sent[*index].1)
-            .take(MAX_PARALLEL)
-            .map(|index| &self.sent[index].0)
-            .find(is_ready)?;
+        let earlier = successors(thread.last, |index| self.sent[*index].1).take(MAX_PARALLEL);
+        let earlier = earlier.map(|index| &self.sent[index].0).filter(is_ready);
+        let last = earlier.clone().next()?;
         let baseline = |sent, used_by: &Sent<'_>, lineage| {
             Some(Baseline { sent, lineage, pause_ms: at.millis_since(used_by.request.started_at) })
         };
@@ -105,7 +105,7 @@ impl<'a> Threads<'a> {
         if fork == before {
             return baseline(last, last, Lineage::Continued);
         }
-        let ancestor = histories.ancestors(now).take(MAX_ADDED).find_map(|place| {
+        let ancestor = histories.ancestors(now).take(SEARCHED).find_map(|place| {
             thread.by_history.get(&place).map(|index| &self.sent[*index].0).filter(is_ready)
         });
         if let Some(own) = ancestor.filter(|ancestor| ancestor.history > Some(fork)) {
@@ -116,12 +116,29 @@ impl<'a> Threads<'a> {
         let shares_all_marked = last.marked().is_some_and(|marked| marked <= histories[fork].messages);
         let old: Vec<_> =
             histories.since(fork, before).take(COMPARED).filter(|it| !is_preamble(it)).collect();
-        let new: Vec<_> = histories.since(fork, now).take(MAX_ADDED).collect();
+        let new: Vec<_> = histories.since(fork, now).take(SEARCHED).collect();
         match self.descent(&old, &new, has_same_setup, fork) {
             Some(_) if shares_all_marked => baseline(last, last, Lineage::Continued),
             Some(lineage) => baseline(last, last, lineage),
             None if shares_all_marked && has_same_setup => baseline(last, last, Lineage::Continued),
-            None => baseline(ancestor?, last, Lineage::Rewound(fork)),
+            None => {
+                let related = earlier
+                    .clone()
+                    .take(INTERLEAVED)
+                    .find_map(|other| Some((other, kinship(other.history?, now, histories)?)));
+                match (related.filter(|_| self.is_named), ancestor) {
+                    (Some((other, lineage @ Lineage::Edited(_))), _) | (Some((other, lineage)), None) => {
+                        baseline(other, other, lineage)
+                    }
+                    // The last request read this very prefix, so to go on from it another way loses nothing.
+                    (_, Some(own))
+                        if earlier.clone().nth(1).is_some_and(|other| other.history == own.history) =>
+                    {
+                        baseline(own, last, Lineage::Continued)
+                    }
+                    (_, own) => baseline(own?, last, Lineage::Rewound(fork)),
+                }
+            }
         }
     }
 
@@ -140,4 +157,12 @@ impl<'a> Threads<'a> {
         (answers_the_last || self.is_named && (keeps_most || rewords_the_last))
             .then_some(Lineage::Edited(fork))
     }
+}
+
+/// How `now` came from `before`, if both have a tool result. That names its call, so no other conversation has it.
+fn kinship(before: Place, now: Place, histories: &Histories<'_>) -> Option<Lineage> {
+    let (fork, shared) = (histories.fork(before, now), histories.last_shared(before, now));
+    let mut blocks = histories.ancestors(shared).take(COMPARED).filter_map(|place| histories[place].block);
+    let lineage = if shared == fork { Lineage::Rewound(fork) } else { Lineage::Edited(fork) };
+    blocks.any(|block| block.kind == BlockKind::ToolResult).then_some(lineage)
 }

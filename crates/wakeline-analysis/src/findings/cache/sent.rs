@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use wakeline_core::{
-    Caching, Lifetime, Limit, Name, Operation, Outcome, Purpose, Request, RequestLog, Time, Tips,
-};
+use wakeline_core::{Caching, Lifetime, Limit, Name, Operation, Outcome, Request, RequestLog, Time, Tips};
 
 use crate::findings::Basis;
 use crate::findings::history::{Histories, Place};
 use crate::findings::purse::prompt_part;
 use crate::price::PricedRequest;
 use crate::report::{CacheProfile, Policy};
+use crate::trace::share;
 
 /// OpenAI's automatic cache keeps whole steps of this many tokens.
 const STEP: u64 = 128;
+/// One part in this many is not worth giving up a measured count for.
+const NEGLIGIBLE: u64 = 200;
 
 /// How each provider and model of a session caches, by its profile and by its counts.
 pub struct Routes<'a>(BTreeMap<(&'a Name, Option<&'a Name>), Route>);
@@ -75,7 +76,7 @@ impl<'a> Routes<'a> {
 }
 
 impl<'a> Sent<'a> {
-    /// `None` for a side request, and when the counts do not say how one prompt met the cache.
+    /// `None` when the counts do not say how one prompt met the cache.
     pub fn of<'b: 'a>(
         priced: &'b PricedRequest,
         log: Option<&'b RequestLog>,
@@ -84,8 +85,7 @@ impl<'a> Sent<'a> {
     ) -> Option<Self> {
         let request = &priced.request;
         let is_one_prompt = request.context_tokens.is_some() && !request.compacted;
-        let (_, part) =
-            prompt_part(request).filter(|_| is_one_prompt && request.origin.purpose != Purpose::Side)?;
+        let (_, part) = prompt_part(request).filter(|_| is_one_prompt)?;
         let split = part.lifetimes.unwrap_or_default();
         let shortest = [
             (split.five_minutes, Lifetime::FiveMinutes),
@@ -97,16 +97,23 @@ impl<'a> Sent<'a> {
         .find_map(|(tokens, lifetime)| (tokens > 0).then_some(lifetime));
         let tips =
             log.and_then(|log| log.tips).filter(|_| !request.limits.contains(Limit::HistoryHeldByProvider));
+        let route = routes.0.get(&(&request.provider, request.model.as_ref()))?;
+        // Models that bill their writes accept the older setting, and ignore it.
+        let asked = request
+            .bill
+            .terms
+            .asked_lifetime
+            .filter(|asked| *asked != Lifetime::OneDay || !route.reports_writes);
         Some(Self {
             request,
             log,
-            route: routes.0.get(&(&request.provider, request.model.as_ref()))?,
+            route,
             size: part.usage.total_input()?,
             read: part.usage.cache_read?,
             written: part.usage.cache_write.unwrap_or(0),
             history: tips.and_then(|tips| histories.place(tips.history)),
             text_bytes: None,
-            lifetime: shortest.or(request.bill.terms.asked_lifetime),
+            lifetime: shortest.or(asked),
             is_inherited: false,
         })
     }
@@ -164,15 +171,36 @@ impl<'a> Sent<'a> {
 
     /// An estimate of its prompt as far as this part of its history.
     pub fn tokens_up_to(&self, start: Place, histories: &Histories<'_>) -> Option<u64> {
-        let (all, rest) =
-            (self.text_bytes?, histories[self.history?].text_bytes - histories[start].text_bytes);
-        let tokens =
-            (u128::from(self.size) * u128::from(all.saturating_sub(rest))).checked_div(all.into())?;
-        Some(tokens as u64)
+        share(self.size, self.bytes_up_to(start, histories)?, self.text_bytes?)
+    }
+
+    /// An estimate of the `left` tokens of `before` that it still has, if something was taken out of them. New text
+    /// that takes their place was not paid for again.
+    pub fn kept_of(&self, before: &Self, left: u64, histories: &Histories<'_>) -> Option<u64> {
+        let (old, new) = before.history.zip(self.history)?;
+        let old = before.marked().map_or(old, |marked| histories.cut(old, marked));
+        let shared = histories.last_shared(old, new);
+        let [old_bytes, kept_bytes] =
+            [before.bytes_up_to(old, histories)?, self.bytes_up_to(shared, histories)?];
+        let (removed, added) = (old_bytes.checked_sub(kept_bytes)?, self.text_bytes? - kept_bytes);
+        // The smaller of the two gives the smaller error.
+        let kept = if added < removed {
+            self.tokens_up_to(shared, histories)
+        } else {
+            share(left, kept_bytes, old_bytes)
+        };
+        kept.filter(|_| removed > old_bytes / NEGLIGIBLE)
+    }
+
+    fn bytes_up_to(&self, start: Place, histories: &Histories<'_>) -> Option<u64> {
+        Some(
+            self.text_bytes?
+                .saturating_sub(histories[self.history?].text_bytes - histories[start].text_bytes),
+        )
     }
 
     /// The provider caches the whole prompt, and does not say so.
-    fn caches_silently(&self) -> bool {
+    pub fn caches_silently(&self) -> bool {
         !self.route.reports_writes && self.marked().is_none()
     }
 }

@@ -130,7 +130,7 @@ fn a_loop_costs_the_requests_that_repeat_a_call_with_the_same_result() {
         Some((<&str>::from(finding.cause), finding.repeats?, usd(finding.cost_usd)))
     };
     assert_eq!(
-        looped([(1, 50), (2, 9), (1, 50), (1, 50), (3, 9)], false),
+        looped([(2, 9), (1, 50), (1, 50), (1, 50), (3, 9)], false),
         Some(("repeated_call", 3, "0.006".into()))
     );
     assert_eq!(looped([(1, 50), (1, 60), (1, 70), (1, 80), (3, 9)], false), None);
@@ -139,6 +139,25 @@ fn a_loop_costs_the_requests_that_repeat_a_call_with_the_same_result() {
         Some(("repeated_failure", 4, "0.009".into()))
     );
     assert_eq!(looped([(1, 11), (2, 11), (3, 11), (4, 11), (5, 9)], true), None);
+}
+
+#[test]
+fn a_call_between_others_that_make_progress_is_no_loop() {
+    let repeats = |page: fn(u64) -> u64| {
+        let click_and_look = (0..9).map(|n| if n % 2 == 0 { (1, 9) } else { (2, page(n)) });
+        let steps: Vec<_> =
+            click_and_look.map(|(arguments, bytes)| ([1000, 0, 0, 0], arguments, bytes)).collect();
+        report_of(calling(&steps, false, |_, _| ())).findings.iter().find_map(|finding| finding.repeats)
+    };
+    assert_eq!([repeats(|n| 100 + n), repeats(|_| 100)], [None, Some(4)]);
+}
+
+#[test]
+fn tokens_that_the_provider_holds_are_not_spread_over_what_was_sent() {
+    let steps = [([0, 0, 0, 0], 1, 200), ([90_000, 0, 0, 0], 2, 0)];
+    let held = calling(&steps, false, |_, request| request.limits |= Limit::HistoryHeldByProvider);
+    // 100 bytes of schema are 33 tokens at most, and 200 bytes are no oversized result.
+    assert_eq!(found(&report_of(held)), ["never_called 0.000099"]);
 }
 
 #[test]
@@ -158,7 +177,7 @@ fn findings_obey_the_switches_and_outlive_the_logs_within_a_lower_price() {
 fn ten_thousand_requests_give_a_short_report() {
     let steps: Vec<_> = (0..10_000).map(|n| ([0, 0, 100_000 + n, 9], n % 2, 40)).collect();
     let report = report_of(calling(&steps, false, |_, _| ()));
-    assert_eq!(report.findings.iter().find_map(|finding| finding.repeats), Some(5000));
+    assert_eq!(report.findings.iter().find_map(|finding| finding.repeats), Some(4999));
     assert!(serde_json::to_string(&report.findings).unwrap().len() < 16_000);
 }
 
