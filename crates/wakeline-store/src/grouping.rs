@@ -11,7 +11,7 @@ use crate::db::{Tx, params};
 use crate::declarations::Declaring;
 use crate::observations::{Arrival, Changes};
 use crate::sources::{Matching, OwnerSources};
-use crate::{Result, explorer, requests, sessions};
+use crate::{Result, explorer, facts, requests, sessions};
 
 /// The requests that are in no session for now.
 #[derive(Default)]
@@ -180,6 +180,7 @@ impl Loose {
             changed.iter().map(|session| session.id).filter(|id| self.formers.contains_key(id)),
         )?;
         sessions::save(tx, changed)?;
+        facts::reopen_neighbours(tx, runs)?;
         placed.sort_unstable_by_key(|(priced, _)| priced.request.id);
         requests::insert(tx, &placed)
     }
