@@ -33,6 +33,8 @@ class Provider:
         self.script: Script = [Step(GREETING)]
         self.fixed_answers = dict(FIXED_ANSWERS)
         self.accepts_sockets = False
+        # Gives the usage in place of the script.
+        self.meter: Callable[[Request], Usage] | None = None
         self.received: list[Request] = []
         self.served: list[Served] = []
         # A socket's message holds only what is new. By response id, how many tool results came before.
@@ -70,7 +72,7 @@ class Provider:
         step = prompt.aside or self.script[prompt.tool_results]
         if isinstance(step, Refusal):
             return error(step.status, step.message)
-        usage = Usage.of_request(len(self.served) + 1)
+        usage = self.meter(request) if self.meter else Usage.of_request(len(self.served) + 1)
         if not prompt.counts_cache_writes:
             usage = replace(usage, cache_write=0)
         self.served.append(Served(request, self._next_id(), step, usage))

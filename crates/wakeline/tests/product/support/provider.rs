@@ -152,6 +152,10 @@ impl Provider {
         self.script.lock().push_back(reply);
     }
 
+    pub fn drop_script(&self) {
+        self.script.lock().clear();
+    }
+
     /// The next request that it was sent.
     pub fn received(&self) -> Message {
         self.received.recv_timeout(PATIENCE).unwrap()
