@@ -75,6 +75,7 @@ pub struct Exchange {
     pub body: String,
     /// The first route is overloaded, and the second answers.
     pub fails_over: bool,
+    pub role: Role,
     pub answer: Answer,
     pub served: Option<Served>,
 }
@@ -259,13 +260,13 @@ impl Session {
             }
         } else {
             let body = self.client.body(main, self.exchanges.len());
-            self.record(main, Purpose::Turn, &body, None);
+            self.record(main, (Purpose::Turn, *role), &body, None);
         }
     }
 
     fn send(&mut self, conversation: &Conversation, purpose: Purpose, role: Role) {
         let (body, served) = self.serve(conversation, role);
-        self.record(conversation, purpose, &body, served);
+        self.record(conversation, (purpose, role), &body, served);
         self.outage = self.outage.saturating_sub(1);
     }
 
@@ -286,7 +287,7 @@ impl Session {
     fn record(
         &mut self,
         conversation: &Conversation,
-        purpose: Purpose,
+        (purpose, role): (Purpose, Role),
         body: &Value,
         served: Option<Served>,
     ) {
@@ -299,6 +300,7 @@ impl Session {
             headers: self.client.headers(&conversation.thread, purpose),
             body: body.to_string(),
             fails_over: self.outage > 0,
+            role,
             answer: served.as_ref().map_or(Answer::Overloaded, whole),
             served,
         };

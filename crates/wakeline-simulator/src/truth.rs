@@ -68,7 +68,7 @@ pub struct Served {
     pub miss: Option<Miss>,
 }
 
-/// A thread's last request, up to its last breakpoint.
+/// A request, up to its last breakpoint.
 struct Kept {
     account: String,
     model: String,
@@ -82,7 +82,7 @@ pub struct Simulator {
     /// A byte counts as this many, so that small bodies can stand for large prompts.
     scale: u64,
     cache: Cache,
-    threads: HashMap<String, Kept>,
+    threads: HashMap<String, Vec<Kept>>,
 }
 
 impl Simulator {
@@ -101,14 +101,18 @@ impl Simulator {
         let model = Model::named(name)?;
         let mut blocks = prompt::blocks(request.protocol, model.scheme, &request.body, self.scale);
         let keys = cache::keys(&request.account, name, &blocks);
-        let kept = self.threads.get(&request.thread);
-        let causes = kept.map(|kept| self.causes(kept, request, &blocks));
+        let thread = self.threads.get(&request.thread).map_or(&[][..], Vec::as_slice);
+        let kept = thread.last();
+        // A request that goes back to an earlier one also misses for whatever has changed since that one.
+        let origin = thread.iter().rfind(|kept| messages(&blocks).starts_with(&messages(&kept.blocks)));
+        let mut causes: Vec<_> =
+            kept.into_iter().chain(origin).flat_map(|kept| self.causes(kept, request, &blocks)).collect();
+        causes.extend(causes.is_empty().then_some(Cause::OutOfReach));
         let usage = Usage { output: request.output, ..self.cache.serve(model, &blocks, &keys, request.at) };
 
-        let miss = kept.zip(causes).and_then(|(kept, causes)| {
+        let miss = kept.and_then(|kept| {
             let is_compacted = request.role == Role::AfterCompaction;
-            let due =
-                kept.tokens.min(if is_compacted { usage.input() } else { carried(&kept.blocks, &blocks) });
+            let due = kept.tokens.min(carried(&kept.blocks, &blocks));
             let tokens = due.saturating_sub(usage.read);
             let cost = model.cost_between(&usage, usage.read, due) - tokens * model.read;
             (tokens >= LEAST_TOKENS && tokens * 100 > due * LEAST_PERCENT).then_some(match is_compacted {
@@ -127,7 +131,7 @@ impl Simulator {
                 is_below_minimum: blocks[last].end < model.minimum,
                 blocks,
             };
-            self.threads.insert(request.thread.clone(), kept);
+            self.threads.entry(request.thread.clone()).or_default().push(kept);
         }
         Some(Served { usage, cost: model.cost(&usage), miss })
     }
@@ -166,9 +170,12 @@ impl Simulator {
             edit,
             entry,
         ];
-        let causes: Vec<_> = causes.into_iter().flatten().collect();
-        if causes.is_empty() { vec![Cause::OutOfReach] } else { causes }
+        causes.into_iter().flatten().collect()
     }
+}
+
+fn messages(blocks: &[Block]) -> Vec<u64> {
+    blocks.iter().filter(|block| matches!(block.place, Place::Message(_))).map(|block| block.print).collect()
 }
 
 /// The tokens of `new` up to its last block that `old` had too. What follows is new, and had to be paid for.

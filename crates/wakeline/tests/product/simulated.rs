@@ -17,9 +17,10 @@ const SESSIONS: u64 = 1000;
 const GATEWAYS: u64 = 4;
 
 /// Every model has two routes, which share no cache.
-fn gateway() -> Gateway {
-    let provider = |id: &str, kind| json!({"id": format!("{id}-{kind}"), "type": kind, "base_url": "{provider}", "api_key": "k"});
-    let providers = ["anthropic", "openai"].map(|kind| ["first", "second"].map(|id| provider(id, kind)));
+fn gateway(second: &Provider) -> Gateway {
+    let provider = |(id, url): (&str, &str), kind| json!({"id": format!("{id}-{kind}"), "type": kind, "base_url": url, "api_key": "k"});
+    let providers = ["anthropic", "openai"]
+        .map(|kind| [("first", "{provider}"), ("second", &second.url())].map(|at| provider(at, kind)));
     let model = |id: &str| {
         let kind = if id.starts_with("claude") { "anthropic" } else { "openai" };
         json!({"id": id, "routes": [{"provider": format!("first-{kind}")}, {"provider": format!("second-{kind}")}]})
@@ -31,7 +32,7 @@ fn gateway() -> Gateway {
     ))
 }
 
-fn send(gateway: &Gateway, path: &str, exchange: &Exchange) -> RequestId {
+fn send(gateway: &Gateway, second: &Provider, path: &str, exchange: &Exchange) -> RequestId {
     let overloaded = || Reply::whole(529, OVERLOADED);
     let reply = match &exchange.answer {
         Answer::Overloaded => overloaded(),
@@ -43,30 +44,34 @@ fn send(gateway: &Gateway, path: &str, exchange: &Exchange) -> RequestId {
             Reply::whole(200, events).header("content-type", "text/event-stream")
         }
     };
-    if exchange.fails_over || matches!(exchange.answer, Answer::Overloaded) {
-        gateway.provider.will(overloaded());
-    }
+    // Whichever route the gateway tries first, only one answers.
+    let [serving, other] =
+        if exchange.fails_over { [second, &gateway.provider] } else { [&gateway.provider, second] };
+    other.will(overloaded());
     let (clock, takes) = (gateway.clock.clone(), Duration::from_secs(exchange.takes));
-    gateway.provider.will(reply.but_first(move || clock.advance(takes)));
+    serving.will(reply.but_first(move || clock.advance(takes)));
     let call = gateway.post(path, &exchange.body);
     let call = exchange.headers.iter().fold(call, |call, (name, value)| call.header(name, value));
     // The gateway closes the connection only once it has recorded the request, so the clock can then move on.
     let mut connection = call.header("connection", "close").open();
     let response = read_message(&mut connection).unwrap();
     assert!(read_message(&mut connection).is_none());
-    assert_eq!(gateway.provider.all_received().last().unwrap().text(), exchange.body);
+    assert_eq!(serving.received().text(), exchange.body);
+    other.drop_script();
+    other.all_received();
     response.header("x-wakeline-request-id").unwrap().parse().unwrap()
 }
 
 /// Each seed's session, the ids of its requests, and its reports. A long pause makes two of those.
 fn run(seeds: impl Iterator<Item = u64>) -> Vec<(u64, Session, Vec<RequestId>, Vec<Report>)> {
-    let (gateway, mut played) = (gateway(), Vec::new());
+    let second = Provider::start();
+    let (gateway, mut played) = (gateway(&second), Vec::new());
     for seed in seeds {
         let (session, mut now) = (Session::generate(seed, false), 0);
         let ids = session.exchanges.iter().map(|exchange| {
             gateway.clock.advance(Duration::from_secs(exchange.at - now));
             now = exchange.at + exchange.takes;
-            send(&gateway, session.client.path(), exchange)
+            send(&gateway, &second, session.client.path(), exchange)
         });
         let ids = ids.collect();
         played.push((seed, session, ids, Vec::new()));
@@ -95,7 +100,7 @@ fn misses_have_the_simulators_causes_and_costs() {
     for shard in Vec::from_iter((0..GATEWAYS).map(shard)) {
         for (seed, session, ids, reports) in shard.join().unwrap() {
             score.add_misses(seed, &session, &ids, &reports);
-            score.add_replay(seed, &session, &Session::generate(seed, true), &reports);
+            score.add_replay(seed, &session, &reports);
         }
     }
     println!("{score}");

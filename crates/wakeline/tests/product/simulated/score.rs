@@ -6,8 +6,8 @@ use std::fmt;
 use wakeline_analysis::findings::{Cause, Finding, FindingKind, Subject};
 use wakeline_analysis::report::Report;
 use wakeline_core::{Money, RequestId};
-use wakeline_simulator::traffic::Session;
-use wakeline_simulator::{Cause as Truth, Miss};
+use wakeline_simulator::traffic::{Agent, Session};
+use wakeline_simulator::{Cause as Truth, Miss, Role};
 
 #[derive(Default)]
 pub struct Score {
@@ -16,10 +16,13 @@ pub struct Score {
     causes: BTreeMap<&'static str, [u64; 2]>,
     /// Healthy sessions with a cache-miss finding, and all.
     healthy: [u64; 2],
+    /// Misses after a compaction that the client did not announce. Like new conversations, they get no finding.
+    unannounced: u64,
     cost: Error,
     replay: Error,
-    /// Advice to change the lifetime that would have cost money, and all such advice.
-    advice: [u64; 2],
+    /// Advice to change the lifetime that would have cost money, and all such advice: for conversations of one
+    /// session, and of several. Advice is for one session, and may not suit the others.
+    advice: [[u64; 2]; 2],
     disagreements: Vec<String>,
 }
 
@@ -84,8 +87,15 @@ impl Score {
         self.requests += ids.len();
         for (index, (id, miss)) in ids.iter().zip(&misses).enumerate() {
             let found = findings().find(|finding| finding.requests.contains(id));
+            let is_compacted = session.exchanges[index].role == Role::AfterCompaction;
             let is_right = match (found, miss) {
                 (None, None) => continue,
+                // That costs nothing, and explains why the summary was written.
+                (Some(found), None) if is_compacted && found.is_expected() => continue,
+                (None, Some(_)) if is_compacted && session.client.agent == Agent::Own => {
+                    self.unannounced += 1;
+                    continue;
+                }
                 (Some(found), Some(miss)) => miss.causes.iter().any(|truth| names(found, truth)),
                 _ => false,
             };
@@ -106,8 +116,8 @@ impl Score {
         }
     }
 
-    /// `other` is the same session, run under the other lifetime.
-    pub fn add_replay(&mut self, seed: u64, session: &Session, other: &Session, reports: &[Report]) {
+    /// Compares with the same session, really run under the other lifetime.
+    pub fn add_replay(&mut self, seed: u64, session: &Session, reports: &[Report]) {
         let cost = |session: &Session| {
             session.exchanges.iter().filter_map(|it| it.served.as_ref()).map(|it| it.cost).sum::<u64>()
         };
@@ -120,12 +130,14 @@ impl Score {
         });
         let Some((short, long)) = replays.reduce(|a, b| (a.0 + b.0, a.1 + b.1)) else { return };
         let (own, replayed) = if session.client.keeps_long { (long, short) } else { (short, long) };
-        let (found, truth) = ((cost(session) + replayed).saturating_sub(own), cost(other));
-        if !self.replay.add(found, truth) {
+        let (found, truth) =
+            ((cost(session) + replayed).saturating_sub(own), cost(&Session::generate(seed, true)));
+        // A session does not show what other people kept in the cache.
+        if !session.colleague && !self.replay.add(found, truth) {
             self.disagree(seed, session, format!("the other lifetime costs {truth}, not {found}"));
         }
         if of_kind(reports, FindingKind::CacheLifetime).next().is_some() {
-            count(&mut self.advice, truth >= cost(session));
+            count(&mut self.advice[usize::from(reports.len() > 1)], truth >= cost(session));
             if truth >= cost(session) {
                 self.disagree(
                     seed,
@@ -153,7 +165,7 @@ impl Score {
         assert!(self.healthy[0] == 0 && self.healthy[1] > 250, "healthy sessions");
         assert!(self.cost.percent() <= 1.0, "costs");
         assert!(self.replay.percent() <= 1.0, "replays");
-        assert!(self.advice[0] * 50 <= self.advice[1] && self.advice[1] > 50, "advice");
+        assert!(self.advice[0][0] * 50 <= self.advice[0][1] && self.advice[0][1] > 50, "advice");
     }
 }
 
@@ -182,6 +194,7 @@ impl fmt::Display for Score {
             "Healthy sessions with a miss: {:?}. Dearer lifetimes advised: {:?}",
             self.healthy, self.advice
         )?;
+        writeln!(f, "Unannounced compactions: {}", self.unannounced)?;
         [("Costs", &self.cost), ("Replays", &self.replay)].iter().try_for_each(|(name, error)| {
             writeln!(f, "{name} are {:.2}% off. Sessions within 1%: {:?}", error.percent(), error.close)
         })
