@@ -108,6 +108,7 @@ impl Simulator {
         let mut causes: Vec<_> =
             kept.into_iter().chain(origin).flat_map(|kept| self.causes(kept, request, &blocks)).collect();
         causes.extend(causes.is_empty().then_some(Cause::OutOfReach));
+        causes.dedup();
         let usage = Usage { output: request.output, ..self.cache.serve(model, &blocks, &keys, request.at) };
 
         let miss = kept.and_then(|kept| {
