@@ -34,6 +34,9 @@ pub enum Limit {
     ActivityExpired,
     NoComparisonGroup,
     CostNotRanked,
+    PromptPartial,
+    RequestsNotRecorded,
+    OnlyCopyFound,
 }
 
 pub type Limits = EnumSet<Limit>;
@@ -75,6 +78,14 @@ impl Limit {
                 "There are fewer than six earlier successful sessions to compare it with."
             }
             Self::CostNotRanked => "Too little of its cost, or of its peers' cost, is known to rank it.",
+            Self::PromptPartial => {
+                "A transcript holds only part of the prompt, so token estimates assume four bytes a token, and \
+                 most causes of a cache miss cannot be told."
+            }
+            Self::RequestsNotRecorded => {
+                "Transcripts leave out some requests, such as titles, routing, most retries and some compactions."
+            }
+            Self::OnlyCopyFound => "Only a fork's copy of the request was found, so its calls are unknown.",
             Self::ModelNotPriced => "No price is known for the model.",
             Self::TierNotPriced => "No price is known for the service tier, speed or region that was used.",
             Self::RateMissing => "The model's price has no rate for something that was used.",
