@@ -36,6 +36,10 @@ pub struct Agent {
 }
 
 impl Agent {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        AGENTS.into_iter().find(|agent| agent.name == name)
+    }
+
     pub fn knows_its_tools(&self) -> bool {
         !self.tools.is_empty()
     }
@@ -61,7 +65,7 @@ impl Agent {
 }
 
 fn is_coding_agent(name: &str) -> bool {
-    AGENTS.iter().any(|agent| agent.name == name) || other::is_named(name)
+    Agent::named(name).is_some() || other::is_named(name)
 }
 
 fn server_of_namespace(namespace: &str) -> Option<&str> {

@@ -194,7 +194,7 @@ impl Exchange {
     }
 }
 
-fn take_answer(request: &mut Request, answer: Answer) {
+pub(crate) fn take_answer(request: &mut Request, answer: Answer) {
     request.model = answer.model.or(request.model.take());
     request.outcome = answer.outcome;
     request.finish = match (request.operation, answer.finish) {
@@ -202,7 +202,7 @@ fn take_answer(request: &mut Request, answer: Answer) {
         (_, finish) => finish,
     };
     request.response_id = answer.id;
-    request.compacted = answer.compacted;
+    request.compacted |= answer.compacted;
     request.context_tokens = answer.context_tokens;
     request.bill.parts = answer.parts;
     request.bill.terms = Terms { asked_lifetime: request.bill.terms.asked_lifetime, ..answer.terms };
@@ -210,7 +210,7 @@ fn take_answer(request: &mut Request, answer: Answer) {
     request.bill.reported_cost = answer.reported_cost;
 }
 
-fn gaps(answer: &Answer, ending: Ending) -> Limits {
+pub(crate) fn gaps(answer: &Answer, ending: Ending) -> Limits {
     let any = |lacks: fn(&Usage) -> bool| answer.parts.iter().any(|part| lacks(&part.usage));
     let explained = !answer.limits.is_disjoint(Limit::ResponsePending | Limit::ResponseUnreadable);
     let stopped = answer.outcome == Outcome::Unknown && !explained;

@@ -41,25 +41,21 @@ pub struct Places {
 impl Findings {
     pub fn of(pieces: Vec<Piece<'_>>, kind: BlockKind, agent: &Agent, key: &OwnerKey) -> Self {
         let mut findings = Self::default();
-        for piece in pieces {
-            match piece {
-                Piece::Text(_) if kind == BlockKind::Assistant => {}
-                Piece::Text(text) => (agent.read_text)(&text.lossy_text(), kind, &mut findings),
-                Piece::Tool { name, namespace, definition, deferred } => {
-                    if let Some(tool) = agent.tool_name(&name, namespace.as_deref()) {
-                        let (bytes, schema) = definition;
-                        findings.note(Note::Offered {
-                            tool,
-                            bytes,
-                            deferred,
-                            schema: Print::Schema.of(key, schema),
-                        });
-                    }
-                }
-                Piece::Result(raw) => findings.result(&raw, agent, key),
-            }
-        }
+        pieces.into_iter().for_each(|piece| findings.read(piece, kind, agent, key));
         findings
+    }
+
+    pub fn read(&mut self, piece: Piece<'_>, kind: BlockKind, agent: &Agent, key: &OwnerKey) {
+        match piece {
+            Piece::Text(_) if kind == BlockKind::Assistant => {}
+            Piece::Text(text) => (agent.read_text)(&text.lossy_text(), kind, self),
+            Piece::Tool { name, namespace, definition: (bytes, schema), deferred } => {
+                if let Some(tool) = agent.tool_name(&name, namespace.as_deref()) {
+                    self.note(Note::Offered { tool, bytes, deferred, schema: Print::Schema.of(key, schema) });
+                }
+            }
+            Piece::Result(raw) => self.result(&raw, agent, key),
+        }
     }
 
     pub fn note(&mut self, note: Note) {

@@ -2,10 +2,10 @@
 //!
 //! A value of the wrong type reads as absent: one odd field must not cost a response its token counts.
 
+mod skip;
+
 use std::borrow::Cow;
 use std::ops::Range;
-
-use serde::de::IgnoredAny;
 
 /// No real request comes near this, and sums of counts below it cannot overflow.
 const MAX_COUNT: u64 = 1 << 32;
@@ -44,6 +44,7 @@ impl<'a> Json<'a> {
     }
 
     /// Whether this is the string `text`, which needs no escapes.
+    #[inline]
     pub fn is(self, text: &str) -> bool {
         self.between_quotes() == Some(text.as_bytes())
     }
@@ -96,18 +97,13 @@ impl<'a> Json<'a> {
     }
 
     pub fn try_fields<const N: usize>(self, names: [&str; N]) -> Result<[Self; N], Malformed> {
-        let mut found = [Self::default(); N];
+        Cursor::new(self.0).fields(names)
+    }
+
+    /// As [`try_fields`](Self::try_fields), but nothing may follow the object.
+    pub fn whole_fields<const N: usize>(self, names: [&str; N]) -> Option<[Self; N]> {
         let mut cursor = Cursor::new(self.0);
-        if !cursor.enter(b'{') {
-            return Err(Malformed);
-        }
-        while let Some(key) = cursor.next_key()? {
-            let value = cursor.value()?;
-            if let Some(index) = names.iter().position(|name| *name == key) {
-                found[index] = value;
-            }
-        }
-        Ok(found)
+        cursor.fields(names).ok().filter(|_| cursor.rest().is_empty())
     }
 
     /// The elements of an array; none for anything else.
@@ -128,7 +124,7 @@ impl<'a> Json<'a> {
     }
 }
 
-/// Steps through the brackets and commas of a document, and leaves the values between them to `serde_json`.
+/// Steps through the brackets and commas of a document, and over the values between them.
 pub struct Cursor<'a>(&'a [u8]);
 
 impl<'a> Cursor<'a> {
@@ -137,12 +133,14 @@ impl<'a> Cursor<'a> {
     }
 
     /// What is left, from the next token on.
+    #[inline]
     pub fn rest(&mut self) -> &'a [u8] {
         self.0 = self.0.trim_ascii_start();
         self.0
     }
 
     /// Steps over `bracket` if it is next.
+    #[inline]
     pub fn enter(&mut self, bracket: u8) -> bool {
         let found = self.rest().first() == Some(&bracket);
         self.skip(found.into());
@@ -150,27 +148,50 @@ impl<'a> Cursor<'a> {
     }
 
     /// Steps over bytes that the caller has already recognised.
+    #[inline]
     pub fn skip(&mut self, bytes: usize) {
         self.0 = self.0.get(bytes..).unwrap_or_default();
     }
 
+    #[inline]
     pub fn value(&mut self) -> Result<Json<'a>, Malformed> {
         let rest = self.rest();
-        let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
-        values.next().and_then(Result::ok).ok_or(Malformed)?;
-        let (value, rest) = rest.split_at(values.byte_offset());
+        let (value, rest) = rest.split_at(skip::value(rest).ok_or(Malformed)?);
         self.0 = rest;
         Ok(Json(value))
     }
 
     /// Inside an object: the next member's name, or `None` after the closing brace.
     pub fn next_key(&mut self) -> Result<Option<Cow<'a, str>>, Malformed> {
+        self.next_raw_key()?.map(|key| key.text().ok_or(Malformed)).transpose()
+    }
+
+    #[inline]
+    fn next_raw_key(&mut self) -> Result<Option<Json<'a>>, Malformed> {
         if self.enter(b'}') {
             return Ok(None);
         }
         self.enter(b',');
-        let key = self.value()?.text().ok_or(Malformed)?;
-        if self.enter(b':') { Ok(Some(key)) } else { Err(Malformed) }
+        let key = self.value()?;
+        if key.is_text() && self.enter(b':') { Ok(Some(key)) } else { Err(Malformed) }
+    }
+
+    fn fields<const N: usize>(&mut self, names: [&str; N]) -> Result<[Json<'a>; N], Malformed> {
+        let mut found = [Json::default(); N];
+        if !self.enter(b'{') {
+            return Err(Malformed);
+        }
+        while let Some(key) = self.next_raw_key()? {
+            let value = self.value()?;
+            let escaped = || key.0.contains(&b'\\').then(|| key.text()).flatten();
+            let index = names.iter().position(|name| key.is(name));
+            if let Some(index) =
+                index.or_else(|| escaped().and_then(|key| names.iter().position(|name| *name == key)))
+            {
+                found[index] = value;
+            }
+        }
+        Ok(found)
     }
 
     /// Inside an array: false after the closing bracket. The caller must read the element.

@@ -2,6 +2,7 @@
 //!
 //! [`Observer::begin`] reads a request and gives an [`Exchange`]. The exchange is fed the response as it
 //! passes, and ends as a record. [`Socket`] and [`McpExchange`] do the same for a WebSocket and for MCP.
+//! [`Interpreter`] reads the same messages where an agent has written them down.
 
 mod agent;
 mod bedrock_bridge;
@@ -16,6 +17,7 @@ mod observer;
 mod prints;
 mod prompt;
 mod protocol;
+mod recorded;
 mod response;
 mod socket;
 mod usage_filter;
@@ -26,7 +28,9 @@ pub use edit::Edits;
 pub use encoding::{DecodeError, Encoding};
 pub use exchange::{Ending, Exchange, Served};
 pub use headers::billing_of_credential;
+pub use json::Json;
 pub use mcp::McpExchange;
 pub use observer::{Arrival, Begun, Observer};
+pub use recorded::{Heard, Interpreter};
 pub use socket::Socket;
 pub use usage_filter::UsageFilter;

@@ -16,7 +16,7 @@ use crate::protocol::{Protocol, model_name};
 use crate::work::Workspace;
 
 /// Changes when the same traffic would give other calls or notes.
-const PARSER_VERSION: u32 = 1;
+pub(crate) const PARSER_VERSION: u32 = 1;
 
 #[derive(Clone)]
 pub struct Arrival<'a> {

@@ -11,6 +11,7 @@ use crate::work::Role;
 /// It also holds paths and git remotes, so only named fields are read from it.
 const TURN_METADATA: &str = "x-codex-turn-metadata";
 const MAX_PRINTED: usize = 256;
+const TRUNCATED: &str = "\nWarning: truncated output";
 
 pub static AGENT: Agent = Agent {
     name: "codex",
@@ -121,7 +122,12 @@ fn read_result(reading: &mut Reading<'_>) {
             reading.result.duration_ms = seconds.map(|seconds| (seconds * 1000.0).round() as u64);
         }
     }
-    reading.result.truncated = output.lines().any(|line| line.starts_with("Warning: truncated output"));
+    // Older versions answer in JSON.
+    if text.starts_with(r#"{"output":"#) {
+        let code = Json::new(text.as_bytes()).get("metadata").get("exit_code");
+        reading.result.failed = code.is_set().then(|| code.raw() != b"0");
+    }
+    reading.result.truncated = output.starts_with(&TRUNCATED[1..]) || after(output, TRUNCATED).is_some();
     if reading.starts_with_any(&["Script completed", "Script failed"]) {
         reading.result.failed = Some(text.starts_with("Script failed"));
         printed_results(output, reading);
