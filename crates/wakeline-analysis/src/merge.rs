@@ -7,9 +7,10 @@ mod combine;
 mod keys;
 mod matching;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use wakeline_core::{Limit, Request, RequestId, RequestLog};
+use wakeline_core::{Limit, Request, RequestId, RequestLog, Source};
+use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::keys::{Keys, MATCH_WITHIN};
 
@@ -24,11 +25,30 @@ pub struct Observation {
 pub fn merge(observations: impl IntoIterator<Item = Observation>) -> Vec<Observation> {
     let mut latest: BTreeMap<RequestId, Observation> = BTreeMap::new();
     for one in observations {
-        if latest.get(&one.request.id).is_none_or(|earlier| earlier.fullness() <= one.fullness()) {
+        if latest.get(&one.request.id).is_none_or(|earlier| one.replaces(earlier)) {
             latest.insert(one.request.id, one);
         }
     }
     matching::groups(latest.into_values()).into_iter().filter_map(combine::combine).collect()
+}
+
+/// For each of `requests`, whether it shares no id and no key with another, so that merging would leave it as
+/// it is. That holds for nearly all of an import, and is far cheaper to find out.
+pub fn have_no_match<'a>(requests: impl Iterator<Item = &'a Request>) -> Vec<bool> {
+    let (mut is_alone, mut first_with) = (Vec::new(), HashMap::new());
+    for (index, request) in requests.enumerate() {
+        let Keys { response_id, request_id, usage } = Keys::of(request);
+        is_alone.push(true);
+        for key in
+            [Some(xxh3_64(request.id.as_bytes())), response_id, request_id, usage].into_iter().flatten()
+        {
+            let first = *first_with.entry(key).or_insert(index);
+            if first != index {
+                (is_alone[first], is_alone[index]) = (false, false);
+            }
+        }
+    }
+    is_alone
 }
 
 impl Observation {
@@ -50,9 +70,22 @@ impl Observation {
         self.request.bill.usage().output.is_some() && !self.request.limits.contains(Limit::UsageMissing)
     }
 
+    /// A fork may copy a request without a mark. It then stays in the thread that it was first found in.
+    fn replaces(&self, earlier: &Self) -> bool {
+        let [ours, theirs] =
+            [self, earlier].map(|one| (&one.request.origin.external_session, &one.request.origin.thread));
+        let may_be_a_copy = self.request.sources == Source::Transcript && ours != theirs;
+        if may_be_a_copy {
+            earlier.fullness() < self.fullness()
+        } else {
+            earlier.fullness() <= self.fullness()
+        }
+    }
+
     fn fullness(&self) -> impl Ord + use<> {
         let calls = self.log.as_ref().and_then(|log| log.calls.as_ref()).map(Vec::len);
-        (self.has_whole_usage(), self.request.bill.usage().output, calls, self.request.ended_at)
+        let is_original = !self.request.limits.contains(Limit::OnlyCopyFound);
+        (self.has_whole_usage(), self.request.bill.usage().output, is_original, calls, self.request.ended_at)
     }
 }
 

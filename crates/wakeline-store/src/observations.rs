@@ -37,18 +37,25 @@ pub fn merge(tx: &mut Tx, records: &[Record], sources: &OwnerSources, book: &Pri
     let (plain, matchable): (Vec<_>, Vec<_>) = unseen(tx, records)?
         .into_iter()
         .partition(|(request, _)| sources.matching(request.origin.owner) == Matching::Never);
-    let (mut changes, mut logs) = (Changes::default(), Vec::new());
-    for (request, log) in plain {
-        logs.push(params![request.id, packed(log)?]);
-        changes.arrive(request.clone(), &[], book);
-    }
+    let stored = search::related(tx, matchable.iter().map(|(request, _)| request), sources)?;
+    let stored_parts: Vec<_> = stored.values().flat_map(|one| one.merged.parts()).collect();
+    let all = stored_parts.iter().map(|one| &one.request).chain(matchable.iter().map(|(request, _)| request));
+    let is_alone = merge::have_no_match(all).split_off(stored_parts.len());
 
-    let observation = |(request, log): &(Request, RequestLog)| Observation {
-        request: Request { observed: Vec::new(), ..request.clone() },
-        log: Some(RequestLog { observed: Vec::new(), ..log.clone() }),
-    };
-    let mut fresh: Vec<_> = matchable.into_iter().map(observation).collect();
-    let stored = search::related(tx, &fresh, sources)?;
+    let (mut changes, mut logs, mut fresh) = (Changes::default(), Vec::new(), Vec::new());
+    for ((request, log), is_alone) in
+        plain.into_iter().map(|one| (one, true)).chain(matchable.into_iter().zip(is_alone))
+    {
+        if is_alone && request.observed.is_empty() && log.observed.is_empty() {
+            logs.push(params![request.id, packed(log)?]);
+            changes.arrive(request.clone(), &[], book);
+        } else {
+            fresh.push(Observation {
+                request: Request { observed: Vec::new(), ..request.clone() },
+                log: Some(RequestLog { observed: Vec::new(), ..log.clone() }),
+            });
+        }
+    }
     let holders: HashMap<_, _> = stored
         .values()
         .flat_map(|one| observation_ids(&one.merged.request).map(move |id| (id, one)))
@@ -57,9 +64,8 @@ pub fn merge(tx: &mut Tx, records: &[Record], sources: &OwnerSources, book: &Pri
     fresh.retain(|one| {
         holders.get(&one.request.id).is_none_or(|holder| holder.may_be_updated_by(&one.request))
     });
-    let parts: Vec<_> = stored.values().flat_map(|one| one.merged.parts()).chain(fresh).collect();
     let mut superseded = BTreeSet::new();
-    for merged in merge::merge(parts) {
+    for merged in merge::merge(stored_parts.into_iter().chain(fresh)) {
         let mut formers: Vec<_> =
             observation_ids(&merged.request).filter_map(|id| holders.get(&id).copied()).collect();
         formers.dedup_by_key(|former| former.merged.request.id);

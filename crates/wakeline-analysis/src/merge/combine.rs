@@ -1,7 +1,7 @@
 //! Makes one request of its observations. Whole usage beats partial; then the gateway wins, and the others fill
 //! in what it lacks.
 
-use wakeline_core::{Billing, Limit, Origin, Outcome, Purpose, Request, RequestLog};
+use wakeline_core::{Billing, Limit, Origin, Outcome, Purpose, Request, RequestLog, Source};
 
 use super::Observation;
 
@@ -18,6 +18,9 @@ pub fn combine(mut parts: Vec<Observation>) -> Option<Observation> {
     }
     parts.iter().for_each(|other| fill(&mut request, &other.request));
     let log = merged_log(&parts);
+    if let Some(read) = parts.iter().find(|one| one.log.as_ref().is_some_and(|log| log.tips.is_some())) {
+        request.limits |= read.request.limits & Limit::PromptPartial;
+    }
     let (observed, logs) = parts.into_iter().map(|one| (one.request, one.log)).unzip();
     Some(Observation {
         request: Request { observed, ..request },
@@ -39,7 +42,9 @@ fn take_usage(request: &mut Request, counted: Request) {
 
 fn fill(request: &mut Request, other: &Request) {
     request.sources |= other.sources;
-    request.compacted |= other.compacted;
+    // A transcript marks the request after a compaction, whose own request the gateway has seen.
+    request.compacted |=
+        other.compacted && !request.sources.is_superset(Source::Gateway | Source::Transcript);
     fill_origin(&mut request.origin, &other.origin);
     or(&mut request.model, &other.model);
     or(&mut request.response_id, &other.response_id);

@@ -26,15 +26,15 @@ struct Search<'a> {
     seen: HashSet<RequestId>,
 }
 
-pub fn related(
+pub fn related<'a>(
     tx: &mut Tx,
-    fresh: &[Observation],
+    fresh: impl Iterator<Item = &'a Request> + Clone,
     sources: &OwnerSources,
 ) -> Result<BTreeMap<RequestId, Stored>> {
     let mut search = Search { sources, asked: HashSet::new(), seen: HashSet::new() };
-    let repeatable = fresh.iter().filter(|one| one.request.sources != Source::Gateway);
-    let mut found = search.find(tx, "r.id = ?1", repeatable.map(|one| params![one.request.id]))?;
-    found.extend(search.by_keys(tx, fresh.iter().map(|one| &one.request))?);
+    let repeatable = fresh.clone().filter(|request| request.sources != Source::Gateway);
+    let mut found = search.find(tx, "r.id = ?1", repeatable.map(|request| params![request.id]))?;
+    found.extend(search.by_keys(tx, fresh)?);
     let mut searched = 0;
     for _ in 1..MAX_ROUNDS {
         let from = std::mem::replace(&mut searched, found.len());
