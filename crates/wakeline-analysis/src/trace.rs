@@ -11,7 +11,7 @@ mod reported;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use wakeline_core::{
-    Block, BlockKind, Fingerprint, McpCall, Name, Note, Purpose, ReportedCall, RequestLog, ToolName,
+    Block, BlockKind, Fingerprint, Limit, McpCall, Name, Note, Purpose, ReportedCall, RequestLog, ToolName,
 };
 
 use self::calls::Calls;
@@ -158,9 +158,23 @@ fn added_from(new_blocks: &[&Block]) -> usize {
 }
 
 impl Turn<'_> {
-    /// An estimate: these bytes' share of the prompt's text, times the measured input.
+    /// An estimate: these bytes' share of the prompt's text, times the measured input. A part of a prompt gives
+    /// no share, so there a token is taken to have its usual size.
     pub fn tokens_in(&self, bytes: u64) -> Option<u64> {
+        const USUAL_BYTES: u64 = 4;
         let (text, input) = (self.prompt.as_ref()?.text_bytes, self.priced.request.context_tokens?);
+        if self.has_partial_prompt() {
+            return Some(input.min(bytes / USUAL_BYTES));
+        }
         (text > 0).then(|| (u128::from(bytes.min(text)) * u128::from(input) / u128::from(text)) as u64)
+    }
+
+    pub fn has_partial_prompt(&self) -> bool {
+        self.priced.request.limits.contains(Limit::PromptPartial)
+    }
+
+    /// Whether what its prompt does not list was not offered.
+    pub fn has_whole_prompt(&self) -> bool {
+        self.prompt.is_some() && !self.has_partial_prompt()
     }
 }

@@ -61,6 +61,9 @@ pub fn follow<'a>(
     let routes = Routes::of(requests.clone().map(|(_, priced, ..)| priced), policy);
     let (mut threads, mut uses) = (Threads::new(facts.session.external_id.is_some()), Vec::new());
     for (turn, priced, log, text_bytes) in requests {
+        if sent::follows_a_summary(&priced.request) {
+            threads.note_compaction(&priced.request);
+        }
         let Some(mut sent) = Sent::of(priced, log, &routes, histories) else {
             threads.note_compaction(&priced.request);
             continue;

@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{CallKind, Deed, Name, Outcome, add_known};
 
-use crate::trace::{Trace, TracedCall};
+use crate::trace::{Trace, TracedCall, Turn};
 
 /// All token counts are estimates.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Skills {
-    pub listed: u64,
+    /// `None` when only a part of the prompt was read, and that lists none.
+    pub listed: Option<u64>,
     pub loaded: Vec<Name>,
     pub abandoned: Vec<Name>,
     /// In the prompt that held the most of them.
@@ -52,10 +53,11 @@ impl Skills {
         let tokens = |from: usize, bytes: u64| {
             trace.turns[from..].iter().take(256).find_map(|turn| turn.tokens_in(bytes))
         };
+        let is_listed = !trace.skills.is_empty() || trace.turns.iter().any(Turn::has_whole_prompt);
         let fullest = trace
             .turns
             .iter()
-            .filter(|turn| turn.tokens_in(0).is_some())
+            .filter(|turn| is_listed && turn.tokens_in(0).is_some())
             .max_by_key(|turn| turn.prompt.as_ref().map(|p| p.skill_list_bytes));
 
         let (mut skills, mut loads) = (BTreeMap::<&Name, Skill>::new(), Vec::new());
@@ -105,7 +107,7 @@ impl Skills {
             by_skill.iter().filter(used).map(tokens).sum()
         };
         Some(Self {
-            listed: trace.skills.len() as u64,
+            listed: is_listed.then_some(trace.skills.len() as u64),
             loaded: names(|skill| skill.loads_by_model + skill.loads_by_user > 0),
             abandoned: names(|skill| skill.abandoned),
             description_tokens: fullest

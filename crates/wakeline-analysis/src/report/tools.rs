@@ -20,7 +20,7 @@ pub struct Tools {
     /// The MCP calls that went through Wakeline's proxy.
     pub direct_mcp_calls: u64,
     pub sub_agent_calls: u64,
-    /// `None` when no prompt was read.
+    /// `None` when no prompt with its tools was read.
     pub offered: Option<u64>,
     /// The agent's own tools first, as a server with no name.
     pub servers: Vec<ToolServer>,
@@ -60,6 +60,8 @@ impl Tools {
             server.failed += u64::from(call.failed == Some(true));
         }
         trace.turns.iter().for_each(|turn| add_schema_costs(turn, &mut servers).unwrap_or_default());
+        let lists_tools = trace.turns.iter().any(Turn::has_whole_prompt)
+            || trace.tools.iter().any(|(tool, offer)| tool.server.is_none() && !offer.deferred);
         Some(Self {
             calls: trace.calls.len() as u64,
             failed: count(&trace.calls, |call| call.failed == Some(true)),
@@ -68,7 +70,7 @@ impl Tools {
             mcp_calls: count(&trace.calls, |call| call.kind() == CallKind::Mcp),
             direct_mcp_calls: count(&trace.calls, |call| call.direct.is_some()),
             sub_agent_calls: count(&trace.calls, |call| call.kind() == CallKind::SubAgent),
-            offered: trace.turns.iter().any(|turn| turn.prompt.is_some()).then_some(trace.tools.len() as u64),
+            offered: lists_tools.then_some(trace.tools.len() as u64),
             servers: servers
                 .into_iter()
                 .map(|(name, server)| ToolServer { name: name.cloned(), ..server })

@@ -7,8 +7,8 @@ use wakeline_core::{
 
 use super::{Attribution, IDLE_GAP, Lane, Session, Totals};
 
-/// These tell their hooks a session's id, and never send it to the model.
-const UNNAMED_ON_THE_WIRE: [&str; 1] = ["gemini-cli"];
+/// These tell their hooks a session's id, and by themselves never send it to the model.
+const UNNAMED_ON_THE_WIRE: [&str; 2] = ["gemini-cli", "pi"];
 const MAX_EVENTS: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

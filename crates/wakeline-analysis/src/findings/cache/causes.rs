@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use wakeline_core::{Block, BlockKind, Fingerprint, Name, Note, Purpose, Setting, Source, Tips, ToolName};
+use wakeline_core::{
+    Block, BlockKind, Fingerprint, Limit, Name, Note, Purpose, Setting, Source, Tips, ToolName,
+};
 
 use super::lifetime::millis;
 use super::lineage::{Baseline, Lineage};
@@ -44,9 +46,14 @@ pub fn explain(
         .is_some_and(|shared| now.read > 0 && now.read >= shared / NEARLY.1 * NEARLY.0);
     let lifetime = before.lifetime.filter(|lifetime| baseline.pause_ms >= millis(*lifetime) && !outlived);
 
+    // A transcript's blocks are not the wire's.
+    let [was_partial, is_partial] =
+        [before, now].map(|sent| sent.request.limits.contains(Limit::PromptPartial));
     let chains = |pick: fn(Tips) -> Option<Fingerprint>| {
         let (before, now) = (pick(before.tips()?), pick(now.tips()?));
-        (before != now).then(|| [before, now].map(|tip| histories.chain(tip).collect::<Vec<_>>()))
+        let is_comparable = was_partial == is_partial && !(is_partial && before.and(now).is_none());
+        (is_comparable && before != now)
+            .then(|| [before, now].map(|tip| histories.chain(tip).collect::<Vec<_>>()))
     };
     let tools = chains(|tips| tips.tools);
     // A deferred schema stays out of the prefix, so it is blamed only when nothing else is.

@@ -74,6 +74,11 @@ impl<'a> Routes<'a> {
     }
 }
 
+/// A transcript that lacks a compaction's own request marks the one after it.
+pub fn follows_a_summary(request: &Request) -> bool {
+    request.compacted && request.limits.contains(Limit::PromptPartial)
+}
+
 impl<'a> Sent<'a> {
     /// `None` for a side request, and when the counts do not say how one prompt met the cache.
     pub fn of<'b: 'a>(
@@ -83,7 +88,8 @@ impl<'a> Sent<'a> {
         histories: &mut Histories<'_>,
     ) -> Option<Self> {
         let request = &priced.request;
-        let is_one_prompt = request.context_tokens.is_some() && !request.compacted;
+        let is_one_prompt =
+            request.context_tokens.is_some() && (!request.compacted || follows_a_summary(request));
         let (_, part) =
             prompt_part(request).filter(|_| is_one_prompt && request.origin.purpose != Purpose::Side)?;
         let split = part.lifetimes.unwrap_or_default();
@@ -95,8 +101,8 @@ impl<'a> Sent<'a> {
         ]
         .into_iter()
         .find_map(|(tokens, lifetime)| (tokens > 0).then_some(lifetime));
-        let tips =
-            log.and_then(|log| log.tips).filter(|_| !request.limits.contains(Limit::HistoryHeldByProvider));
+        let is_whole = request.limits.is_disjoint(Limit::HistoryHeldByProvider | Limit::PromptPartial);
+        let tips = log.and_then(|log| log.tips).filter(|_| is_whole);
         Some(Self {
             request,
             log,

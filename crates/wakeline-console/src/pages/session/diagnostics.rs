@@ -186,7 +186,7 @@ fn skills(skills: &Skills) -> Markup {
             ]
         });
     html! {
-        p.note { (words::counted(skills.listed, "skill")) " listed. Estimated tokens of their descriptions: " (tokens(skills.description_tokens)) "." }
+        p.note { (skills.listed.map_or("An unknown number of skills".into(), |count| words::counted(count, "skill"))) " listed. Estimated tokens of their descriptions: " (tokens(skills.description_tokens)) "." }
         (grid(["Skill", "Loads", "Body tokens", "Resource reads", "Resource tokens"], used))
     }
 }
