@@ -10,7 +10,7 @@ use crate::{Result, Store, request_logs, sessions, spend};
 /// A purge writes all the time, so its caller waits this long between batches to let other writers in.
 pub const PURGE_PAUSE: Duration = Duration::from_millis(20);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Retention {
     /// Also for blocks, reported calls and MCP calls.
     pub request_logs: Duration,

@@ -29,6 +29,23 @@ pub struct Draft {
 }
 
 impl Store {
+    /// The sessions' reports, in no order. Only a session whose report is not up to date has its facts read.
+    pub fn reports(
+        &self,
+        sessions: &[StoredSession],
+        policy: Option<&Policy>,
+        now: Time,
+    ) -> Result<Vec<Report>> {
+        let (reported, others): (Vec<_>, Vec<_>) =
+            sessions.iter().partition(|stored| stored.report_watermark == Some(stored.watermark));
+        let stored = self.pool.read(|tx| latest(tx, reported.iter().map(|stored| stored.session.id)))?;
+        let mut reports: Vec<_> = stored.into_values().collect();
+        for stored in others {
+            reports.extend(self.session(stored.session.id, policy, now)?.and_then(|detail| detail.report));
+        }
+        Ok(reports)
+    }
+
     /// An id that was joined to another session gives that one. With no `policy`, analysis is off.
     pub fn session(
         &self,

@@ -5,6 +5,7 @@ use wakeline_core::DeploymentSecret;
 use crate::db::{Tx, params};
 use crate::{Result, Store};
 
+const IDENTITY: &str = "identity";
 const SECRET_CHECK: &str = "secret_check";
 
 pub fn get(tx: &mut Tx, name: &str) -> Result<Option<String>> {
@@ -23,14 +24,22 @@ impl Store {
     /// Whether the database was written with this secret. A new database takes the first one that it meets.
     pub fn accepts_secret(&self, secret: &DeploymentSecret) -> Result<bool> {
         let ours = secret.check_value();
-        let stored = match self.pool.read(|tx| get(tx, SECRET_CHECK))? {
-            Some(stored) => stored,
-            None => self.pool.write(|tx| match get(tx, SECRET_CHECK)? {
-                Some(stored) => Ok(stored),
-                None => set(tx, SECRET_CHECK, &ours).map(|()| ours.clone()),
-            })?,
-        };
-        Ok(stored == ours)
+        Ok(self.first_given(SECRET_CHECK, || ours.clone())? == ours)
+    }
+
+    /// Tells this database from any other, also from one that takes its place.
+    pub fn identity(&self, random: impl Fn() -> u128) -> Result<String> {
+        self.first_given(IDENTITY, || format!("{:032x}", random()))
+    }
+
+    fn first_given(&self, name: &str, make: impl Fn() -> String) -> Result<String> {
+        if let Some(stored) = self.pool.read(|tx| get(tx, name))? {
+            return Ok(stored);
+        }
+        self.pool.write(|tx| {
+            let value = get(tx, name)?.unwrap_or_else(&make);
+            set(tx, name, &value).map(|()| value)
+        })
     }
 
     /// Replaces a lost secret. Earlier fingerprints stay, and no longer match new ones.

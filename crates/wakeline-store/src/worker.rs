@@ -1,8 +1,12 @@
 //! Finalizes idle sessions and reports on them, a batch at a time. Each step is safe to repeat, and to crash in.
 
+use std::sync::mpsc;
+use std::thread;
+
 use wakeline_analysis::report::{OutcomeReport, OutcomeState, Policy};
 use wakeline_analysis::session::{IDLE_GAP, Session};
-use wakeline_core::Time;
+use wakeline_analysis::trace::Facts;
+use wakeline_core::{Clock, Time};
 
 use crate::db::{Tx, params};
 use crate::queue::Job;
@@ -10,6 +14,8 @@ use crate::{Result, Store, StoredSession, explorer, facts, queue, reports, reque
 
 const IDLE: &str =
     "SELECT facts FROM sessions WHERE state = 'open' AND ended_at < ?1 ORDER BY ended_at, id LIMIT 1000";
+
+type Batch = (Vec<Facts>, Vec<StoredSession>);
 
 impl Store {
     /// Does a batch of the work that is due, and says whether there was any. With no `policy`, analysis is off:
@@ -41,30 +47,59 @@ impl Store {
         })
     }
 
+    /// Does all the work that is due. One thread reads the next batch's facts while this one reports on the last,
+    /// so each session still finds its earlier peers reported.
+    pub fn work_off(&self, policy: Option<&Policy>, clock: &Clock) -> Result<()> {
+        while self.finalize_idle(policy.is_some(), clock.now())? > 0 {}
+        let Some(policy) = policy else { return Ok(()) };
+        let (sender, batches) = mpsc::sync_channel(0);
+        let read_ahead = move || {
+            while let Some(jobs) = self.lease(clock.now())? {
+                _ = sender.send((self.load(&jobs), jobs));
+            }
+            Ok(())
+        };
+        thread::scope(|scope| {
+            let reader = scope.spawn(read_ahead);
+            batches
+                .into_iter()
+                .for_each(|(batch, jobs)| self.report_or_retry(batch, &jobs, policy, clock.now()));
+            reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
     fn report_queued(&self, policy: &Policy, now: Time) -> Result<bool> {
         let Some(jobs) = self.lease(now)? else { return Ok(false) };
-        if self.report_on(&jobs, policy, now).is_err() {
-            for job in jobs {
-                if let Err(error) = self.report_on(&[job], policy, now) {
-                    tracing::warn!("the report of session {} failed: {error}", job.session);
-                }
-            }
-        }
+        self.report_or_retry(self.load(&jobs), &jobs, policy, now);
         Ok(true)
     }
 
-    /// Ingest waits only while the reports are stored, and not while they are made.
-    fn report_on(&self, jobs: &[Job], policy: &Policy, now: Time) -> Result<()> {
-        let drafts = self.pool.read(|tx| {
+    fn report_or_retry(&self, batch: Result<Batch>, jobs: &[Job], policy: &Policy, now: Time) {
+        if self.report_on(batch, jobs, policy, now).is_err() {
+            for job in jobs.chunks(1) {
+                if let Err(error) = self.report_on(self.load(job), job, policy, now) {
+                    tracing::warn!("the report of session {} failed: {error}", job[0].session);
+                }
+            }
+        }
+    }
+
+    fn load(&self, jobs: &[Job]) -> Result<Batch> {
+        self.pool.read(|tx| {
             let mut found = sessions::find(tx, jobs.iter().map(|job| job.session))?;
             let is_unchanged = |stored: &StoredSession| {
                 jobs.iter().any(|job| (job.session, job.watermark) == (stored.session.id, stored.watermark))
             };
             found.retain(is_unchanged);
-            let facts = facts::load(tx, &found)?;
-            let whole: Vec<_> = found.iter().zip(&facts).filter(|(_, facts)| facts.is_whole()).collect();
-            reports::draft(tx, &whole, policy, now)
-        })?;
+            Ok((facts::load(tx, &found)?, found))
+        })
+    }
+
+    /// Ingest waits only while the reports are stored, and not while they are made.
+    fn report_on(&self, batch: Result<Batch>, jobs: &[Job], policy: &Policy, now: Time) -> Result<()> {
+        let (facts, found) = batch?;
+        let whole: Vec<_> = found.iter().zip(&facts).filter(|(_, facts)| facts.is_whole()).collect();
+        let drafts = self.pool.read(|tx| reports::draft(tx, &whole, policy, now))?;
         self.pool.write(|tx| reports::save(tx, &drafts).and_then(|()| queue::end(tx, jobs, "completed", now)))
     }
 }

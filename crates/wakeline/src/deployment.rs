@@ -97,8 +97,7 @@ impl Deployment {
     pub fn catch_up(&self) -> Result<()> {
         self.spool.drain(&self.store)?;
         self.store.price_waiting()?;
-        while self.analyse_some()? {}
-        Ok(())
+        Ok(self.store.work_off(self.policy.as_ref(), &self.clock)?)
     }
 
     /// Says whether more may be due.
