@@ -1,0 +1,176 @@
+//! The gate in front of the store. A local import and an upload pass the same one, and it trusts neither.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use wakeline_core::{
+    Block, Caller, ConversationId, Inspection, Limit, Name, Note, Origin, Record, Request, RequestId,
+    RequestLog, Source, Time, ToolResult,
+};
+
+use crate::agent;
+use crate::tally::{Skip, Tally};
+
+/// Clocks differ, and no request runs this long.
+const LEEWAY: Duration = Duration::from_hours(24);
+/// As on the wire. Sums of figures below it cannot overflow.
+const MAX_FIGURE: u64 = 1 << 32;
+const MAX_ITEMS: usize = 4096;
+const MAX_PARTS: usize = 256;
+
+/// A record, with the names that its conversation's id is made of.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    pub agent: Name,
+    pub session: Option<Name>,
+    pub record: Record,
+}
+
+pub struct Admission<'a> {
+    pub caller: &'a Caller,
+    /// Only projects under these top-level groups are kept; `None` keeps all.
+    pub project_roots: Option<&'a [Name]>,
+    /// How long usage is kept. Anything older would be purged at once.
+    pub retention: Duration,
+    pub now: Time,
+}
+
+impl Admission<'_> {
+    /// Whether the entry is a transcript's, and the caller's own. No other may be admitted.
+    pub fn is_own(&self, entry: &Entry) -> bool {
+        let owner = self.caller.owner;
+        let (source, conversation) = match &entry.record {
+            Record::Request(facts) if facts.0.sources == Source::Transcript => {
+                (Source::Transcript, facts.0.origin.conversation())
+            }
+            Record::Blocks { conversation, .. } => (Source::Transcript, *conversation),
+            Record::Declaration(declaration) => (declaration.source, declaration.origin.conversation()),
+            Record::ReportedCall(call) => (call.source, call.conversation),
+            _ => return false,
+        };
+        source == Source::Transcript
+            && entry.record.stamp().0 == owner
+            && agent::is_known(&entry.agent)
+            && conversation == ConversationId::of(owner, Some(&entry.agent), entry.session.as_ref())
+    }
+
+    /// What is left out goes in the tally, except for a record that only adds to requests and goes with them.
+    pub fn admits(&self, record: &Record, tally: &mut Tally) -> bool {
+        let (at, oldest) = (record.stamp().1, self.now - self.retention);
+        let inspects = self.caller.inspection == Inspection::Full;
+        let (is_wanted, is_bounded) = match record {
+            Record::Request(_) if at < oldest => {
+                tally.skip(Skip::TooOld, 1, || None);
+                return false;
+            }
+            Record::Request(facts) => (true, request_is_bounded(&facts.0, &facts.1)),
+            // A day's later requests build on the blocks of its first.
+            Record::Blocks { blocks, .. } => {
+                (inspects && at.day() >= oldest.day(), blocks.iter().all(block_is_bounded))
+            }
+            Record::ReportedCall(call) => (inspects && at >= oldest, result_is_bounded(&call.result)),
+            _ => (at >= oldest, true),
+        };
+        let is_timely = (Time::default()..=self.now + LEEWAY).contains(&at);
+        let is_impossible = !is_bounded || !is_timely && matches!(record, Record::Request(_));
+        tally.skip(Skip::OutOfRange, is_impossible.into(), || None);
+        is_wanted && is_bounded && is_timely
+    }
+
+    /// The record as it is stored: with nothing left that only the server may say.
+    pub fn seal(&self, mut record: Record) -> Record {
+        match &mut record {
+            Record::Request(facts) => {
+                let (request, log) = &mut **facts;
+                // An id that a client could choose could be that of someone else's request.
+                request.id = RequestId::derived(
+                    self.caller.owner,
+                    Source::Transcript,
+                    request.id.as_bytes(),
+                    time_of(request.id),
+                );
+                request.origin = self.origin(std::mem::take(&mut request.origin));
+                request.limits -= Limit::ResponsePending;
+                (request.observed, log.observed) = Default::default();
+                (request.bill.reported_cost, request.bill.priced_as) = (None, None);
+                (log.attempts, log.tool_durations, log.blocks_in, log.caching) = Default::default();
+                (log.first_byte_ms, log.request_bytes, log.response_bytes) = Default::default();
+                if self.caller.inspection != Inspection::Full {
+                    (log.tips, log.calls, request.prompt) = Default::default();
+                    request.limits |= Limit::PayloadNotInspected;
+                }
+            }
+            Record::Declaration(declaration) => {
+                declaration.origin = self.origin(std::mem::take(&mut declaration.origin));
+                declaration.definition = None;
+            }
+            _ => {}
+        }
+        record
+    }
+
+    fn origin(&self, claimed: Origin) -> Origin {
+        let Origin { agent, agent_version, external_session, thread, purpose, project, machine, .. } =
+            claimed;
+        let is_allowed = |project: &Name| {
+            self.project_roots
+                .is_none_or(|roots| roots.iter().any(|root| project.split('/').next() == Some(root)))
+        };
+        Origin {
+            agent,
+            agent_version,
+            external_session,
+            thread,
+            purpose,
+            project: project.and_then(|project| Name::full_path(&project)).filter(is_allowed),
+            machine,
+            is_coding_agent: true,
+            ..self.caller.origin()
+        }
+    }
+}
+
+fn time_of(id: RequestId) -> Time {
+    Time::from_millis((u128::from_be_bytes(*id.as_bytes()) >> 80) as i64)
+}
+
+fn are_bounded(figures: impl IntoIterator<Item = Option<u64>>) -> bool {
+    figures.into_iter().flatten().all(|figure| figure <= MAX_FIGURE)
+}
+
+fn request_is_bounded(request: &Request, log: &RequestLog) -> bool {
+    let during = request.started_at..=request.started_at + LEEWAY;
+    let parts = request.bill.parts.iter().flat_map(|part| {
+        let (usage, split) = (part.usage, part.lifetimes.unwrap_or_default());
+        let written =
+            [split.five_minutes, split.thirty_minutes, split.one_hour, split.twelve_hours].map(Some);
+        [usage.fresh_input, usage.cache_read, usage.cache_write, usage.output, usage.reasoning]
+            .into_iter()
+            .chain(written)
+    });
+    let calls = log.calls.as_deref().unwrap_or_default();
+    request.operation.is_inference()
+        && during.contains(&request.ended_at)
+        && during.contains(&time_of(request.id))
+        && request.bill.parts.len() <= MAX_PARTS
+        && are_bounded(parts.chain([request.context_tokens, Some(request.bill.web_searches)]))
+        && calls.len() <= MAX_ITEMS
+        && calls.iter().all(|call| call.actions.len() <= MAX_ITEMS)
+}
+
+fn block_is_bounded(block: &Block) -> bool {
+    let note_is_bounded = |note: &Note| match note {
+        Note::Offered { bytes, .. } | Note::SkillListed { bytes, .. } | Note::SkillBody { bytes, .. } => {
+            *bytes <= MAX_FIGURE
+        }
+        Note::Result(result) => result_is_bounded(result),
+        _ => true,
+    };
+    block.bytes <= MAX_FIGURE && block.notes.len() <= MAX_ITEMS && block.notes.iter().all(note_is_bounded)
+}
+
+fn result_is_bounded(result: &ToolResult) -> bool {
+    are_bounded([Some(result.bytes), result.duration_ms])
+        && result.printed_commands.len() + result.printed_mcp_calls.len() <= MAX_ITEMS
+}
