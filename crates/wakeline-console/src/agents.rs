@@ -17,6 +17,7 @@ pub struct Agents {
     /// Returns once the records are in the spool, and never waits for the database.
     pub record: Box<Sink>,
     pub all_projects: bool,
+    pub retention: wakeline_store::Retention,
 }
 
 /// What a client needs to make facts for its own owner.

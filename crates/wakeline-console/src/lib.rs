@@ -9,6 +9,7 @@ mod failure;
 mod pages;
 mod routes;
 mod sign_in;
+pub mod uploads;
 pub mod view;
 pub mod words;
 
@@ -81,6 +82,7 @@ fn table() -> Routes {
     pages::people::add(&mut routes);
     sign_in::add(&mut routes);
     agents::add(&mut routes);
+    uploads::add(&mut routes);
     routes.describe_at("/api/openapi.json");
     routes.public(Method::GET, "/healthz", |_, _| Ok("ok"));
     routes.public(Method::GET, "/readyz", |console, _| Ok(console.store.ping().map(|()| "ok")?));

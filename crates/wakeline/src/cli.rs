@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    calibrate, configuration, delete_owner, demo, open, prices, recompute, run, serve, sessions,
+    calibrate, configuration, delete_owner, demo, import, open, prices, recompute, run, serve, sessions,
 };
 use crate::config::Config;
 
@@ -30,6 +30,8 @@ enum Command {
     Serve(serve::Args),
     /// Serve a made-up month of a small company, on a database of its own
     Demo(demo::Args),
+    /// Turn the transcripts that agents keep into sessions
+    Import(import::Args),
     /// List sessions, or show one
     Sessions(sessions::Args),
     /// Print a link that signs you in to the pages, once
@@ -68,6 +70,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Demo(args) => demo::run(args).map(|()| ExitCode::SUCCESS),
         Command::Run(args) => run::run(config()?, args),
         Command::Serve(args) => serve::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Import(args) => import::run(config, args).map(|()| ExitCode::SUCCESS),
         Command::Sessions(args) => sessions::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Open(args) => open::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Prices(args) => prices::run(config()?, args).map(|()| ExitCode::SUCCESS),

@@ -4,6 +4,7 @@ pub mod calibrate;
 pub mod configuration;
 pub mod delete_owner;
 pub mod demo;
+pub mod import;
 pub mod open;
 pub mod prices;
 pub mod recompute;

@@ -36,6 +36,7 @@ impl Service {
                 sink.spool.flush()
             }),
             all_projects: config.ai_governance.all_projects,
+            retention: config.retention(),
         };
         let settings = Settings {
             providers: config.providers()?,

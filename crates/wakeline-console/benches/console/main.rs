@@ -188,7 +188,12 @@ fn console(store: &Arc<Store>, now: Time) -> Result<Router> {
         store: store.clone(),
         clock: Clock::manual(now),
         directory: Directory::open(people, store, |_| {})?,
-        agents: Agents { caller: Box::new(|_| None), record: Box::new(|_| Ok(())), all_projects: true },
+        agents: Agents {
+            caller: Box::new(|_| None),
+            record: Box::new(|_| Ok(())),
+            all_projects: true,
+            retention: wakeline_store::Retention::default(),
+        },
         passwords: Passwords::behind(Default::default()),
         oidc: None,
         policy: Some(Policy::default()),

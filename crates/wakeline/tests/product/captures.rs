@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Gateway, PROVIDERS, Reply};
+use crate::support::{GEMINI, Gateway, PROVIDERS, Reply};
 
 pub struct Replay {
     pub gateway: Gateway,
@@ -14,16 +14,23 @@ pub struct Replay {
     pub requests: Vec<(Value, Value)>,
 }
 
+/// A file of `testdata`, without its ending.
+pub fn recording(name: &str) -> Value {
+    let path = format!("{}/../../testdata/{name}.json.zst", env!("CARGO_MANIFEST_DIR"));
+    serde_json::from_slice(&zstd::decode_all(&*std::fs::read(path).unwrap()).unwrap()).unwrap()
+}
+
 pub fn replay(name: &str) -> Replay {
-    let path = format!("{}/../../testdata/captures/{name}.json.zst", env!("CARGO_MANIFEST_DIR"));
-    let capture: Value =
-        serde_json::from_slice(&zstd::decode_all(&*std::fs::read(path).unwrap()).unwrap()).unwrap();
-    let (gateway, mut requests) = (
-        Gateway::with(&format!(
-            "{PROVIDERS}  - {{ id: gemini, type: gemini, base_url: '{{provider}}', api_key: k }}"
-        )),
-        Vec::new(),
-    );
+    replay_into(Gateway::with(&format!("{PROVIDERS}{GEMINI}")), name)
+}
+
+pub fn replay_into(gateway: Gateway, name: &str) -> Replay {
+    replay_paced(gateway, name, |_| Duration::from_secs(2))
+}
+
+/// `pause` is given how many requests have been sent.
+pub fn replay_paced(gateway: Gateway, name: &str, pause: impl Fn(usize) -> Duration) -> Replay {
+    let (capture, mut requests) = (recording(&format!("captures/{name}")), Vec::new());
     for exchange in
         capture["exchanges"].as_array().unwrap().iter().filter(|exchange| !exchange["expected"].is_null())
     {
@@ -42,7 +49,7 @@ pub fn replay(name: &str) -> Replay {
         assert_eq!(response.text(), text("response"));
         assert_eq!(gateway.provider.received().body, text("body").as_bytes());
         requests.push((exchange["expected"].clone(), response));
-        gateway.clock.advance(Duration::from_secs(2));
+        gateway.clock.advance(pause(requests.len()));
     }
     let requests =
         requests.into_iter().map(|(expected, response)| (expected, gateway.log_of(&response))).collect();

@@ -19,6 +19,7 @@ mod explorer;
 mod findings;
 mod gemini;
 mod headers_only;
+mod import;
 mod mcp;
 mod mcp_sessions;
 mod people;

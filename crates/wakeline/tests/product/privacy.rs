@@ -1,5 +1,6 @@
 //! Nothing that was said, and no credential, reaches a store or a log.
 
+mod import;
 mod transports;
 
 use std::io::Read;
