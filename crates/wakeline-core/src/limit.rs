@@ -34,6 +34,10 @@ pub enum Limit {
     ActivityExpired,
     NoComparisonGroup,
     CostNotRanked,
+    TelemetryOnly,
+    DurationUnknown,
+    PurposeUnknown,
+    ExportCutShort,
     PromptPartial,
     RequestsNotRecorded,
     OnlyCopyFound,
@@ -78,6 +82,12 @@ impl Limit {
                 "There are fewer than six earlier successful sessions to compare it with."
             }
             Self::CostNotRanked => "Too little of its cost, or of its peers' cost, is known to rank it.",
+            Self::TelemetryOnly => "Only telemetry told of it, so its prompt, files and checks are unknown.",
+            Self::DurationUnknown => "Telemetry does not say when it began, so active time may be too low.",
+            Self::PurposeUnknown => "Telemetry does not tell a compaction or a title from a turn.",
+            Self::ExportCutShort => {
+                "The agent exits before it exports its last requests, so totals may be too low."
+            }
             Self::PromptPartial => {
                 "A transcript holds only part of the prompt, so token estimates assume four bytes a token, and \
                  most causes of a cache miss cannot be told."

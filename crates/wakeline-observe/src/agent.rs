@@ -36,8 +36,8 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        AGENTS.into_iter().find(|agent| agent.name == name)
+    pub fn called(name: &str) -> &'static Self {
+        AGENTS.into_iter().find(|agent| agent.name == name).unwrap_or(&OTHER)
     }
 
     pub fn knows_its_tools(&self) -> bool {
@@ -64,8 +64,8 @@ impl Agent {
     }
 }
 
-fn is_coding_agent(name: &str) -> bool {
-    Agent::named(name).is_some() || other::is_named(name)
+pub fn is_coding_agent(name: &str) -> bool {
+    AGENTS.iter().any(|agent| agent.name == name) || other::is_named(name)
 }
 
 fn server_of_namespace(namespace: &str) -> Option<&str> {
@@ -90,8 +90,7 @@ impl Sender {
     pub fn of(headers: &HeaderMap, body: &[u8]) -> Self {
         let (product, rest) =
             headers::text(headers, "user-agent").and_then(|text| text.split_once('/')).unwrap_or_default();
-        let declared =
-            headers::text(headers, "x-wakeline-agent").and_then(|name| Name::parse(&name.to_lowercase()));
+        let declared = headers::declared_agent(headers);
         let find = |test: &dyn Fn(&Agent) -> bool| AGENTS.into_iter().find(|agent| test(agent));
         let by_product = find(&|agent| (agent.is_product)(product));
         let sure = find(&|agent| declared.as_deref() == Some(agent.name)).or(by_product);
@@ -119,7 +118,7 @@ impl Sender {
         origin.is_coding_agent = self.name.as_deref().is_some_and(is_coding_agent);
         (origin.agent, origin.agent_version) = (self.name, self.version);
         (origin.thread, origin.purpose) = (claims.thread, claims.purpose);
-        origin.external_session = wire.header("x-wakeline-session-id").and_then(Name::parse);
+        origin.external_session = headers::declared_session(wire.headers);
         if origin.external_session.is_none() {
             if claims.sessions_disagree {
                 return Limit::SessionIdConflict.into();

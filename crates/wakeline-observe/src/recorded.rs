@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use wakeline_core::{BlockKind, Caller, Inspection, Limit, Name, Note, Operation, Request, RequestLog};
 
-use crate::agent::{Agent, OTHER};
+use crate::agent::Agent;
 use crate::exchange::{Ending, gaps, take_answer};
 use crate::findings::{Findings, Places};
 use crate::json::Json;
@@ -35,7 +35,7 @@ pub struct Heard {
 
 impl Interpreter {
     pub fn new(agent: &str, caller: &Caller) -> Self {
-        let agent = Agent::named(agent).unwrap_or(&OTHER);
+        let agent = Agent::called(agent);
         Self {
             workspace: Workspace { agent, key: caller.key.clone(), places: vec![Arc::default()] },
             inspects: caller.inspection == Inspection::Full,

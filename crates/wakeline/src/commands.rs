@@ -8,6 +8,7 @@ pub mod import;
 pub mod open;
 pub mod prices;
 pub mod recompute;
+pub mod report;
 pub mod run;
 pub mod serve;
 pub mod sessions;

@@ -1,6 +1,7 @@
 //! Nothing that was said, and no credential, reaches a store or a log.
 
 mod import;
+mod telemetry;
 mod transports;
 
 use std::io::Read;
