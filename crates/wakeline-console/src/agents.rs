@@ -18,6 +18,7 @@ pub struct Agents {
     pub record: Box<Sink>,
     pub all_projects: bool,
     pub retention: wakeline_store::Retention,
+    pub providers: Vec<crate::Offer<String>>,
 }
 
 /// What a client needs to make facts for its own owner.

@@ -191,6 +191,7 @@ fn console(store: &Arc<Store>, now: Time) -> Result<Router> {
         agents: Agents {
             caller: Box::new(|_| None),
             record: Box::new(|_| Ok(())),
+            providers: Vec::new(),
             all_projects: true,
             retention: wakeline_store::Retention::default(),
         },
