@@ -100,10 +100,6 @@ impl Gateway {
         self.folder.path().join("gateway.yaml")
     }
 
-    pub fn url(&self) -> String {
-        format!("http://{}", self.service.as_ref().unwrap().address)
-    }
-
     /// A request with no key.
     pub fn anonymous(&self, method: &str, path: &str) -> Call {
         Call::new(self.service.as_ref().unwrap().address, method, path)
