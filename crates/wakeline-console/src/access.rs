@@ -5,13 +5,14 @@ use axum::http::{HeaderMap, header};
 use enumset::{EnumSet, EnumSetType};
 use schemars::JsonSchema;
 use serde::Serialize;
+use wakeline_analysis::governance::Container;
 use wakeline_core::{Owner, OwnerId, TokenHash, TokenKind};
 use wakeline_store::{Scope, SignIn};
 
 use crate::failure::Failure;
 use crate::{Console, sign_in};
 
-/// To whom the operator has opened session analysis.
+/// To whom the operator has opened session analysis, and whether governance is shown.
 #[derive(Clone, Copy, Debug)]
 pub struct Visibility {
     pub platform_admins: bool,
@@ -20,6 +21,7 @@ pub struct Visibility {
     pub owners: bool,
     /// Whether anyone sees a score's number.
     pub score: bool,
+    pub governance: bool,
 }
 
 #[derive(Debug, EnumSetType, Serialize, JsonSchema)]
@@ -36,6 +38,8 @@ pub enum Capability {
     HarnessUsage,
     AllSpend,
     TeamSpend,
+    AllGovernance,
+    TeamGovernance,
     Administration,
 }
 
@@ -44,12 +48,19 @@ pub type Capabilities = EnumSet<Capability>;
 pub const SESSIONS: Capabilities =
     enumset::enum_set!(Capability::AllSessions | Capability::TeamSessions | Capability::OwnSessions);
 pub const SPEND: Capabilities = enumset::enum_set!(Capability::AllSpend | Capability::TeamSpend);
+pub const GOVERNANCE: Capabilities =
+    enumset::enum_set!(Capability::AllGovernance | Capability::TeamGovernance);
+/// The agent API works with the dashboard off, so its identities must be manageable then too.
+pub const MACHINES: Capabilities =
+    enumset::enum_set!(Capability::Administration | Capability::TeamGovernance);
 
 /// A user who is signed in, or who sent an admin token.
 pub struct Viewer {
     pub id: OwnerId,
     pub user: Owner,
     pub capabilities: Capabilities,
+    /// The groups of the team that they lead.
+    groups: Vec<Container>,
 }
 
 impl Viewer {
@@ -61,7 +72,11 @@ impl Viewer {
             (None, None) => None,
         };
         let user = id.and_then(|id| people.active_user(id)).ok_or(Failure::SignedOut)?;
-        Ok(Self { id: user.id, user: user.clone(), capabilities: capabilities(user, console.visibility) })
+        let team = user.leads().and_then(|team| people.teams.get(team));
+        let groups: Vec<_> =
+            team.iter().flat_map(|team| &team.groups).cloned().map(Container::Group).collect();
+        let capabilities = capabilities(user, !groups.is_empty(), console.visibility);
+        Ok(Self { id: user.id, user: user.clone(), capabilities, groups })
     }
 
     pub fn can(&self, capability: Capability) -> bool {
@@ -72,6 +87,9 @@ impl Viewer {
     pub fn require(&self, wanted: Capabilities) -> Result<(), Failure> {
         match self.capabilities.is_disjoint(wanted) {
             false => Ok(()),
+            true if self.user.platform_admin && wanted == GOVERNANCE => Err(Failure::Forbidden(
+                "The governance dashboard is off. To show it, set ai_governance.dashboard_enabled to true and restart.",
+            )),
             true if self.user.platform_admin => Err(Failure::Forbidden(
                 "Session analysis is hidden. To show it to platform admins, set \
                  agent_analysis.shadow_diagnostics_enabled to true and restart.",
@@ -88,6 +106,37 @@ impl Viewer {
         self.scope(Capability::AllSpend, Capability::TeamSpend, false)
     }
 
+    /// Whose machines they manage and, with [`GOVERNANCE`], whose figures they see. `None` is everything.
+    pub fn governed(&self) -> Vec<Option<Container>> {
+        match self.can(Capability::Administration) {
+            true => vec![None],
+            false => self
+                .groups
+                .iter()
+                .filter(|_| self.can(Capability::TeamGovernance))
+                .cloned()
+                .map(Some)
+                .collect(),
+        }
+    }
+
+    /// It looks only at the path, so a refusal does not tell whether that exists.
+    pub fn require_governs(&self, scope: Option<&Container>) -> Result<(), Failure> {
+        let holds = |own: &Option<Container>| {
+            own.as_ref().is_none_or(|own| scope.is_some_and(|scope| own.holds(scope)))
+        };
+        self.governed()
+            .iter()
+            .any(holds)
+            .then_some(())
+            .ok_or(Failure::Forbidden("This is outside your team's groups."))
+    }
+
+    /// Counts and cost are accounting, and do not wait for session analysis to be shown.
+    pub fn sees_figures_of(&self, scope: Option<&Container>) -> bool {
+        self.require(GOVERNANCE).and(self.require_governs(scope)).is_ok()
+    }
+
     fn scope(&self, all: Capability, of_team: Capability, sees_own: bool) -> Scope {
         if self.can(all) {
             return Scope::default();
@@ -98,7 +147,7 @@ impl Viewer {
     }
 }
 
-fn capabilities(user: &Owner, visibility: Visibility) -> Capabilities {
+fn capabilities(user: &Owner, has_groups: bool, visibility: Visibility) -> Capabilities {
     use Capability::*;
     let (is_admin, leads) = (user.platform_admin, user.leads().is_some());
     let grants = [
@@ -107,6 +156,8 @@ fn capabilities(user: &Owner, visibility: Visibility) -> Capabilities {
         (is_admin && visibility.platform_admins, AllSessions | Calibration),
         (leads, TeamSpend.into()),
         (leads && visibility.team_admins, TeamSessions.into()),
+        (is_admin && visibility.governance, AllGovernance.into()),
+        (leads && has_groups && visibility.governance, TeamGovernance.into()),
         (visibility.owners, OwnSessions.into()),
     ];
     let granted: Capabilities =

@@ -1,5 +1,7 @@
 //! The agent API: what agents, their hooks and imports call with a gateway key.
 
+mod declare;
+
 use axum::http::{HeaderMap, Method};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -34,6 +36,7 @@ pub struct Me {
 
 pub fn add(routes: &mut Routes) {
     routes.keyed(Method::GET, "/api/v1/agents/me", "Whose key this is, and what its clients may report", me);
+    declare::add(routes);
 }
 
 fn me(KeyCall { console, caller, .. }: &KeyCall<'_>, _: Nothing) -> Result<Me, Failure> {

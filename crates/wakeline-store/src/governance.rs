@@ -1,9 +1,13 @@
 //! Counts of sessions and agent instances. They change in the same transaction as the sessions, so they always
 //! agree with them.
 
+mod agent_api;
+mod containers;
 pub mod identities;
 mod instances;
+mod inventory;
 mod ledger;
+mod selection;
 
 use std::time::Duration;
 
@@ -11,7 +15,9 @@ use wakeline_analysis::governance::{Bucket, Class, Container, Metrics, Step, Win
 use wakeline_core::Time;
 use xxhash_rust::xxh3::xxh3_128;
 
+pub use self::inventory::{IdentityFilter, StoredIdentity};
 pub use self::ledger::Ledger;
+pub use self::selection::Selection;
 use crate::db::{Param, Row, Tx, packed};
 use crate::{Error, Result, Store, settings};
 
@@ -31,7 +37,7 @@ impl Store {
         let [from, until] = [windows.previous_from, windows.until()]
             .map(|at| bucket_id(scope, windows.step, at, Class::Internal).map(|id| Param::Id(Some(id))));
         let sql = "SELECT sums, instances, started_at FROM governance_buckets WHERE id >= ?1 AND id < ?2 AND is_external <> ?3";
-        let params = [from?, until?, class.map_or(-1, |class| i64::from(class == Class::Internal)).into()];
+        let params = [from?, until?, other_than(class)];
         let buckets = self
             .pool
             .read(|tx| tx.query(sql, params, |row| Ok((Time::from_millis(row.int(2)?), bucket(row)?))))?;
@@ -48,6 +54,11 @@ impl Store {
         }
         Ok(cutoff)
     }
+}
+
+/// The value of `is_external` that `class` leaves out.
+fn other_than(class: Option<Class>) -> Param<'static> {
+    class.map_or(-1, |class| i64::from(class == Class::Internal)).into()
 }
 
 fn hours_from(tx: &mut Tx) -> Result<Time> {

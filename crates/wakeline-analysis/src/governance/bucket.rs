@@ -2,7 +2,7 @@
 
 use std::ops::{AddAssign, Neg};
 
-use roaring::RoaringBitmap;
+use roaring::{MultiOps, RoaringBitmap};
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Money, add_known};
 
@@ -19,6 +19,7 @@ pub struct Bucket {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sums {
     sessions: i64,
+    sessions_without_requests: i64,
     requests: i64,
     priced_requests: i64,
     metered: Known,
@@ -34,6 +35,8 @@ struct Known(i64, i128);
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Figures {
     pub sessions: u64,
+    /// They were only declared, so their cost and tokens are unknown.
+    pub sessions_without_requests: u64,
     pub agents: u64,
     pub requests: u64,
     pub spend: Spend,
@@ -43,14 +46,12 @@ pub struct Figures {
 
 impl Bucket {
     pub fn figures<'a>(buckets: impl IntoIterator<Item = &'a Self>) -> Figures {
-        let Self { sums, instances } = buckets.into_iter().fold(Self::default(), |mut all, one| {
-            all.sums += one.sums;
-            all.instances |= &one.instances;
-            all
-        });
+        let mut sums = Sums::default();
+        let instances = buckets.into_iter().inspect(|one| sums += one.sums).map(|one| &one.instances).union();
         let money = |known: Known| known.value().map(Money::from_attodollars);
         Figures {
             sessions: sums.sessions.unsigned_abs(),
+            sessions_without_requests: sums.sessions_without_requests.unsigned_abs(),
             agents: instances.len(),
             requests: sums.requests.unsigned_abs(),
             spend: Spend {
@@ -59,8 +60,32 @@ impl Bucket {
                 billing_unknown: money(sums.billing_unknown),
                 priced_requests: sums.priced_requests.unsigned_abs(),
             },
-            tokens: sums.tokens.value().and_then(|tokens| tokens.try_into().ok()),
+            tokens: sums
+                .tokens
+                .value()
+                .or((sums.sessions == 0).then_some(0))
+                .and_then(|sum| sum.try_into().ok()),
         }
+    }
+}
+
+impl Figures {
+    /// Whether the cost of every session is known in full.
+    pub fn is_fully_priced(&self) -> bool {
+        self.sessions_without_requests == 0 && self.spend.priced_requests == self.requests
+    }
+
+    pub fn payable(&self) -> Option<Money> {
+        self.known(self.spend.payable())
+    }
+
+    pub fn api_equivalent(&self) -> Option<Money> {
+        self.known(self.spend.api_equivalent)
+    }
+
+    /// An amount is zero only when nothing is missing.
+    fn known(&self, amount: Option<Money>) -> Option<Money> {
+        amount.filter(|amount| *amount > Money::ZERO).or(self.is_fully_priced().then_some(Money::ZERO))
     }
 }
 
@@ -69,6 +94,7 @@ impl Sums {
         let money = |amount: Option<Money>| Known::of(amount.map(Money::attodollars));
         Self {
             sessions: 1,
+            sessions_without_requests: (*requests == 0).into(),
             requests: requests.cast_signed(),
             priced_requests: spend.priced_requests.cast_signed(),
             metered: money(spend.metered),
@@ -84,6 +110,7 @@ impl Sums {
 
     fn add_times(&mut self, other: Self, sign: i64) {
         self.sessions += sign * other.sessions;
+        self.sessions_without_requests += sign * other.sessions_without_requests;
         self.requests += sign * other.requests;
         self.priced_requests += sign * other.priced_requests;
         for (ours, theirs) in [

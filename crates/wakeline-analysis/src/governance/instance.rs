@@ -58,6 +58,16 @@ impl Container {
         matches!(self, Self::Project(_)).then(|| self.path())
     }
 
+    pub fn kind(&self) -> &'static str {
+        if self.project().is_some() { "project" } else { "group" }
+    }
+
+    /// Whether `other` is this one, or lies within it.
+    pub fn holds(&self, other: &Self) -> bool {
+        let rest = other.path().strip_prefix(self.path().as_str());
+        self == other || (self.project().is_none() && rest.is_some_and(|rest| rest.starts_with('/')))
+    }
+
     /// The groups above it, from the top, and then itself.
     pub fn lineage(&self) -> impl Iterator<Item = Self> {
         let path = self.path();
@@ -96,7 +106,9 @@ pub fn is_counted(session: &Session, attribution: &Attribution) -> bool {
         && attribution.definition().is_none_or(|definition| definition.as_str() != UNCOUNTED_DEFINITION)
 }
 
-/// Its hooks reported it, and the gateway saw none of it.
+/// Its hooks reported it, and the gateway saw none of its work. An agent that was only opened has done none.
 pub fn bypasses_gateway(session: &Session) -> bool {
-    session.sources().contains(Source::Hook) && !session.sources().contains(Source::Gateway)
+    let has_worked =
+        session.totals.requests > 0 || session.declared.as_ref().is_some_and(|said| said.was_active);
+    has_worked && session.sources().contains(Source::Hook) && !session.sources().contains(Source::Gateway)
 }

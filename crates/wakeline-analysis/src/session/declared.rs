@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use wakeline_core::{
-    CallerKind, ConversationId, Declaration, Event, Name, OwnerId, SessionId, Sources, Status, Tags, Time,
+    CallerKind, ConversationId, Declaration, Event, Name, Origin, OwnerId, SessionId, Source, Sources,
+    Status, Tags, Time,
 };
 
 use super::{Attribution, IDLE_GAP, Lane, Session, Totals};
@@ -30,6 +31,8 @@ pub struct Declared {
     pub attribution: Attribution,
     pub status: Status,
     pub sources: Sources,
+    /// More was heard of it than starts and ends.
+    pub was_active: bool,
 }
 
 /// How sure it is that a conversation was going on.
@@ -56,6 +59,7 @@ impl Declarations {
                 attribution: Attribution::of(origin, definition.as_ref(), sources, *at),
                 status: event.status(),
                 sources,
+                was_active: *event == Event::Active,
             },
             first: (*at, origin.team.clone(), origin.agent.clone()),
             last: (*at, *event),
@@ -69,10 +73,27 @@ impl Declarations {
         self.declared.attribution.merge(other.declared.attribution);
         self.declared.status = self.last.1.status();
         self.declared.sources |= other.declared.sources;
+        self.declared.was_active |= other.declared.was_active;
         self.events.extend(other.events);
         self.events.sort_unstable();
         self.events.dedup();
         self.events.drain(..self.events.len().saturating_sub(MAX_EVENTS));
+    }
+
+    /// The agent API's last word. That can also say that there is no project or agent type, so it repeats both.
+    pub fn ending(&self, event: Event, now: Time) -> Declaration {
+        let said = &self.declared.attribution;
+        let origin = Origin {
+            owner: self.owner,
+            caller: self.caller,
+            team: self.first.1.clone(),
+            agent: self.agent().cloned(),
+            is_coding_agent: said.agent_type().is_some(),
+            external_session: Some(self.external_id.clone()),
+            project: said.project().cloned(),
+            ..Origin::default()
+        };
+        Declaration { source: Source::AgentApi, origin, at: now.max(self.last.0), event, definition: None }
     }
 
     pub fn id(&self) -> SessionId {

@@ -1,17 +1,22 @@
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wakeline_analysis::report::{Confidence, OutcomeState};
 use wakeline_analysis::score::ScoreStatus;
 use wakeline_core::{CallerKind, Name, Operation, SessionId, Time};
-use wakeline_store::{Page, Paging, SessionFilter, SessionSort, SessionState};
+use wakeline_store::{Page, Paging, Selection, SessionFilter, SessionSort, SessionState};
 
 use super::{ById, paging, within};
 use crate::access::Capability;
 use crate::failure::Failure;
+use crate::governance::{self, AgentClass};
 use crate::routes::Call;
 use crate::view::{Lens, SessionDetailView, SessionView};
 
 pub const NO_SESSION: Failure = Failure::NotFound("There is no session with this id.");
+/// Holds the longest of governance's windows.
+const EXACT_SPAN: Duration = Duration::from_hours(31 * 24);
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,6 +47,11 @@ pub struct SessionQuery {
     /// A time, or a date for its start in UTC.
     started_from: Option<Time>,
     started_before: Option<Time>,
+    /// `group`, `project` and `class` find the sessions that governance counts there.
+    group: Option<String>,
+    project: Option<String>,
+    class: Option<AgentClass>,
+    bypasses_gateway: Option<bool>,
     #[serde(default)]
     pub sort: SessionSort,
     #[serde(default)]
@@ -68,18 +78,42 @@ impl SessionQuery {
     }
 }
 
+/// A list that the dashboard leads to has the dashboard's count, however large that is.
 pub fn list(call: &Call<'_>, query: SessionQuery) -> Result<Page<SessionView>, Failure> {
-    find(call, query.paging()?, query)
+    let (page, filter) = (find(call, query.paging()?, query.clone())?, filter(call, query)?);
+    let until = filter.started_before.unwrap_or(call.console.clock.now());
+    let is_window = filter.started_from.is_some_and(|from| until <= from + EXACT_SPAN);
+    if page.total_is_capped && is_window && filter.counted.is_some() {
+        return Ok(Page {
+            total: call.console.store.count_sessions(&filter)?,
+            total_is_capped: false,
+            ..page
+        });
+    }
+    Ok(page)
 }
 
 pub fn find(call: &Call<'_>, paging: Paging, query: SessionQuery) -> Result<Page<SessionView>, Failure> {
+    let lens = lens(call);
+    Ok(call
+        .console
+        .store
+        .sessions(&filter(call, query)?, paging)?
+        .map(|stored| SessionView::of(stored, lens)))
+}
+
+fn filter(call: &Call<'_>, query: SessionQuery) -> Result<SessionFilter, Failure> {
     if query.session_id.is_some() {
         return Err(Failure::BadRequest("`session_id` is not a filter. Use `id`.".into()));
     }
     if query.sort == SessionSort::Score && !call.viewer.can(Capability::SessionScore) {
         return Err(Failure::BadRequest("`sort` cannot be `score` until scores are shown.".into()));
     }
-    let filter = SessionFilter {
+    let scope = governance::scope(query.group.as_deref(), query.project.as_deref())?;
+    let is_counted = scope.is_some() || query.class.is_some();
+    Ok(SessionFilter {
+        counted: is_counted.then(|| Selection { scope, class: query.class.and_then(AgentClass::only) }),
+        bypasses_gateway: query.bypasses_gateway,
         scope: call.viewer.session_scope(),
         state: query.state,
         confidence: query.confidence,
@@ -100,9 +134,7 @@ pub fn find(call: &Call<'_>, paging: Paging, query: SessionQuery) -> Result<Page
         started_before: query.started_before,
         sort: query.sort,
         ascending: query.order == Order::Asc,
-    };
-    let lens = lens(call);
-    Ok(call.console.store.sessions(&filter, paging)?.map(|stored| SessionView::of(stored, lens)))
+    })
 }
 
 pub fn show(call: &Call<'_>, ById { id }: ById) -> Result<SessionDetailView, Failure> {

@@ -1,11 +1,12 @@
 //! The session explorer.
 
 use maud::{Markup, html};
+use wakeline_core::Status;
 use wakeline_store::{SessionSort, SessionState};
 
 use super::controls::{self, Field, Filter};
 use super::parts::{self, badge, figure, term, time};
-use super::{Screen, glossary, session};
+use super::{Screen, glossary, session, whereabouts};
 use crate::access::Capability;
 use crate::api::sessions::{Order, SessionQuery};
 use crate::api::{self, OBSERVABILITY};
@@ -14,7 +15,7 @@ use crate::routes::Call;
 use crate::view::SessionView;
 use crate::words;
 
-const FILTERS: [Filter; 16] = [
+const FILTERS: [Filter; 20] = [
     ("id", "Session ID", Field::Text("Either kind")),
     ("owner", "Owner", Field::Text("Email")),
     ("harness", "Agent", Field::Text("claude-code")),
@@ -22,6 +23,10 @@ const FILTERS: [Filter; 16] = [
     ("outcome", "Outcome", Field::Choice(&["succeeded", "partial", "failed", "unknown"])),
     ("started_from", "Started from", Field::Date),
     ("started_before", "Started before", Field::Date),
+    ("group", "Group", Field::Text("acme/platform")),
+    ("project", "Project", Field::Text("acme/platform/api")),
+    ("class", "Class", Field::Choice(&["all", "internal_dap", "external"])),
+    ("bypasses_gateway", "Bypasses the gateway", Field::Choice(&["true", "false"])),
     ("state", "State", Field::Choice(&["open", "finalized"])),
     ("team", "Team", Field::Text("Its id")),
     ("tag", "Tag", Field::Text("key=value")),
@@ -102,23 +107,52 @@ pub fn page(call: &Call<'_>, mut query: SessionQuery) -> Result<Screen, Failure>
 fn row(session: &SessionView, query: &str) -> Markup {
     html! {
         tr {
-            td { a id=(session.id) href={ (query) @if query.len() > 1 { "&" } "session_id=" (session.id) } { (time(session.started_at, "%b %-d, %H:%M")) } }
-            td.name { (figure(&words::or_unknown(session.harness.as_ref()))) small { (words::or_unknown(session.model.as_ref())) } }
-            td.name { (figure(&words::or_unknown(session.owner.as_ref()))) @if let Some(team) = &session.team { small { (team) } } }
-            td { (session.outcome.map_or_else(|| badge(session.state), badge)) @if session.only_side_requests { " " (badge("side")) } }
-            td.number { (parts::cost(&session.spend, session.request_count)) }
-            td.number { (words::duration(session.active_ms)) }
-            td.number { (words::count(session.request_count)) }
-            @if session.state == SessionState::Open {
-                td.number.absent colspan="3" { "in progress" }
-            } @else {
-                @for calls in [session.tool_call_count, session.direct_mcp_call_count] { td.number { (figure(&words::tokens(calls))) } }
-                td.number.score { (figure(&words::score(session.score, session.score_status))) }
+            td.place {
+                a id=(session.id) href={ (query) @if query.len() > 1 { "&" } "session_id=" (session.id) } { (time(session.started_at, "%b %-d, %H:%M")) }
+                @if let Some(path) = session.project.as_ref().or(session.namespace.as_ref()) { small title=(path) { bdi { (path) } } }
             }
-            td {
-                (figure(&words::or_unknown(session.confidence.map(words::label)))) @if session.report_stale { " " (badge("stale")) }
-                @if session.coverage.is_some() { small { (words::percent(session.coverage)) " coverage" } }
+            td.name {
+                (figure(&words::or_unknown(session.harness.as_ref())))
+                @if session.request_count > 0 { small { (words::or_unknown(session.model.as_ref())) } }
             }
+            td.name {
+                (figure(&words::or_unknown(session.owner.as_ref())))
+                small { @if let Some(team) = &session.team { (team) " " } @if let Some(id) = session.machine { "on " (whereabouts::machine(id)) } }
+            }
+            td { (outcome(session)) small { (whereabouts::sources(session)) } }
+            @if session.request_count == 0 { td.absent colspan="7" { (whereabouts::absence(session)) } } @else { (figures(session)) }
+        }
+    }
+}
+
+/// What its agent said stands in for requests, and is worth a second badge only when it is bad news.
+fn outcome(session: &SessionView) -> Markup {
+    html! {
+        @match session.status.filter(|_| session.request_count == 0) {
+            Some(status) => (badge(status)),
+            None => {
+                (session.outcome.map_or_else(|| badge(session.state), badge))
+                @if session.status == Some(Status::Failed) { " " span.badge.failed { "run failed" } }
+            }
+        }
+        @if session.only_side_requests { " " (badge("side")) }
+    }
+}
+
+fn figures(session: &SessionView) -> Markup {
+    html! {
+        td.number { (parts::cost(&session.spend, session.request_count)) }
+        td.number { (words::duration(session.active_ms)) }
+        td.number { (words::count(session.request_count)) }
+        @if session.state == SessionState::Open {
+            td.number.absent colspan="3" { "in progress" }
+        } @else {
+            @for calls in [session.tool_call_count, session.direct_mcp_call_count] { td.number { (figure(&words::tokens(calls))) } }
+            td.number.score { (figure(&words::score(session.score, session.score_status))) }
+        }
+        td {
+            (figure(&words::or_unknown(session.confidence.map(words::label)))) @if session.report_stale { " " (badge("stale")) }
+            @if session.coverage.is_some() { small { (words::percent(session.coverage)) " coverage" } }
         }
     }
 }

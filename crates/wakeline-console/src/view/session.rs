@@ -1,5 +1,6 @@
 use schemars::JsonSchema;
 use serde::Serialize;
+use wakeline_analysis::governance::bypasses_gateway;
 use wakeline_analysis::report::{Confidence, OutcomeState, Policy, Report, wasted_attempts};
 use wakeline_analysis::score::ScoreStatus;
 use wakeline_analysis::session::{Declared, Spend};
@@ -43,12 +44,16 @@ pub struct SessionView {
     /// Null for one of the organisation's own agents.
     pub agent_type: Option<Name>,
     pub project: Option<Name>,
+    /// The group that holds it, if it has no project.
+    pub namespace: Option<Name>,
     pub machine: Option<Machine>,
     pub environment: Option<Name>,
     pub definition: Option<Name>,
     /// The last word of its hooks or of the agent API.
     pub status: Option<Status>,
     pub sources: Vec<Source>,
+    /// Its hooks reported work, and the gateway saw none of it.
+    pub bypasses_gateway: bool,
     pub model: Option<Name>,
     pub operation: Operation,
     pub tags: Tags,
@@ -106,6 +111,8 @@ impl SessionView {
         Self {
             agent_type: attribution.agent_type().cloned(),
             project: attribution.project().cloned(),
+            namespace: attribution.namespace().filter(|_| attribution.project().is_none()).cloned(),
+            bypasses_gateway: bypasses_gateway(&session),
             machine: attribution.machine(),
             environment: attribution.environment().cloned(),
             definition: attribution.definition().cloned(),

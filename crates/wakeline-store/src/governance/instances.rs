@@ -1,13 +1,12 @@
-//! Rows of the `instances` and `containers` tables. Instances are numbered from 1, to keep their bitmaps small.
+//! Rows of the `instances` table. Instances are numbered from 1, to keep their bitmaps small.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use wakeline_analysis::governance::{self, Container, Instance, MAX_PER_OWNER};
+use wakeline_analysis::governance::{self, Container, Instance};
 use wakeline_analysis::session::Session;
-use wakeline_core::OwnerId;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::identities;
+use super::{containers, identities};
 use crate::db::{Param, Tx, packed, params};
 use crate::{Error, Result};
 
@@ -15,7 +14,7 @@ use crate::{Error, Result};
 pub fn of(tx: &mut Tx, sessions: &[&Session]) -> Result<Vec<Option<(u32, Instance)>>> {
     let attributed: Vec<_> = sessions.iter().map(|session| (*session, session.attribution())).collect();
     let named = attributed.iter().map(|(session, attribution)| (session.owner, Container::of(attribution)));
-    let refused = register_containers(tx, named.collect(), |container| container.project().is_some())?;
+    let refused = containers::register(tx, named.collect(), |container| container.project().is_some())?;
     let containers: Vec<_> = attributed
         .iter()
         .map(|(session, attribution)| match Container::of(attribution) {
@@ -25,7 +24,7 @@ pub fn of(tx: &mut Tx, sessions: &[&Session]) -> Result<Vec<Option<(u32, Instanc
         .collect();
     if !refused.is_empty() {
         let owners = sessions.iter().map(|session| session.owner);
-        register_containers(tx, owners.zip(containers.iter().cloned()).collect(), |_| false)?;
+        containers::register(tx, owners.zip(containers.iter().cloned()).collect(), |_| false)?;
     }
     let identities = identities::of(tx, &attributed, &containers)?;
     let instances = attributed.iter().zip(containers).zip(identities).map(
@@ -46,40 +45,6 @@ pub fn number(column: i64) -> Result<u32> {
     column.try_into().map_err(Error::encoding)
 }
 
-/// Gives those that are new, limited, and past their owner's limit.
-pub fn register_containers(
-    tx: &mut Tx,
-    wanted: BTreeSet<(OwnerId, Container)>,
-    is_limited: fn(&Container) -> bool,
-) -> Result<HashSet<(OwnerId, Container)>> {
-    let columns = |(owner, container): &(OwnerId, Container)| {
-        params![container.path().as_bytes().to_vec(), container.project().is_some(), *owner]
-    };
-    let sql = "SELECT owner_id, facts FROM containers WHERE path = ?1 AND is_project = ?2 AND owner_id = ?3";
-    let known = tx.query_each(sql, wanted.iter().map(columns), |row| {
-        Ok((row.id(0, OwnerId::from_bytes)?, row.facts(1)?))
-    })?;
-    let (mut counts, mut rows, mut refused) = (HashMap::new(), Vec::new(), HashSet::new());
-    for one in wanted.difference(&known.into_iter().collect()) {
-        if !counts.contains_key(&one.0) {
-            let sql = "SELECT count(*) FROM containers WHERE owner_id = ?1";
-            counts.extend(tx.query(sql, params![one.0], |row| Ok((one.0, row.int(0)?.unsigned_abs())))?);
-        }
-        let count = counts.entry(one.0).or_default();
-        if *count >= MAX_PER_OWNER && is_limited(&one.1) {
-            refused.insert(one.clone());
-        } else {
-            *count += 1;
-            rows.push(Vec::from_iter(columns(one).into_iter().chain([packed(&one.1)?.into()])));
-        }
-    }
-    tx.execute_each(
-        "INSERT INTO containers (path, is_project, owner_id, facts) VALUES (?1, ?2, ?3, ?4)",
-        rows,
-    )?;
-    Ok(refused)
-}
-
 fn numbers(tx: &mut Tx, wanted: BTreeSet<&Instance>) -> Result<HashMap<Instance, u32>> {
     let keyed = wanted.into_iter().map(|instance| Ok((xxh3_128(&packed(instance)?).to_be_bytes(), instance)));
     let mut missing = keyed.collect::<Result<BTreeMap<_, _>>>()?;
@@ -96,20 +61,11 @@ fn numbers(tx: &mut Tx, wanted: BTreeSet<&Instance>) -> Result<HashMap<Instance,
     let last = tx.query_one("SELECT max(id) FROM instances", params![], |row| row.optional_int(0))?.flatten();
     let mut rows = Vec::new();
     for (id, (key, instance)) in (last.unwrap_or(0) + 1..).zip(missing) {
-        let (container, key) = (&instance.container, Param::Id(Some(key)));
-        let (path, is_project) = (container.path().as_bytes().to_vec(), container.project().is_some());
-        rows.push(params![
-            id,
-            key,
-            path,
-            is_project,
-            instance.agent_type.is_some(),
-            instance.identity,
-            packed(instance)?
-        ]);
+        let (path, is_external) = (containers::key(&instance.container), instance.agent_type.is_some());
+        rows.push(params![id, Param::Id(Some(key)), path, is_external, instance.identity, packed(instance)?]);
         numbers.insert(instance.clone(), number(id)?);
     }
-    let sql = "INSERT INTO instances (id, instance_key, path, is_project, is_external, identity_id, facts)
-               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+    let sql = "INSERT INTO instances (id, instance_key, path, is_external, identity_id, facts)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
     tx.execute_each(sql, rows).map(|()| numbers)
 }

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use proptest::prelude::*;
-use wakeline_analysis::governance::{Class, Container, Timeframe, Windows};
+use wakeline_analysis::governance::{Class, Container, Figures, Metrics, Timeframe, Windows};
 use wakeline_analysis::session::Session;
 use wakeline_core::*;
-use wakeline_store::{Retention, Store};
+use wakeline_store::{AuditEntry, Retention, Selection, SessionFilter, Store};
 
 use crate::database::Database;
 use crate::facts::*;
@@ -83,7 +83,9 @@ fn take(store: &Store, step: Step, deleted: &mut HashSet<IdentityId>) {
         }
         Step::DeleteIdentity(Origin { owner, project, agent, machine, .. }) => {
             let id = IdentityId::of(owner, project.as_ref(), &agent.unwrap(), machine.unwrap_or_default());
-            deleted.extend(store.delete_identity(id, minute(0)).unwrap().then_some(id));
+            let (actor, action, subject, detail) = Default::default();
+            let entry = AuditEntry { at: minute(0), actor, action, subject, detail };
+            deleted.extend(store.delete_identity(id, &entry).unwrap().then_some(id));
         }
         Step::DeleteOwner(owner) => {
             while store.purge_owner(owner).unwrap() {}
@@ -147,6 +149,27 @@ fn plain_count(
     (count, keys.len() as u64, requests)
 }
 
+fn counts(metrics: &Metrics) -> Vec<u64> {
+    let points = metrics.trend.iter().map(|(_, figures)| figures);
+    let all = points.chain([&metrics.current, &metrics.previous, &metrics.comparable]);
+    all.flat_map(|figures| [figures.sessions, figures.agents]).collect()
+}
+
+/// The rankings and the explorer do not read the buckets.
+fn assert_found_one_by_one(store: &Store, selection: Selection, windows: &Windows, figures: &Figures) {
+    let uses = store.instance_use(&selection, windows).unwrap();
+    let filter =
+        SessionFilter { counted: Some(selection), started_from: Some(windows.from), ..Default::default() };
+    assert_eq!(
+        [
+            uses.len() as u64,
+            uses.iter().map(|one| one.sessions).sum(),
+            store.count_sessions(&filter).unwrap()
+        ],
+        [figures.agents, figures.sessions, figures.sessions]
+    );
+}
+
 fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(database: &Database) {
     let store = database.open();
     let group = |path: &str| Some(Container::Group(path.into()));
@@ -167,6 +190,14 @@ fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(databas
                 [None, Some(Class::Internal), Some(Class::External)].map(|class| (scope, class))
             }) {
                 let metrics = store.governance(scope.as_ref(), class, &windows).unwrap();
+                let selection = Selection { scope: scope.clone(), class };
+                assert_found_one_by_one(&store, selection, &windows, &metrics.current);
+                if class.is_none() {
+                    let of =
+                        |class| counts(&store.governance(scope.as_ref(), Some(class), &windows).unwrap());
+                    let sums = of(Class::Internal).into_iter().zip(of(Class::External)).map(|(a, b)| a + b);
+                    assert_eq!(counts(&metrics), Vec::from_iter(sums), "ALL = INTERNAL_DAP + EXTERNAL");
+                }
                 let totals = [
                     (windows.from, minute(0), metrics.current),
                     (windows.previous_from, windows.from, metrics.previous),
