@@ -2,6 +2,7 @@
 
 pub mod calibration;
 mod export;
+pub mod identities;
 pub mod logs;
 pub mod people;
 pub mod sessions;

@@ -6,6 +6,8 @@ mod api;
 pub mod calibration;
 mod directory;
 mod failure;
+mod governance;
+mod graphql;
 mod pages;
 mod routes;
 mod sign_in;
@@ -73,6 +75,8 @@ fn table() -> Routes {
     pages::add(&mut routes);
     api::people::add(&mut routes);
     pages::people::add(&mut routes);
+    api::identities::add(&mut routes);
+    graphql::add(&mut routes);
     sign_in::add(&mut routes);
     agents::add(&mut routes);
     routes.describe_at("/api/openapi.json");

@@ -4,15 +4,18 @@ mod calibration;
 mod chart;
 mod controls;
 mod glossary;
+mod governance;
 mod harnesses;
 mod layout;
 mod logs;
+mod machines;
 mod parts;
 pub mod people;
 mod prices;
 mod session;
 mod sessions;
 mod spend;
+mod whereabouts;
 
 use axum::http::{Method, StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
@@ -58,6 +61,8 @@ pub fn add(routes: &mut Routes) {
         .page(GET, "/admin/observability/mcp-calls", Capability::RequestLogs, logs::mcp_calls)
         .in_menu("Observability", "MCP calls");
     routes.page(GET, "/admin/prices", Capability::AllSpend, prices::page).in_menu("Administration", "Prices");
+    governance::add(routes);
+    machines::add(routes);
     calibration::add(routes);
     routes.home_at("/");
     routes.home_at("/admin");

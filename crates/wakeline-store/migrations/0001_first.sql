@@ -144,35 +144,40 @@ CREATE TABLE declarations (
 CREATE INDEX declarations_by_reach ON declarations (owner_id, reaches_until, reaches_from);
 CREATE INDEX declarations_by_age ON declarations (last_heard_at);
 
--- The groups and projects that each owner has used. A path is bytes, so that those under a group are one range.
+-- The groups and projects that each owner has used. A `path` is bytes, and a group's ends in a slash, so that all
+-- within a group is one range.
 CREATE TABLE containers (
     path BYTEA NOT NULL,
-    is_project BIGINT NOT NULL,
     owner_id BYTEA NOT NULL,
-    facts BYTEA NOT NULL,
-    PRIMARY KEY (path, is_project, owner_id)
+    is_project BIGINT NOT NULL,
+    PRIMARY KEY (path, owner_id)
 ) /*narrow*/;
-CREATE INDEX containers_by_owner ON containers (owner_id);
+CREATE INDEX containers_by_owner ON containers (owner_id, is_project);
 
+-- `registered_at` is null for one that was deleted.
 CREATE TABLE identities (
     id BYTEA PRIMARY KEY,
     owner_id BYTEA NOT NULL,
+    agent_type TEXT NOT NULL,
+    path BYTEA NOT NULL,
     registered_at BIGINT,
+    used_at BIGINT NOT NULL,
+    is_revoked BIGINT NOT NULL,
     facts BYTEA NOT NULL
 ) /*narrow*/;
 CREATE INDEX identities_by_owner ON identities (owner_id);
+CREATE INDEX identities_by_path ON identities (path);
 
 -- Each agent instance that has sessions.
 CREATE TABLE instances (
     id BIGINT PRIMARY KEY,
     instance_key BYTEA NOT NULL UNIQUE,
     path BYTEA NOT NULL,
-    is_project BIGINT NOT NULL,
     is_external BIGINT NOT NULL,
     identity_id BYTEA,
     facts BYTEA NOT NULL
 ) /*narrow*/;
-CREATE INDEX instances_by_path ON instances (path, is_project, is_external, id);
+CREATE INDEX instances_by_path ON instances (path, is_external, id);
 CREATE INDEX instances_by_identity ON instances (identity_id) WHERE identity_id IS NOT NULL;
 
 -- The sessions of one scope and class that started in one hour or day: their sums, and a Roaring bitmap of their

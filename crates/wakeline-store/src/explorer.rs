@@ -41,6 +41,8 @@ pub struct SessionFilter {
     pub tag: Option<String>,
     pub started_from: Option<Time>,
     pub started_before: Option<Time>,
+    pub counted: Option<crate::Selection>,
+    pub bypasses_gateway: Option<bool>,
     pub sort: SessionSort,
     pub ascending: bool,
 }
@@ -72,6 +74,15 @@ impl Scope {
 }
 
 impl Store {
+    /// Exact, and so as slow as there are many.
+    pub fn count_sessions(&self, filter: &SessionFilter) -> Result<u64> {
+        self.pool.read(|tx| {
+            let conditions = conditions(tx, filter)?;
+            let sql = format!("SELECT count(*) FROM sessions s WHERE {}", conditions.sql());
+            Ok(tx.query_one(&sql, &conditions.params, |row| row.int(0))?.unwrap_or(0).unsigned_abs())
+        })
+    }
+
     pub fn sessions(&self, filter: &SessionFilter, paging: Paging) -> Result<Page<StoredSession>> {
         let listing = Listing { order: order(filter.sort, filter.ascending), ..sessions::LISTING };
         self.pool.read(|tx| conditions(tx, filter)?.page(tx, &listing, paging, sessions::stored))
@@ -131,6 +142,7 @@ fn conditions<'a>(tx: &mut Tx, filter: &'a SessionFilter) -> Result<Conditions<'
         ("s.coverage_percent >= ?", filter.min_coverage_percent.map(Param::from), false),
         ("s.coverage_percent <= ?", filter.max_coverage_percent.map(Param::from), false),
         ("s.external_id = ?", name(&filter.external_id), false),
+        ("s.bypasses_gateway = ?", filter.bypasses_gateway.map(Param::from), false),
         ("s.started_at >= ?", filter.started_from.map(Param::from), by_start),
         ("s.started_at < ?", filter.started_before.map(Param::from), by_start),
     ];
@@ -140,6 +152,7 @@ fn conditions<'a>(tx: &mut Tx, filter: &'a SessionFilter) -> Result<Conditions<'
         .scope
         .conditions(by_start)
         .and_any([("s.external_id = ?", name(&filter.any_id)), (own, own_id)], false);
+    conditions = filter.counted.iter().fold(conditions, |all, counted| counted.add_to(all));
     for (clause, value, is_in_order) in single {
         conditions = conditions.and_any([(clause, value)], is_in_order);
     }

@@ -44,6 +44,7 @@ pub use crate::db::Location;
 use crate::db::Pool;
 pub use crate::error::{Error, Result};
 pub use crate::explorer::{Scope, SessionFilter, SessionSort};
+pub use crate::governance::{IdentityFilter, Selection, StoredIdentity};
 pub use crate::listing::{MAX_COUNTED, Page, Paging};
 pub use crate::mcp_calls::LoggedMcpCall;
 pub use crate::people::AuditEntry;

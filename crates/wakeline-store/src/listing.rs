@@ -60,6 +60,16 @@ impl<'a> Conditions<'a> {
         self.and_any([(clause, value.map(Into::into))], true)
     }
 
+    /// Adds `clause`, in which each `?` stands for the next of `values`.
+    pub fn and_with(mut self, clause: &str, values: impl IntoIterator<Item = Param<'a>>) -> Self {
+        let numbers = (self.params.len() + 1..).map(|number| format!("?{number}"));
+        let texts = std::iter::once(String::new()).chain(numbers).zip(clause.split('?'));
+        self.clauses
+            .push((format!("({})", String::from_iter(texts.map(|(number, text)| number + text))), false));
+        self.params.extend(values);
+        self
+    }
+
     /// Adds that one of the clauses which have a value holds.
     pub fn and_any<const N: usize>(
         mut self,

@@ -100,7 +100,7 @@ fn edition(tx: &mut Tx) -> Result<i64> {
     Ok(last.flatten().unwrap_or(0))
 }
 
-fn audit(tx: &mut Tx, entry: &AuditEntry) -> Result<()> {
+pub fn audit(tx: &mut Tx, entry: &AuditEntry) -> Result<()> {
     let id = edition(tx)? + 1;
     tx.execute("INSERT INTO audit_log (id, facts) VALUES (?1, ?2)", params![id, packed(entry)?])
 }

@@ -91,6 +91,12 @@ const OLD_DECLARATIONS: Sweep = Sweep {
            AND NOT EXISTS (SELECT 1 FROM session_redirects WHERE id = d.id) LIMIT 2000",
     then: &DELETE_DECLARATION,
 };
+/// One that is revoked stays, so that it stays revoked.
+const OLD_IDENTITIES: Sweep = Sweep {
+    find: "SELECT id FROM identities m WHERE used_at < ?1 AND is_revoked = 0
+           AND NOT EXISTS (SELECT 1 FROM instances WHERE identity_id = m.id) LIMIT 2000",
+    then: &["DELETE FROM identities WHERE id = ?1"],
+};
 const OLD_HOURS: Sweep = Sweep {
     find: "SELECT id FROM governance_buckets WHERE is_hourly = 1 AND started_at < ?1 LIMIT 2000",
     then: &["DELETE FROM governance_buckets WHERE id = ?1"],
@@ -150,6 +156,7 @@ impl Store {
             (&OLD_SPEND, spend::before_day(usage.day())),
             (&OLD_SESSIONS, usage.into()),
             (&OLD_DECLARATIONS, usage.into()),
+            (&OLD_IDENTITIES, usage.into()),
             (&OLD_HOURS, self.let_hours_expire(now)?.into()),
         ])
     }

@@ -54,7 +54,10 @@ impl Service {
             passwords: Passwords::default(),
             oidc: config.oidc(network)?,
             policy: deployment.policy.clone(),
-            visibility: config.agent_analysis.visibility(),
+            visibility: wakeline_console::Visibility {
+                governance: config.ai_governance.dashboard_enabled,
+                ..config.agent_analysis.visibility()
+            },
             public_url: config.server.public_url.as_ref().map(ToString::to_string),
         };
         let bind = &config.server.bind.0;

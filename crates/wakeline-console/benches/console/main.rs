@@ -184,7 +184,13 @@ fn console(store: &Arc<Store>, now: Time) -> Result<Router> {
         passwords: Default::default(),
         oidc: None,
         policy: Some(Policy::default()),
-        visibility: Visibility { platform_admins: true, team_admins: false, owners: false, score: true },
+        visibility: Visibility {
+            platform_admins: true,
+            team_admins: false,
+            owners: false,
+            score: true,
+            governance: true,
+        },
         public_url: None,
     };
     Ok(console.router())

@@ -4,11 +4,17 @@ pub fn explain(term: &str) -> Option<&'static str> {
     Some(match term {
         "Active time" | "Active" => "Time in requests and tool calls, with pauses of up to two minutes.",
         "Active-time rank" => "The share of comparable sessions that took longer.",
+        "Agents" => {
+            "One user's coding agent on one machine in one project, or your own agent in one environment."
+        }
         "Analysis versions" => "What this report was made from, and by which rules.",
         "API-equivalent" => {
             "What traffic under a subscription would have cost on the API. Nobody is charged it."
         }
         "Body tokens" => "An estimate of the skill's instructions, which enter the prompt when it is loaded.",
+        "Bypassing the gateway" => {
+            "Their hooks reported work, and none of its traffic came through Wakeline."
+        }
         "Cache read" => "Input that the provider had cached, billed at a fraction of the usual rate.",
         "Cache reads" | "Share of input read" => "Cache reads as a share of all input. Higher is cheaper.",
         "Cache write" => "Input that the provider stored for later requests, often at a surcharge.",

@@ -44,7 +44,8 @@ impl<'a> Threads<'a> {
 pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup {
     let (session, report, threads) = (&detail.session, detail.report.as_ref(), Threads::of(detail));
     let about = html! {
-        (time(session.started_at, "%b %-d, %Y, %H:%M UTC")) " · " (words::or_unknown(session.owner.as_ref())) " · " (words::or_unknown(session.model.as_ref()))
+        (time(session.started_at, "%b %-d, %Y, %H:%M UTC")) " · " (words::or_unknown(session.owner.as_ref()))
+        @if session.request_count > 0 { " · " (words::or_unknown(session.model.as_ref())) }
         @for (key, value) in session.tags.iter() { " " code { (key) "=" (value) } }
     };
     let title = format!("{} session", session.harness.as_deref().unwrap_or("Unknown agent"));
@@ -52,6 +53,8 @@ pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup
         a.backdrop href=(close) tabindex="-1" aria-hidden="true" {}
         .sheet role="dialog" aria-modal="true" aria-label=(title) tabindex="-1" autofocus {
             (parts::heading(&title, about, html! { (badge(session.state)) a.button.close href=(close) { "Close" } }))
+            (super::whereabouts::render(session))
+            @if session.request_count > 0 {
             @if session.report_stale { p.callout { "This report is out of date. " code { "wakeline recompute-agent-analysis" } " queues a new one." } }
             @if report.is_none() { p.callout { "This session has no report: it has expired, or analysis is off." } }
             (tiles(session, report))
@@ -70,13 +73,14 @@ pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup
                 }
                 (diagnostics::render(report, &threads))
             }
+            }
             (events::activity(detail))
             p.footnote {
                 "Session " code { (session.id) }
                 @if let Some(id) = &session.external_session_id { ", known to the agent as " code { (id) } }
                 @if let Some(version) = &session.harness_version { ". Agent version " (version) }
                 "."
-                @if report.is_some_and(|report| report.provisional) { " The report is provisional until the session has been idle for 30 minutes." }
+                @if session.request_count > 0 && report.is_some_and(|report| report.provisional) { " The report is provisional until the session has been idle for 30 minutes." }
             }
         }
     }

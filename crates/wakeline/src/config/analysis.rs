@@ -89,6 +89,7 @@ impl Analysis {
             team_admins: self.team_admin_enabled && score,
             owners: self.self_access_enabled,
             score,
+            governance: false,
         }
     }
 
