@@ -35,7 +35,7 @@ const PAGES: [&str; 7] = [
     "/admin/governance?group=middle&timeframe=30d",
     "/admin/governance?group=large",
     "/admin/governance?group=large&timeframe=30d",
-    "/admin/governance?project=large/p0&find=p12",
+    "/admin/governance?group=middle&find=p12",
     "/admin/observability/agent-sessions?group=large&started_from=2027-06-03",
     "/admin/machines",
 ];
