@@ -58,10 +58,10 @@ const fn person(
 impl Person {
     pub(crate) fn projects(&self) -> &'static [&'static str] {
         match self.team {
-            "payments" => &["acme/billing", "acme/billing", "acme/ledger"],
-            "storefront" => &["acme/web", "acme/web", "acme/mobile"],
-            "data" => &["acme/warehouse"],
-            _ => &["acme/infra", "acme/api"],
+            "payments" => &["acme/payments/billing", "acme/payments/billing", "acme/payments/core/ledger"],
+            "storefront" => &["acme/storefront/web", "acme/storefront/web", "acme/storefront/mobile"],
+            "data" => &["acme/data/warehouse"],
+            _ => &["acme/platform/infra", "acme/platform/api"],
         }
     }
 

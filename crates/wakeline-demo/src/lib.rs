@@ -1,8 +1,9 @@
-//! A month at a made-up company. Only the traffic is invented: every record is the observer's reading of it.
+//! Two months at a made-up company. Only the traffic is invented: every record is the observer's reading of it.
 
 mod agent;
 mod company;
 mod dice;
+mod fleet;
 mod mishaps;
 mod month;
 mod session;
@@ -20,5 +21,6 @@ pub fn records(secret: &DeploymentSecret, now: Time) -> Vec<Record> {
     month::play(&mut world);
     mishaps::play(&mut world);
     showcase::play(&mut world);
+    fleet::play(&mut world);
     world.records
 }

@@ -8,7 +8,8 @@ use crate::agent::{Agent, Kit, SKILLS, Step};
 use crate::company::{CI, OPUS, PEOPLE, Person, SONNET};
 use crate::session::{Session, World};
 
-const DAYS: i64 = 30;
+/// Enough for a 30-day figure and the one before it.
+pub const DAYS: i64 = 61;
 /// On this day, counted back from today, the providers struggle.
 const BAD_DAY: i64 = 9;
 const MODULES: [&str; 9] =

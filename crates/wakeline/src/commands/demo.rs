@@ -78,7 +78,8 @@ fn seeded(folder: &Folder, args: &Args) -> Result<Arc<Deployment>> {
 
 /// JSON is YAML too. With no provider and no key, nothing can be relayed.
 fn configuration(&Args { ref bind, access, .. }: &Args) -> serde_json::Value {
-    let mut teams = PEOPLE.map(|person| json!({"id": person.team})).to_vec();
+    let mut teams =
+        PEOPLE.map(|person| json!({"id": person.team, "groups": [format!("acme/{}", person.team)]})).to_vec();
     teams.dedup();
     let users = PEOPLE.map(|person| {
         let membership = json!({"team": person.team, "role": person.role});
@@ -91,6 +92,7 @@ fn configuration(&Args { ref bind, access, .. }: &Args) -> serde_json::Value {
         "service_accounts": [{"name": CI.email, "team": CI.team}],
         // A folder that is kept would otherwise lose a day of detail every day.
         "request_logs": {"retention_days": 400},
+        "ai_governance": {"dashboard_enabled": true},
         "agent_analysis": {
             "shadow_diagnostics_enabled": access >= Access::Calibration,
             "calibrated_score_enabled": access >= Access::Scores,

@@ -18,6 +18,7 @@ mod demo;
 mod explorer;
 mod findings;
 mod gemini;
+mod governance;
 mod headers_only;
 mod mcp;
 mod mcp_sessions;
