@@ -26,7 +26,7 @@ def page(stage, request):
     browser, company = stage
     with visitor(browser, company.url) as page:
         page.goto(company.link(getattr(request, "param", "admin")))
-        page.get_by_role("link", name="Overview").click()
+        page.get_by_role("link", name="Governance").click()
         expect(page.get_by_role("heading", level=1)).to_have_text("Governance")
         yield page
 

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 use tower_service::Service;
 use wakeline_analysis::governance::{Timeframe, Windows};
-use wakeline_console::{Agents, Console, Directory, Visibility};
+use wakeline_console::{Agents, Console, Directory, Passwords, Visibility};
 use wakeline_core::*;
 use wakeline_store::{Location, Spool, Store};
 
@@ -167,7 +167,7 @@ impl Client {
                 record: Box::new(|_| Ok(())),
                 all_projects: true,
             },
-            passwords: Default::default(),
+            passwords: Passwords::behind(Default::default()),
             oidc: None,
             policy: None,
             visibility: Visibility {

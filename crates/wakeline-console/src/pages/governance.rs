@@ -42,7 +42,7 @@ struct Board<'a> {
 }
 
 pub fn add(routes: &mut Routes) {
-    routes.page(Method::GET, "/admin/governance", GOVERNANCE, page).in_menu("Governance", "Overview");
+    routes.page(Method::GET, "/admin/governance", GOVERNANCE, page).in_menu("Observability", "Governance");
 }
 
 fn page(call: &Call<'_>, choices: Choices) -> Result<Screen, Failure> {

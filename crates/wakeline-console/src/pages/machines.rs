@@ -6,7 +6,7 @@ use wakeline_analysis::governance::IdentityState;
 
 use super::controls::{self, Field, Filter};
 use super::parts::{self, badge, figure, grid, time};
-use super::{Screen, whereabouts};
+use super::{Screen, form, whereabouts};
 use crate::access::{Capability, MACHINES};
 use crate::api::identities::{self, IdentityQuery, IdentityView};
 use crate::failure::Failure;
@@ -23,7 +23,7 @@ const FILTERS: [Filter; 5] = [
 ];
 
 pub fn add(routes: &mut Routes) {
-    routes.page(Method::GET, PATH, MACHINES, page).in_menu("Governance", "Machines");
+    routes.page(Method::GET, PATH, MACHINES, page).in_menu("Observability", "Machines");
     routes.page(Method::POST, &format!("{PATH}/{{id}}/revoke"), MACHINES, |call, id| {
         identities::revoke(call, id).map(|_| back(call))
     });
@@ -42,10 +42,8 @@ fn page(call: &Call<'_>, query: IdentityQuery) -> Result<Screen, Failure> {
     let (paging, page, incoming) = (query.paging()?, identities::list(call, query)?, call.incoming);
     let here = incoming.link(&[]);
     let row = |one: &IdentityView| {
-        let action = |path: &str, verb: &str, button: &str| {
-            html! {
-                details.confirm { summary { (verb) } form method="post" action={ (PATH) "/" (one.id) "/" (path) (here) } { button { (button) } } }
-            }
+        let action = |path: &str, verb, button| {
+            form::confirmed(call, &format!("{PATH}/{}/{path}{here}", one.id), verb, button)
         };
         let [machine, owner, place, used] = cells(one);
         let actions = html! { .actions {

@@ -28,7 +28,7 @@ pub fn render(session: &SessionView) -> Markup {
                 (words::duration(session.ended_at.millis_since(session.started_at))) " after it began."
             }
             @if session.bypasses_gateway {
-                p { "Its hooks reported work, and its traffic went to the provider directly. On its machine, this finds the cause:" }
+                p { "Its hooks reported work, and none of its traffic came through Wakeline. On its machine, this finds the cause:" }
                 pre { "wakeline doctor" }
             } @else if let Some(id) = session.external_session_id.as_ref().filter(|_| session.sources.contains(&Source::AgentApi)) {
                 p { "Requests join it when they come through Wakeline with this header:" }

@@ -20,7 +20,7 @@ pub fn render(board: &Board<'_>) -> Result<Markup, Failure> {
     let now = &board.metrics.current;
     let gaps = [
         (now.requests - now.spend.priced_requests, "unpriced request"),
-        (now.sessions_without_requests, "unseen session"),
+        (now.sessions_without_requests, "unmeasured session"),
     ];
     let without = |gaps: &[(u64, &str)]| {
         let named: Vec<_> =
