@@ -79,9 +79,11 @@ impl Store {
     /// Exact, and so as slow as there are many.
     pub fn count_sessions(&self, filter: &SessionFilter) -> Result<u64> {
         self.pool.read(|tx| {
-            let conditions = conditions(tx, filter)?;
-            let sql = format!("SELECT count(*) FROM sessions s WHERE {}", conditions.sql());
-            Ok(tx.query_one(&sql, &conditions.params, |row| row.int(0))?.unwrap_or(0).unsigned_abs())
+            facets::Wanted::by(tx, filter)?.add_to(conditions(filter)).count(
+                tx,
+                sessions::LISTING.from,
+                false,
+            )
         })
     }
 

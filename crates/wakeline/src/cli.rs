@@ -28,7 +28,7 @@ enum Command {
     Run(run::Args),
     /// Serve the gateway, the admin API and the pages
     Serve(serve::Args),
-    /// Serve a made-up month of a small company, on a database of its own
+    /// Serve two made-up months of a small company, on a database of its own
     Demo(demo::Args),
     /// List sessions, or show one
     Sessions(sessions::Args),
