@@ -79,6 +79,11 @@ impl Viewer {
         Ok(Self { id: user.id, user: user.clone(), capabilities, groups })
     }
 
+    /// They can do nothing but manage their own account.
+    pub fn of_own_account(user: Owner) -> Self {
+        Self { id: user.id, user, capabilities: Capability::Account.into(), groups: Vec::new() }
+    }
+
     pub fn can(&self, capability: Capability) -> bool {
         self.capabilities.contains(capability)
     }

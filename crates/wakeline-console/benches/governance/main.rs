@@ -165,6 +165,7 @@ impl Client {
             agents: Agents {
                 caller: Box::new(move |_| Some(caller.clone())),
                 record: Box::new(|_| Ok(())),
+                providers: Vec::new(),
                 all_projects: true,
             },
             passwords: Passwords::behind(Default::default()),
