@@ -130,7 +130,7 @@ fn redeem(console: &Console, incoming: &Incoming, request: KeyRequest) -> Result
     let Some(user) = approver.and_then(|id| console.directory.people().active_user(id).cloned()) else {
         return Ok(KeyGrant { key: None });
     };
-    let viewer = Viewer { id: user.id, user, capabilities: Capability::Account.into() };
+    let viewer = Viewer::of_own_account(user);
     let created = keys::create(
         &Call { console, viewer: &viewer, incoming, refusal: None },
         NewKey::named(request.name),
