@@ -7,6 +7,8 @@ pub mod calibration;
 mod connect;
 mod directory;
 mod failure;
+mod governance;
+mod graphql;
 mod hooks;
 mod pages;
 mod routes;
@@ -85,6 +87,8 @@ fn table() -> Routes {
     pages::add(&mut routes);
     api::people::add(&mut routes);
     pages::people::add(&mut routes);
+    api::identities::add(&mut routes);
+    graphql::add(&mut routes);
     sign_in::add(&mut routes);
     agents::add(&mut routes);
     uploads::add(&mut routes);

@@ -35,7 +35,7 @@ enum Command {
     Hook(hook::Args),
     /// Serve the gateway, the admin API and the pages
     Serve(serve::Args),
-    /// Serve a made-up month of a small company, on a database of its own
+    /// Serve two made-up months of a small company, on a database of its own
     Demo(demo::Args),
     /// Turn the transcripts that agents keep into sessions
     Import(import::Args),

@@ -19,6 +19,7 @@ mod demo;
 mod explorer;
 mod findings;
 mod gemini;
+mod governance;
 mod headers_only;
 mod import;
 mod mcp;
