@@ -180,9 +180,14 @@ fn added_from(new_blocks: &[&Block]) -> usize {
 }
 
 impl Turn<'_> {
-    /// An estimate: these bytes' share of the prompt's text, times the measured input.
+    /// An estimate: these bytes' share of the prompt's text, times the measured input. A part of a prompt gives
+    /// no share, so there a token is taken to have its usual size.
     pub fn tokens_in(&self, bytes: u64) -> Option<u64> {
+        const USUAL_BYTES: u64 = 4;
         let (text, input) = (self.prompt.as_ref()?.text_bytes, self.priced.request.context_tokens?);
+        if self.has_partial_prompt() {
+            return Some(input.min(bytes / USUAL_BYTES));
+        }
         share(input, bytes, text)
     }
 
@@ -193,5 +198,14 @@ impl Turn<'_> {
             !self.priced.request.limits.is_disjoint(Limit::HistoryHeldByProvider | Limit::BlockLimitReached);
         let needs_ceiling = is_partial || self.prompt.as_ref().is_some_and(|prompt| prompt.has_opaque);
         self.tokens_in(bytes).unwrap_or(0).min(if needs_ceiling { bytes / BYTES_PER_TOKEN } else { u64::MAX })
+    }
+
+    pub fn has_partial_prompt(&self) -> bool {
+        self.priced.request.limits.contains(Limit::PromptPartial)
+    }
+
+    /// Whether what its prompt does not list was not offered.
+    pub fn has_whole_prompt(&self) -> bool {
+        self.prompt.is_some() && !self.has_partial_prompt()
     }
 }

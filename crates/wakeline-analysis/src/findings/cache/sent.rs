@@ -75,6 +75,11 @@ impl<'a> Routes<'a> {
     }
 }
 
+/// A transcript that lacks a compaction's own request marks the one after it.
+pub fn follows_a_summary(request: &Request) -> bool {
+    request.compacted && request.limits.contains(Limit::PromptPartial)
+}
+
 impl<'a> Sent<'a> {
     /// `None` when the counts do not say how one prompt met the cache.
     pub fn of<'b: 'a>(
@@ -84,7 +89,8 @@ impl<'a> Sent<'a> {
         histories: &mut Histories<'_>,
     ) -> Option<Self> {
         let request = &priced.request;
-        let is_one_prompt = request.context_tokens.is_some() && !request.compacted;
+        let is_one_prompt =
+            request.context_tokens.is_some() && (!request.compacted || follows_a_summary(request));
         let (_, part) = prompt_part(request).filter(|_| is_one_prompt)?;
         let split = part.lifetimes.unwrap_or_default();
         let shortest = [
@@ -95,8 +101,8 @@ impl<'a> Sent<'a> {
         ]
         .into_iter()
         .find_map(|(tokens, lifetime)| (tokens > 0).then_some(lifetime));
-        let tips =
-            log.and_then(|log| log.tips).filter(|_| !request.limits.contains(Limit::HistoryHeldByProvider));
+        let is_whole = request.limits.is_disjoint(Limit::HistoryHeldByProvider | Limit::PromptPartial);
+        let tips = log.and_then(|log| log.tips).filter(|_| is_whole);
         let route = routes.0.get(&(&request.provider, request.model.as_ref()))?;
         // Models that bill their writes accept the older setting, and ignore it.
         let asked = request
