@@ -48,7 +48,7 @@ fn terms(KeyCall { console, .. }: &KeyCall<'_>, _: Nothing) -> Result<UploadTerm
     let [usage_retention_days, request_log_retention_days] =
         [retention.usage, retention.request_logs].map(|kept| (kept.as_secs() / 86_400) as u32);
     Ok(UploadTerms {
-        database: console.store.identity(rand::random)?,
+        database: console.store.database_identity(rand::random)?,
         usage_retention_days,
         request_log_retention_days,
     })

@@ -28,7 +28,7 @@ impl Store {
     }
 
     /// Tells this database from any other, also from one that takes its place.
-    pub fn identity(&self, random: impl Fn() -> u128) -> Result<String> {
+    pub fn database_identity(&self, random: impl Fn() -> u128) -> Result<String> {
         self.first_given(IDENTITY, || format!("{:032x}", random()))
     }
 

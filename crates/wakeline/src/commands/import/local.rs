@@ -33,7 +33,7 @@ pub fn open(config: Config, email: Option<&str>) -> Result<(Terms, Box<dyn Targe
         caller: config.caller(&people, owner, &deployment.secret()?),
         owner_name: owner.name.clone(),
         project_roots: (!config.ai_governance.all_projects).then(|| people.top_level_groups()),
-        database: deployment.store.identity(rand::random)?,
+        database: deployment.store.database_identity(rand::random)?,
         usage_retention: retention.usage,
         log_retention: retention.request_logs,
         ledger_folder: deployment.state_dir.join("imports"),
