@@ -73,6 +73,7 @@ pub enum FindingKind {
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
+#[derive(strum::VariantArray)]
 pub enum Cause {
     Expired,
     ModelChanged,

@@ -264,6 +264,89 @@ CREATE TABLE reports (
 );
 CREATE INDEX reports_by_age ON reports (created_at);
 
+-- What each session's latest report adds to the four tables below. In those, an absent name is ''.
+CREATE TABLE tallies (
+    session_id BYTEA PRIMARY KEY,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+
+-- `weight` is the cost in nanodollars, with 0 for an unknown one and -1 for none.
+CREATE TABLE session_findings (
+    session_id BYTEA NOT NULL,
+    cause TEXT NOT NULL,
+    server TEXT NOT NULL,
+    weight BIGINT NOT NULL,
+    day BIGINT NOT NULL,
+    team TEXT NOT NULL,
+    project TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    PRIMARY KEY (session_id, cause, server)
+) /*narrow*/;
+CREATE INDEX session_findings_by_weight ON session_findings (cause, weight, session_id, server, day, team, project, agent);
+
+-- A topic is a cause, 'any' for all causes, or 'spent' for whole sessions. Each is summed at grain 0 with no team or
+-- project, at grain 1 with the team, and at grain 2 with both.
+CREATE TABLE savings (
+    grain BIGINT NOT NULL,
+    topic TEXT NOT NULL,
+    day BIGINT NOT NULL,
+    team TEXT NOT NULL,
+    project TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    server TEXT NOT NULL,
+    entries BIGINT NOT NULL,
+    estimated BIGINT NOT NULL,
+    requests BIGINT NOT NULL,
+    priced BIGINT NOT NULL,
+    with_metered BIGINT NOT NULL,
+    metered_nano BIGINT NOT NULL,
+    metered_atto BIGINT NOT NULL,
+    with_equivalent BIGINT NOT NULL,
+    equivalent_nano BIGINT NOT NULL,
+    equivalent_atto BIGINT NOT NULL,
+    with_unknown BIGINT NOT NULL,
+    unknown_nano BIGINT NOT NULL,
+    unknown_atto BIGINT NOT NULL,
+    with_saving BIGINT NOT NULL,
+    saving_nano BIGINT NOT NULL,
+    saving_atto BIGINT NOT NULL,
+    PRIMARY KEY (grain, topic, day, team, project, agent, server)
+) /*narrow*/;
+CREATE INDEX savings_by_team ON savings (team, grain, topic, day) WHERE grain = 1;
+CREATE INDEX savings_by_project ON savings (project, grain, topic, day) WHERE grain = 2;
+
+CREATE TABLE version_sums (
+    day BIGINT NOT NULL,
+    team TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    agent_version TEXT NOT NULL,
+    model TEXT NOT NULL,
+    requests BIGINT NOT NULL,
+    sessions BIGINT NOT NULL,
+    costed_requests BIGINT NOT NULL,
+    cost_nano BIGINT NOT NULL,
+    cost_atto BIGINT NOT NULL,
+    input BIGINT NOT NULL,
+    cache_read BIGINT NOT NULL,
+    share_count BIGINT NOT NULL,
+    share_sum BIGINT NOT NULL,
+    share_squares BIGINT NOT NULL,
+    log_cost_count BIGINT NOT NULL,
+    log_cost_sum BIGINT NOT NULL,
+    log_cost_squares BIGINT NOT NULL,
+    PRIMARY KEY (day, team, agent, agent_version, model)
+) /*narrow*/;
+
+CREATE TABLE score_sums (
+    day BIGINT NOT NULL,
+    team TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    band BIGINT NOT NULL,
+    sessions BIGINT NOT NULL,
+    tenths BIGINT NOT NULL,
+    PRIMARY KEY (day, team, agent, band)
+) /*narrow*/;
+
 -- A queued job may be taken from `due_at` on, and taking it moves that to the end of its lease.
 -- For a job that is completed or has failed, `due_at` is when it ended.
 CREATE TABLE analysis_jobs (

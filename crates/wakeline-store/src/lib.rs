@@ -3,6 +3,7 @@
 //! All calls block. Async code makes them on a blocking thread.
 
 mod blocks;
+mod bulk;
 mod calibration;
 mod db;
 mod declarations;
@@ -32,6 +33,7 @@ mod sign_ins;
 mod sources;
 mod spend;
 mod spool;
+mod tallies;
 mod worker;
 
 use std::sync::Arc;
@@ -55,6 +57,7 @@ pub use crate::sessions::{SessionState, StoredSession};
 pub use crate::sign_ins::SignIn;
 pub use crate::spend::{Dimension, SpendFilter, SpendRow};
 pub use crate::spool::Spool;
+pub use crate::tallies::{FoundIn, SavingsFilter, Slice, Wanted};
 
 pub struct Store {
     pool: Pool,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use wakeline_core::{OwnerId, RequestId, SessionId, Time};
 
 use crate::db::{Param, Tx};
-use crate::{Result, Store, sessions, spend};
+use crate::{Result, Store, sessions, spend, tallies};
 
 /// A purge writes all the time, so its caller waits this long between batches to let other writers in.
 pub const PURGE_PAUSE: Duration = Duration::from_millis(20);
@@ -183,10 +183,14 @@ impl Sweep {
         if self.then == DELETE_SESSION {
             return sessions::delete(tx, &Vec::from_iter(ids.into_iter().map(SessionId::from_bytes)));
         }
-        let sets: Vec<_> = ids.into_iter().map(|id| [Param::Id(Some(id)), bound.clone()]).collect();
+        let sets: Vec<_> = ids.iter().map(|id| [Param::Id(Some(*id)), bound.clone()]).collect();
         self.then.iter().try_for_each(|sql| {
             let used = if sql.contains("?2") { 2 } else { 1 };
             tx.execute_each(sql, sets.iter().map(|set| &set[..used]))
-        })
+        })?;
+        if self.then == OLD_REPORTS.then {
+            tallies::recount(tx, &Vec::from_iter(ids.into_iter().map(SessionId::from_bytes)))?;
+        }
+        Ok(())
     }
 }

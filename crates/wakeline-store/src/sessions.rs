@@ -12,7 +12,7 @@ use wakeline_core::{OwnerId, RequestId, SessionId, Time};
 use crate::db::{Param, Row, Tx, packed, params};
 use crate::governance::Ledger;
 use crate::listing::Listing;
-use crate::{Result, Store, explorer, requests};
+use crate::{Result, Store, explorer, requests, tallies};
 
 #[derive(
     Clone,
@@ -133,6 +133,7 @@ pub fn restate(tx: &mut Tx, sessions: &[Session]) -> Result<()> {
 pub fn delete(tx: &mut Tx, ids: &[SessionId]) -> Result<()> {
     let ledger = Ledger::without(tx, ids.iter().copied())?;
     DELETE.iter().try_for_each(|sql| tx.execute_each(sql, ids.iter().map(|id| params![*id])))?;
+    tallies::put(tx, &[], ids)?;
     ledger.close(tx)
 }
 
@@ -145,7 +146,12 @@ fn write_counted<'a, const N: usize>(
     let mut ledger = Ledger::without(tx, sessions.iter().map(|session| session.id))?;
     let rows =
         sessions.iter().zip(ledger.add(tx, sessions)?).map(|(session, instance)| columns(session, instance));
-    tx.execute_each(sql, rows.collect::<Result<Vec<_>>>()?)?;
+    let sql = format!("{sql} RETURNING id, report_watermark");
+    let reported = tx.query_each(&sql, rows.collect::<Result<Vec<_>>>()?, |row| {
+        Ok(row.optional_int(1)?.and(Some(row.id(0, SessionId::from_bytes)?)))
+    })?;
+    let reported: HashSet<_> = reported.into_iter().flatten().collect();
+    tallies::follow(tx, sessions.iter().copied().filter(|session| reported.contains(&session.id)))?;
     ledger.close(tx)
 }
 

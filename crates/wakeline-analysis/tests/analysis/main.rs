@@ -2,6 +2,7 @@
 
 mod calibration;
 mod prices;
+mod regressions;
 mod reports;
 mod sessions;
 mod statements;

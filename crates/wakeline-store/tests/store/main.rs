@@ -27,4 +27,5 @@ mod schema;
 mod sources;
 mod spend;
 mod spool;
+mod tallies;
 mod worker;
