@@ -6,7 +6,7 @@ use wakeline_analysis::report::Policy;
 use wakeline_core::{SessionId, Time};
 
 use crate::db::{Tx, params};
-use crate::{Result, SessionState, Store, sessions};
+use crate::{Result, SessionState, Store, bulk, sessions};
 
 const LEASE: Duration = Duration::from_secs(5 * 60);
 const MAX_ATTEMPTS: i64 = 5;
@@ -16,6 +16,11 @@ const BATCH_REQUESTS: i64 = 2000;
 const DUE: &str = "
     SELECT j.session_id, j.watermark, j.attempts, s.request_count FROM analysis_jobs j JOIN sessions s ON s.id = j.session_id
     WHERE j.state = 'queued' AND j.due_at <= ?1 ORDER BY j.due_at, j.session_id LIMIT 200";
+
+const JOBS: &str = "analysis_jobs (session_id, watermark, state, attempts, due_at)";
+const UNLESS_QUEUED: &str = "
+    ON CONFLICT (session_id) DO UPDATE SET watermark = excluded.watermark, state = 'queued', attempts = 0, due_at = excluded.due_at
+    WHERE analysis_jobs.state <> 'queued' OR analysis_jobs.watermark <> excluded.watermark";
 
 #[derive(Clone, Copy)]
 pub struct Job {
@@ -54,7 +59,7 @@ impl Store {
             let sets = found.iter().map(|stored| params![settings, stored.session.id]);
             Ok((found.len(), tx.query_each(&format!("{needs_report} AND id = ?2"), sets, ids)?))
         })?;
-        Ok(Recomputed { matched, enqueued: self.pool.write(|tx| enqueue(tx, wanted))? })
+        Ok(Recomputed { matched, enqueued: self.pool.write(|tx| enqueue_stored(tx, wanted))? })
     }
 
     /// Takes the next jobs. One that was tried before goes alone, so that it cannot bring others down again.
@@ -83,22 +88,30 @@ impl Store {
                 }
                 jobs.push(job);
             }
-            let sql = "UPDATE analysis_jobs SET attempts = attempts + 1, due_at = ?2 WHERE session_id = ?1";
-            tx.execute_each(sql, jobs.iter().map(|job| params![job.session, now + LEASE]))?;
+            // The rows exist. An upsert changes many at once, and always goes by the key.
+            let leases = jobs.iter().map(|job| params![job.session, job.watermark, "queued", job.attempts + 1, now + LEASE]);
+            let renew = "ON CONFLICT (session_id) DO UPDATE SET attempts = excluded.attempts, due_at = excluded.due_at";
+            bulk::insert(tx, JOBS, renew, leases)?;
             Ok(Some(jobs))
         })
     }
 }
 
-/// Gives how many were not already queued with the same facts. Jobs come due in the order in which their
-/// sessions ended, so each finds its earlier peers reported.
-pub fn enqueue(tx: &mut Tx, sessions: impl IntoIterator<Item = SessionId>) -> Result<usize> {
+/// Takes each session's id, watermark and end. Jobs come due in the order in which their sessions ended, so each
+/// finds its earlier peers reported.
+pub fn enqueue(tx: &mut Tx, sessions: impl Iterator<Item = (SessionId, i64, Time)>) -> Result<()> {
+    let rows = sessions.map(|(id, watermark, ended_at)| params![id, watermark, "queued", 0_i64, ended_at]);
+    bulk::insert(tx, JOBS, UNLESS_QUEUED, rows)
+}
+
+/// Gives how many were still finalized, and not already queued with the same facts.
+fn enqueue_stored(tx: &mut Tx, sessions: Vec<SessionId>) -> Result<usize> {
     // With `= 'finalized'`, PostgreSQL scans the index of all finalized sessions while its statistics call that empty.
     let queued = tx.query_each(
-        "INSERT INTO analysis_jobs (session_id, watermark, state, attempts, due_at)
-         SELECT id, watermark, 'queued', 0, ended_at FROM sessions WHERE id = ?1 AND state <> 'open'
-         ON CONFLICT (session_id) DO UPDATE SET watermark = excluded.watermark, state = 'queued', attempts = 0, due_at = excluded.due_at
-         WHERE analysis_jobs.state <> 'queued' OR analysis_jobs.watermark <> excluded.watermark RETURNING 1",
+        &format!(
+            "INSERT INTO {JOBS} SELECT id, watermark, 'queued', 0, ended_at FROM sessions WHERE id = ?1 AND state <> 'open'
+             {UNLESS_QUEUED} RETURNING 1"
+        ),
         sessions.into_iter().map(|id| params![id]),
         |_| Ok(()),
     )?;

@@ -4,12 +4,14 @@ use std::collections::HashMap;
 
 use wakeline_analysis::report::{OutcomeState, Policy, Report, Setting};
 use wakeline_analysis::score::{Group, Peer};
+use wakeline_analysis::session::Session;
+use wakeline_analysis::tally::{Place, Tally};
 use wakeline_analysis::trace::{Facts, Trace};
 use wakeline_core::{SessionId, Time};
 
 use crate::db::{Row, Tx, packed, params};
 use crate::peers::{Entrant, Peers};
-use crate::{Error, Result, SessionState, Store, StoredSession, facts, sessions};
+use crate::{Error, Result, SessionState, Store, StoredSession, bulk, facts, sessions, tallies};
 
 #[derive(Debug)]
 pub struct SessionDetail {
@@ -26,6 +28,7 @@ pub struct Draft {
     pub report: Report,
     watermark: i64,
     entrant: Entrant,
+    tally: Tally,
 }
 
 impl Store {
@@ -87,14 +90,14 @@ pub fn draft(
             Setting { policy, peers: peers.of(&entrant), is_open: stored.state == SessionState::Open, now };
         let mut report = Report::of(facts, trace, &setting);
         report.inherit(earlier.remove(&stored.session.id).unwrap_or_default());
-        Draft { report, watermark: stored.watermark, entrant }
+        Draft { tally: Tally::of(&stored.session, &report), report, watermark: stored.watermark, entrant }
     });
     Ok(drafts.collect())
 }
 
 /// Stores each draft, unless its session has changed meanwhile or another worker was quicker.
 pub fn save(tx: &mut Tx, drafts: &[Draft]) -> Result<()> {
-    let columns = |Draft { report, watermark, entrant }: &Draft| {
+    let columns = |Draft { report, watermark, entrant, tally }: &Draft| {
         let [a, b, c, d] = entrant.groups.map(|group| entrant.is_peer.then_some(group.key));
         let (figures, summary) = (entrant.figures, packed(&report.summary())?);
         Ok(params![
@@ -109,7 +112,7 @@ pub fn save(tx: &mut Tx, drafts: &[Draft]) -> Result<()> {
             report.active_ms,
             summary,
             <&str>::from(report.confidence),
-            report.score.value.map(|score| (score * 10.0).round() as i64),
+            tally.score_tenths,
             (report.coverage.overall * 100.0 + 1e-9) as i64
         ])
     };
@@ -117,20 +120,28 @@ pub fn save(tx: &mut Tx, drafts: &[Draft]) -> Result<()> {
         "UPDATE sessions SET report_watermark = ?2, report_settings = ?3, group_0 = ?4, group_1 = ?5, group_2 = ?6,
             group_3 = ?7, peer_cost_nano = ?8, active_ms = ?9, summary = ?10, confidence = ?11, score_tenths = ?12,
             coverage_percent = ?13
-         WHERE id = ?1 AND watermark = ?2 AND (summary IS NULL OR report_settings <> ?3) RETURNING id",
+         WHERE id = ?1 AND watermark = ?2 AND (summary IS NULL OR report_settings <> ?3)
+         RETURNING id, (SELECT coalesce(max(revision), 0) + 1 FROM reports WHERE session_id = ?1), facts",
         drafts.iter().map(columns).collect::<Result<Vec<_>>>()?,
-        |row| row.id(0, SessionId::from_bytes),
+        |row| Ok((row.id(0, SessionId::from_bytes)?, row.int(1)?, row.facts::<Session>(2)?)),
     )?;
-    let body = |draft: &Draft| {
-        Ok((draft.entrant.figures.session, draft.report.computed_at, serde_json::to_string(&draft.report)?))
-    };
-    let bodies = drafts.iter().filter(|draft| accepted.contains(&draft.entrant.figures.session)).map(body);
-    let bodies = bodies.collect::<serde_json::Result<Vec<_>>>().map_err(Error::encoding)?;
-    tx.execute_each(
-        "INSERT INTO reports (session_id, revision, created_at, body)
-         VALUES (?1, (SELECT coalesce(max(revision), 0) + 1 FROM reports WHERE session_id = ?1), ?2, ?3)",
-        bodies.iter().map(|(session, at, body)| params![*session, *at, body.as_str()]),
-    )
+    let drafts: HashMap<_, _> = drafts.iter().map(|draft| (draft.entrant.figures.session, draft)).collect();
+    let (mut bodies, mut counted, mut replaced) = (Vec::new(), Vec::new(), Vec::new());
+    for (id, revision, session) in accepted {
+        let Draft { report, tally, .. } = drafts[&id];
+        bodies.push((
+            id,
+            revision,
+            report.computed_at,
+            serde_json::to_string(report).map_err(Error::encoding)?,
+        ));
+        // A hook may have moved the session since it was read, which leaves its watermark as it is.
+        counted.push((id, Tally { place: Place::of(&session), ..tally.clone() }));
+        replaced.extend((revision > 1).then_some(id));
+    }
+    let rows = bodies.iter().map(|(id, revision, at, body)| params![*id, *revision, *at, body.as_str()]);
+    bulk::insert(tx, "reports (session_id, revision, created_at, body)", "", rows)?;
+    tallies::put(tx, &counted, &replaced)
 }
 
 pub fn latest(

@@ -8,8 +8,7 @@ use crate::db::{Tx, params};
 use crate::queue::Job;
 use crate::{Result, Store, StoredSession, facts, queue, reports, requests, sessions};
 
-const IDLE: &str =
-    "SELECT facts FROM sessions WHERE state = 'open' AND ended_at < ?1 ORDER BY ended_at, id LIMIT 1000";
+const IDLE: &str = "SELECT facts, watermark FROM sessions WHERE state = 'open' AND ended_at < ?1 ORDER BY ended_at, id LIMIT 1000";
 
 impl Store {
     /// Does a batch of the work that is due, and says whether there was any. With no `policy`, analysis is off:
@@ -26,12 +25,15 @@ impl Store {
             return Ok(0);
         }
         self.pool.write(|tx| {
-            let idle: Vec<Session> = tx.query(IDLE, params![cutoff], |row| row.facts(0))?;
+            let idle: Vec<(Session, i64)> =
+                tx.query(IDLE, params![cutoff], |row| Ok((row.facts(0)?, row.int(1)?)))?;
             let outcomes =
-                idle.iter().map(|session| Ok(params![session.id, <&str>::from(outcome(tx, session)?)]));
+                idle.iter().map(|(session, _)| Ok(params![session.id, <&str>::from(outcome(tx, session)?)]));
             let outcomes = outcomes.collect::<Result<Vec<_>>>()?;
             tx.execute_each("UPDATE sessions SET state = 'finalized', outcome = ?2 WHERE id = ?1", outcomes)?;
-            queue::enqueue(tx, idle.iter().filter(|_| enqueue).map(|session| session.id))?;
+            let jobs =
+                idle.iter().map(|(session, watermark)| (session.id, *watermark, session.totals.ended_at));
+            queue::enqueue(tx, jobs.filter(|_| enqueue))?;
             Ok(idle.len())
         })
     }
