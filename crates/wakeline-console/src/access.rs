@@ -43,6 +43,9 @@ pub type Capabilities = EnumSet<Capability>;
 
 pub const SESSIONS: Capabilities =
     enumset::enum_set!(Capability::AllSessions | Capability::TeamSessions | Capability::OwnSessions);
+/// The sessions behind a sum of spend, which covers more than one's own.
+pub const OTHERS_SESSIONS: Capabilities =
+    enumset::enum_set!(Capability::AllSessions | Capability::TeamSessions);
 pub const SPEND: Capabilities = enumset::enum_set!(Capability::AllSpend | Capability::TeamSpend);
 
 /// A user who is signed in, or who sent an admin token.
@@ -72,6 +75,11 @@ impl Viewer {
     pub fn require(&self, wanted: Capabilities) -> Result<(), Failure> {
         match self.capabilities.is_disjoint(wanted) {
             false => Ok(()),
+            true if self.user.platform_admin && wanted == Capability::SessionScore => {
+                Err(Failure::Forbidden(
+                    "Scores are shown once they are calibrated. Run `wakeline calibrate` to see what is left to do.",
+                ))
+            }
             true if self.user.platform_admin => Err(Failure::Forbidden(
                 "Session analysis is hidden. To show it to platform admins, set \
                  agent_analysis.shadow_diagnostics_enabled to true and restart.",

@@ -4,7 +4,9 @@ pub mod calibration;
 mod export;
 pub mod logs;
 pub mod people;
+pub mod savings;
 pub mod sessions;
+pub mod trends;
 pub mod usage;
 
 use axum::http::Method;
@@ -12,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_store::Paging;
 
-use crate::access::{Capability, SESSIONS, SPEND};
+use crate::access::{Capability, OTHERS_SESSIONS, SESSIONS, SPEND};
 use crate::failure::Failure;
 use crate::routes::{Call, Nothing, Routes};
 
@@ -61,6 +63,16 @@ pub fn add(routes: &mut Routes) {
         usage::harnesses,
     );
     routes.api(Method::GET, &at("spend"), SPEND, "Spend over a period", usage::spend);
+    routes.api(Method::GET, &at("savings"), SPEND, "Findings ranked by avoidable cost", savings::ranked);
+    routes.api(
+        Method::GET,
+        &at("savings/sessions"),
+        OTHERS_SESSIONS,
+        "Sessions' findings, the dearest first",
+        savings::sessions,
+    );
+    routes.api(Method::GET, &at("agent-versions"), SPEND, "Regressions by agent version", trends::versions);
+    routes.api(Method::GET, &at("scores"), Capability::SessionScore, "How scores are spread", trends::scores);
     routes.api(
         Method::GET,
         &at("prices"),

@@ -9,16 +9,20 @@ mod layout;
 mod logs;
 mod parts;
 pub mod people;
+mod period;
 mod prices;
+mod savings;
+mod scores;
 mod session;
 mod sessions;
 mod spend;
+mod versions;
 
 use axum::http::{Method, StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 
-use crate::access::{Capability, SESSIONS, SPEND, Viewer};
+use crate::access::{Capability, OTHERS_SESSIONS, SESSIONS, SPEND, Viewer};
 use crate::failure::Failure;
 use crate::routes::{Incoming, Routes};
 
@@ -49,6 +53,14 @@ pub fn add(routes: &mut Routes) {
     const GET: Method = Method::GET;
     routes.page(GET, SESSIONS_PAGE, SESSIONS, sessions::page).in_menu("Observability", "Agent Sessions");
     routes.page(GET, "/admin/observability/spend", SPEND, spend::page).in_menu("Observability", "Spend");
+    routes.page(GET, savings::PAGE, SPEND, savings::page).in_menu("Observability", "Savings");
+    routes.page(GET, savings::sessions::PAGE, OTHERS_SESSIONS, savings::sessions::page);
+    routes
+        .page(GET, "/admin/observability/agent-versions", SPEND, versions::page)
+        .in_menu("Observability", "Agent versions");
+    routes
+        .page(GET, "/admin/observability/scores", Capability::SessionScore, scores::page)
+        .in_menu("Observability", "Scores");
     routes
         .page(GET, "/admin/observability/agent-harnesses", Capability::HarnessUsage, harnesses::page)
         .in_menu("Observability", "Agent harnesses");

@@ -55,6 +55,19 @@ const FILTERS: [&str; 24] = [
     "team=team3&outcome=failed&harness=codex",
 ];
 
+const SAVINGS: [&str; 10] = [
+    "",
+    "by=team",
+    "by=project",
+    "by=server",
+    "team=team3",
+    "team=team3&by=project",
+    "project=acme/project7",
+    "agent=codex&by=cause",
+    "cause=never_called&server=server1&by=team",
+    "cause=never_called&server=server1&by=project",
+];
+
 #[derive(Parser)]
 struct Options {
     #[arg(long, default_value_t = 10_000)]
@@ -99,7 +112,14 @@ fn main() -> Result<()> {
             .map(|path| median(&mut router, &format!("{path}?page_size=200&{filter}")));
         writeln!(out, "Explorer, {filter:<50} API {:>6.1} ms, page {:>6.1} ms", api?, page?)?;
     }
+    for filter in SAVINGS {
+        let [page, sessions] = ["savings", "savings/sessions"]
+            .map(|path| median(&mut router, &format!("/admin/observability/{path}?{filter}")));
+        writeln!(out, "Savings, {filter:<50} page {:>6.1} ms, its sessions {:>6.1} ms", page?, sessions?)?;
+    }
     for path in [
+        "agent-versions",
+        "scores",
         "spend?by=user",
         "harness-usage?range=31d",
         "request-logs?page_size=200",

@@ -17,12 +17,17 @@ pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time) -> [Record; 2]
         0 => values[2],
         draw => values[(draw % 3 / 2) as usize],
     };
+    let draw =
+        |salt: u64, choices: u64| ((session ^ salt).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 40) % choices;
+    // Each of the 20 teams has 15 projects, and half of the sessions carry one of 8 servers that they never call.
+    let (project, server) = (session % 500 / 25 * 15 + draw(1 << 43, 15), draw(1 << 44, 16));
     let origin = Origin {
         owner: OwnerId::of_user(&format!("user{}@example.com", session % 500)),
         agent: Some(pick(1 << 40, ["claude-code", "codex", "pi"]).into()),
         team: Some(format!("team{}", session % 500 / 25).as_str().into()),
         tags: pick(1 << 41, ["", "env=ci", "env=release"]).parse().unwrap_or_default(),
-        agent_version: Some("2.1.358".into()),
+        project: Some(format!("acme/project{project}").as_str().into()),
+        agent_version: Some(format!("2.1.{}", at.day() / 7 % 1000).as_str().into()),
         external_session: Some(
             format!("{:036x}", session.wrapping_mul(0x9e37_79b9_7f4a_7c15)).as_str().into(),
         ),
@@ -43,7 +48,10 @@ pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time) -> [Record; 2]
         notes: (position % 2 == 1).then(|| Note::Result(result.clone())).into_iter().collect(),
         ..Block::default()
     };
-    let tool = |index: u64| ToolName { server: None, name: format!("tool{}", index % TOOLS).as_str().into() };
+    let tool = |index: u64| ToolName {
+        server: (index >= 15 && server < 8).then(|| format!("server{server}").as_str().into()),
+        name: format!("tool{}", index % TOOLS).as_str().into(),
+    };
     let schema = |index: u64| Block {
         id: Fingerprint(index),
         parent: index.checked_sub(1).map(Fingerprint),
@@ -69,7 +77,7 @@ pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time) -> [Record; 2]
     };
     let usage = Usage {
         fresh_input: Some(10),
-        cache_read: Some(20_000 + 10 * turn),
+        cache_read: Some(20_000 + 1500 * turn.min(100)),
         cache_write: Some(1500),
         output: Some(100 + sequence % 900),
         reasoning: Some(50),
@@ -84,7 +92,7 @@ pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time) -> [Record; 2]
         ended_at: at + Duration::from_millis(2000 + sequence % 5000),
         status: Some(200),
         outcome: if session % 97 == 1 { Outcome::Failed } else { Outcome::Succeeded },
-        finish: Some(Finish::ToolUse),
+        finish: Some(if turn == 0 && draw(1 << 45, 10) == 0 { Finish::Length } else { Finish::ToolUse }),
         response_id: Some(format!("msg_{sequence:024}").as_str().into()),
         provider_request_id: Some(format!("req_{sequence:024}").as_str().into()),
         prompt: Some(print(2 * turn + 1)),

@@ -116,7 +116,7 @@ pub fn detail(call: &Call<'_>, id: SessionId) -> Result<SessionDetailView, Failu
     Ok(SessionDetailView::of(allowed.ok_or(NO_SESSION)?, lens(call)))
 }
 
-fn lens(Call { console, viewer, .. }: &Call<'_>) -> Lens {
+pub fn lens(Call { console, viewer, .. }: &Call<'_>) -> Lens {
     Lens::new(
         console.policy.as_ref(),
         viewer.can(Capability::SessionScore),

@@ -25,6 +25,7 @@ mod people;
 mod privacy;
 mod relay;
 mod routes;
+mod savings;
 mod sessions;
 mod socket;
 mod support;
