@@ -11,6 +11,10 @@ use crate::session::{Session, World};
 const DAYS: i64 = 30;
 /// On this day, counted back from today, the providers struggle.
 const BAD_DAY: i64 = 9;
+/// On this day the storefront team removes a server and the skills that it never used.
+const CLEAN_UP_DAY: i64 = 12;
+/// This made-up release puts the time in its system prompt, and so loses the cache.
+const REGRESSED_RELEASE: &str = "claude-cli/2.1.358";
 const MODULES: [&str; 9] =
     ["orders", "refunds", "auth", "cart", "tax", "search", "export", "config", "retry"];
 
@@ -32,6 +36,7 @@ pub fn play(world: &mut World<'_>) {
                 let person = if switches { Person { model: SONNET, ..person } } else { person };
                 let mut session = Session::open(world, person, start);
                 (session.until, session.trouble) = (until, if days_ago == BAD_DAY { 20 } else { 1 });
+                session.tells_time = session.runs(REGRESSED_RELEASE);
                 work(&mut session);
             }
         }
@@ -88,10 +93,11 @@ fn work(session: &mut Session<'_, '_>) {
     }
 }
 
-/// The storefront team installs everything. Others add a server or a skill when a task starts with it.
+/// The storefront team installs everything, until it cleans up. Others add a server or a skill when a task starts with it.
 fn equip(session: &mut Session<'_, '_>) {
+    let days_ago = session.world.now.day() - session.at.day();
     let (person, dice) = (session.person, &mut session.world.dice);
-    if person.team == "storefront" {
+    if person.team == "storefront" && days_ago > CLEAN_UP_DAY {
         return session.install(Kit { jira: true, figma: true, skills: &SKILLS });
     }
     let (jira, skill) = (person.agent != Agent::Pi && dice.percent(35), dice.within(0..12) as usize);

@@ -47,6 +47,8 @@ pub struct Session<'a, 'w> {
     pub runs_out: bool,
     /// It asks Anthropic for the 1-hour cache.
     pub caches_long: bool,
+    /// Its system prompt tells a time that moves with every third request.
+    pub tells_time: bool,
     kit: Kit,
     caller: Caller,
     project: &'static str,
@@ -61,6 +63,7 @@ struct Thread {
     tools: String,
     history: String,
     size: u64,
+    sent: u64,
     /// For each provider: the model and the last prompt that it was sent, and when it will forget that.
     caches: HashMap<&'static str, (&'static str, String, Time)>,
 }
@@ -79,6 +82,7 @@ impl<'a, 'w> Session<'a, 'w> {
             trouble: 0,
             runs_out: false,
             caches_long: false,
+            tells_time: false,
             kit: Kit::default(),
             caller: Caller { owner, kind, team, namespace: None, key, inspection: Inspection::Full },
             project: world.dice.pick(person.projects()),
@@ -93,6 +97,10 @@ impl<'a, 'w> Session<'a, 'w> {
 
     pub fn context_tokens(&self) -> u64 {
         self.thread.size
+    }
+
+    pub fn runs(&self, release: &str) -> bool {
+        self.user_agent.starts_with(release)
     }
 
     pub fn kit(&self) -> Kit {
@@ -204,7 +212,9 @@ impl<'a, 'w> Session<'a, 'w> {
             return;
         }
         let (Person { agent, model, billing, .. }, wire) = (self.person, self.wire);
-        let system = json!(agent.system(purpose, self.kit)).to_string();
+        let time = self.tells_time.then(|| format!("It is minute {}.\n", self.thread.sent / 3));
+        let system = json!(time.unwrap_or_default() + &agent.system(purpose, self.kit)).to_string();
+        self.thread.sent += 1;
         let body = wire.request(model, &self.thread.tools, &system, &self.thread.history);
         let headers = self.headers(agent.identity(&self.id, self.thread.id.as_deref(), purpose));
         let (id, in_path) = (self.world.dice.roll(), wire == Wire::Gemini);

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_analysis::session::Spend;
 use wakeline_core::{Money, Name, Time};
-use wakeline_store::{Dimension, SpendFilter, SpendRow};
+use wakeline_store::{Dimension, SpendFilter, SpendRow, Wanted};
 
 use super::within;
 use crate::failure::Failure;
@@ -15,6 +16,8 @@ use crate::routes::{Call, Nothing};
 
 const DEFAULT_DAYS: u64 = 30;
 const MAX_DAYS: u64 = 400;
+/// As a filter's value, it finds what has no such name.
+pub const NONE: &str = "(none)";
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -129,9 +132,18 @@ impl Amounts {
     }
 }
 
+/// The UTC days that the parameters `days` and `until` stand for.
+pub fn period(call: &Call<'_>, days: Option<u64>, until: Option<Time>) -> Result<ops::Range<i64>, Failure> {
+    let end = until.unwrap_or(call.console.clock.now()).day() + 1;
+    Ok(end - within("days", days, 1, MAX_DAYS)?.unwrap_or(DEFAULT_DAYS).cast_signed()..end)
+}
+
+pub fn wanted(name: &Option<Name>) -> Wanted {
+    name.clone().map(|name| Some(name).filter(|name| name.as_str() != NONE))
+}
+
 pub fn spend(call: &Call<'_>, query: SpendQuery) -> Result<SpendReport, Failure> {
-    let end = query.until.unwrap_or(call.console.clock.now()).day() + 1;
-    let start = end - within("days", query.days, 1, MAX_DAYS)?.unwrap_or(DEFAULT_DAYS).cast_signed();
+    let ops::Range { start, end } = period(call, query.days, query.until)?;
     let dimension = match query.by {
         Grouping::Day => Dimension::Day,
         Grouping::Team => Dimension::Team,

@@ -2,6 +2,9 @@
 //! mark has its values in `data-tip`, which the script shows on hover and as arrow keys move through the marks.
 
 use maud::{Markup, html};
+use wakeline_core::{Money, Time};
+
+use crate::words;
 
 const TOP: f64 = 10.0;
 const HEIGHT: f64 = 150.0;
@@ -37,6 +40,13 @@ pub struct Span {
     pub class: &'static str,
     pub tip: String,
     pub is_marked: bool,
+}
+
+impl Column {
+    pub fn of_day(day: Time, parts: Vec<f64>, tip: &str) -> Self {
+        let label = day.timestamp().strftime("%b %-d").to_string();
+        Self { parts, tip: format!("{}\n{tip}", words::date(day)), label, is_flagged: false }
+    }
 }
 
 impl Columns<'_> {
@@ -113,6 +123,35 @@ pub fn timeline(
             figcaption { @for (class, name) in legend.iter().filter(|(class, _)| is_drawn(class)) { (key(class, name)) } }
         }
     }
+}
+
+/// A small row of bars with no axis, of which the last `stressed` stand out. An unknown value leaves a gap, and
+/// zero a hairline. It is one path for each colour, since a page has many.
+pub fn spark(values: impl Iterator<Item = Option<f64>>, stressed: usize) -> Markup {
+    let values: Vec<_> = values.collect();
+    let highest = values.iter().flatten().fold(f64::MIN_POSITIVE, |a, b| a.max(*b));
+    let bar = |index: usize| {
+        values[index]
+            .map(|value| format!("M{} 100h4v-{:.0}h-4z", index * 5, (value / highest * 100.0).max(4.0)))
+    };
+    let split = values.len().saturating_sub(stressed);
+    html! { svg.spark viewBox={ "0 0 " (values.len() * 5) " 100" } preserveAspectRatio="none" aria-hidden="true" {
+        path d=((0..split).filter_map(bar).collect::<String>()) {}
+        path.stressed d=((split..values.len()).filter_map(bar).collect::<String>()) {}
+    } }
+}
+
+pub fn dollars(amount: Money) -> f64 {
+    amount.columns().0 as f64 / 1e9
+}
+
+pub fn in_dollars(dollars: f64) -> String {
+    if dollars >= 1000.0 { format!("${}", in_units(dollars)) } else { format!("${}", dollars as f32) }
+}
+
+/// A level between two whole numbers gets no label.
+pub fn in_units(count: f64) -> String {
+    if count.fract() == 0.0 { words::short(count as u64) } else { String::new() }
 }
 
 fn key(class: &str, name: &str) -> Markup {

@@ -1,7 +1,7 @@
 use maud::{Markup, html};
 use wakeline_core::Time;
 
-use super::chart::{Column, Columns};
+use super::chart::{self, Column, Columns};
 use super::parts::{self, card, figure, grid, meter};
 use super::{Screen, controls};
 use crate::api::usage::{self, Amounts, Harness, HarnessQuery, HarnessUsage};
@@ -68,22 +68,14 @@ fn by_day(usage: &HarnessUsage) -> Markup {
             .iter()
             .map(|(_, agents)| agents.iter().map(|agent| agent.daily_requests[index]).sum())
             .collect();
-        let lines: String = groups
-            .iter()
-            .zip(&counts)
-            .map(|((name, _), count)| format!("\n{name}: {}", words::count(*count)))
-            .collect();
-        Column {
-            parts: counts.iter().map(|count| *count as f64).collect(),
-            tip: words::date(day) + &lines,
-            label: day.timestamp().strftime("%b %-d").to_string(),
-            is_flagged: false,
-        }
+        let line = |((name, _), count): (&(&str, _), &u64)| format!("{name}: {}", words::count(*count));
+        let lines: Vec<_> = groups.iter().zip(&counts).map(line).collect();
+        Column::of_day(day, counts.iter().map(|count| *count as f64).collect(), &lines.join("\n"))
     };
     let (series, columns) = (
         groups.iter().map(|group| group.0).collect::<Vec<_>>(),
         (usage.from.day()..usage.before.day()).map(Time::of_day).enumerate().map(column).collect(),
     );
-    let format = |count: f64| if count.fract() == 0.0 { words::short(count as u64) } else { String::new() };
+    let format = chart::in_units;
     Columns { name: "Requests per day", series: &series, columns, format, limit: None, flag: "" }.render()
 }

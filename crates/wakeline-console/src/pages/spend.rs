@@ -2,7 +2,7 @@ use maud::{Markup, html};
 use strum::VariantArray;
 use wakeline_core::{Money, Time};
 
-use super::chart::{Column, Columns};
+use super::chart::{self, Column, Columns};
 use super::parts::{self, card, figure, grid, meter, tile};
 use super::{Screen, controls};
 use crate::access::Capability;
@@ -64,27 +64,12 @@ fn by_day(daily: &SpendReport) -> Markup {
     let column = |day: Time| {
         let item = daily.items.iter().find(|item| item.name == Some(words::date(day)));
         let parts = item.map(|item| [item.spend.payable(), item.spend.api_equivalent]).unwrap_or_default();
-        Column {
-            parts: parts.map(|part| part.unwrap_or_default().columns().0 as f64 / 1e9).into(),
-            tip: format!(
-                "{}\n{}",
-                words::date(day),
-                item.map_or("No requests".into(), |item| item.spend.describe(item.requests))
-            ),
-            label: day.timestamp().strftime("%b %-d").to_string(),
-            is_flagged: false,
-        }
+        let tip = item.map_or("No requests".into(), |item| item.spend.describe(item.requests));
+        Column::of_day(day, parts.map(|part| chart::dollars(part.unwrap_or_default())).into(), &tip)
     };
     let series =
         &["Payable", "API-equivalent"][..if daily.sum.spend.api_equivalent.is_some() { 2 } else { 1 }];
     let columns = (daily.from.day()..daily.before.day()).map(Time::of_day).map(column).collect();
-    Columns {
-        name: "Cost per day",
-        series,
-        columns,
-        format: |dollars| format!("${}", dollars as f32),
-        limit: None,
-        flag: "",
-    }
-    .render()
+    Columns { name: "Cost per day", series, columns, format: chart::in_dollars, limit: None, flag: "" }
+        .render()
 }

@@ -84,7 +84,7 @@ fn the_demo_serves_a_scored_month_and_leaves_nothing_behind() {
         kinds.extend(findings.iter().map(|finding| finding["kind"].to_string()));
         assert!(findings.iter().all(|finding| finding["cause"] != "unexplained"), "{findings:?}");
     }
-    assert!(kinds.len() == 8 && healthy > 50, "{healthy} {kinds:?}");
+    assert!(kinds.len() == 8 && healthy > 30, "{healthy} {kinds:?}");
 
     demo.serving.signal("TERM");
     assert!(demo.serving.child.wait().unwrap().success());
