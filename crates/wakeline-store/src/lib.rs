@@ -33,6 +33,7 @@ mod sign_ins;
 mod sources;
 mod spend;
 mod spool;
+mod sub_agents;
 mod tallies;
 mod worker;
 
@@ -54,8 +55,8 @@ pub use crate::queue::Recomputed;
 pub use crate::reports::SessionDetail;
 pub use crate::request_logs::{LoggedRequest, RequestFilter};
 pub use crate::sessions::{SessionState, StoredSession};
-pub use crate::sign_ins::SignIn;
-pub use crate::spend::{Dimension, SpendFilter, SpendRow};
+pub use crate::sign_ins::{Allowance, SignIn};
+pub use crate::spend::{Dimension, QUARTER_MS, SpendFilter, SpendRow};
 pub use crate::spool::Spool;
 pub use crate::tallies::{FoundIn, SavingsFilter, Slice, Wanted};
 

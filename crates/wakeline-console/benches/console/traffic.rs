@@ -17,15 +17,18 @@ pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time) -> [Record; 2]
         0 => values[2],
         draw => values[(draw % 3 / 2) as usize],
     };
+    // One session in 50 has each squad, and one in 200 each cell.
+    let lot = (session ^ 1 << 43).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 40;
+    let env = pick(1 << 41, ["", "env=ci;", "env=release;"]);
     let draw =
         |salt: u64, choices: u64| ((session ^ salt).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 40) % choices;
     // Each of the 20 teams has 15 projects, and half of the sessions carry one of 8 servers that they never call.
-    let (project, server) = (session % 500 / 25 * 15 + draw(1 << 43, 15), draw(1 << 44, 16));
+    let (project, server) = (session % 500 / 25 * 15 + draw(1 << 46, 15), draw(1 << 44, 16));
     let origin = Origin {
         owner: OwnerId::of_user(&format!("user{}@example.com", session % 500)),
         agent: Some(pick(1 << 40, ["claude-code", "codex", "pi"]).into()),
         team: Some(format!("team{}", session % 500 / 25).as_str().into()),
-        tags: pick(1 << 41, ["", "env=ci", "env=release"]).parse().unwrap_or_default(),
+        tags: format!("{env}squad={};cell={}", lot % 50, lot / 50 % 200).parse().unwrap_or_default(),
         project: Some(format!("acme/project{project}").as_str().into()),
         agent_version: Some(format!("2.1.{}", at.day() / 7 % 1000).as_str().into()),
         external_session: Some(

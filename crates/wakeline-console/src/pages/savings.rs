@@ -9,7 +9,7 @@ use wakeline_analysis::savings::{self, By, Portion, Trend};
 use wakeline_core::{Money, Time};
 
 use super::chart::{self, Column, Columns};
-use super::parts::{card, term, tile};
+use super::parts::{card, term, tile, with_code};
 use super::{Screen, controls, period};
 use crate::access::OTHERS_SESSIONS;
 use crate::api::savings::{Ranking, SavingsQuery};
@@ -29,7 +29,7 @@ pub fn page(call: &Call<'_>, query: SavingsQuery) -> Result<Screen, Failure> {
         (period::heading(call, "Savings", (ranking.from, ranking.before), call.viewer.spend_scope().team))
         @if whole.spent.count == 0 { (period::nothing(call)) } @else {
             @if let Some(cause) = query.cause { .card.remedy {
-                div { small { (cause.title()) } h2 { (named(&savings::remedy(cause, wanted(&query.server).flatten().as_ref()))) } }
+                div { small { (cause.title()) } h2 { (with_code(&savings::remedy(cause, wanted(&query.server).flatten().as_ref()))) } }
                 @if leads_to_sessions && whole.found.count > 0 { a.button href={ (sessions::PAGE) (incoming.link(&[("by", "")])) } { "See the sessions" } }
             } }
             (tiles(whole, ranking.sum.trend()))
@@ -113,9 +113,4 @@ fn share(share: Option<f64>) -> String {
         percent @ ..9.95 => format!("{percent:.1}%"),
         percent => format!("{percent:.0}%"),
     }))
-}
-
-/// Names stand between backticks.
-fn named(advice: &str) -> Markup {
-    html! { @for (index, text) in advice.split('`').enumerate() { @if index % 2 == 1 { code { (text) } } @else { (text) } } }
 }

@@ -27,5 +27,6 @@ mod schema;
 mod sources;
 mod spend;
 mod spool;
+mod sub_agents;
 mod tallies;
 mod worker;

@@ -5,9 +5,9 @@ use wakeline_analysis::findings::{Cause, FindingKind};
 use wakeline_analysis::savings::{self, By, Item, Key, Trend};
 use wakeline_core::Money;
 
-use super::{named, sessions, share};
+use super::{sessions, share};
 use crate::api::savings::{Avoidable, Ranking, SavingsQuery};
-use crate::pages::parts::{self, badge, term};
+use crate::pages::parts::{self, badge, term, with_code};
 use crate::pages::{chart, period};
 use crate::routes::Incoming;
 use crate::words;
@@ -40,7 +40,9 @@ pub fn item(
         _ => "",
     };
     let (title, about) = match (by, cause, kind.map(FindingKind::in_words)) {
-        (By::Fix, Some(cause), _) => (named(&savings::remedy(*cause, name.as_ref())), cause.title().into()),
+        (By::Fix, Some(cause), _) => {
+            (with_code(&savings::remedy(*cause, name.as_ref())), cause.title().into())
+        }
         (_, Some(cause), _) => (html! { (cause.title()) }, savings::remedy(*cause, None)),
         (_, _, Some((title, meaning))) => (html! { (title) }, meaning.trim_end_matches('.').into()),
         _ => (
