@@ -368,8 +368,9 @@ CREATE TABLE savings (
     saving_atto BIGINT NOT NULL,
     PRIMARY KEY (grain, topic, day, team, project, agent, server)
 ) /*narrow*/;
-CREATE INDEX savings_by_team ON savings (team, grain, topic, day) WHERE grain = 1;
-CREATE INDEX savings_by_project ON savings (project, grain, topic, day) WHERE grain = 2;
+-- A query that repeats the `+ 0` can use these, and cannot use the primary key, which SQLite would prefer.
+CREATE INDEX savings_by_team ON savings (team, topic, day) WHERE grain + 0 = 1;
+CREATE INDEX savings_by_project ON savings (project, topic, day) WHERE grain + 0 = 2;
 
 CREATE TABLE version_sums (
     day BIGINT NOT NULL,
