@@ -61,7 +61,7 @@ impl Columns<'_> {
             1.0 / self.columns.len().max(8) as f64,
         );
         let levels = || (0..=steps as u32).map(|index| f64::from(index) * step);
-        let every = self.columns.len().div_ceil(6).max(1);
+        let every = self.columns.len().div_ceil(5).max(1);
         html! {
             figure.chart {
                 svg.axis height=(TOP + HEIGHT + 22.0) aria-hidden="true" { @for level in levels() { text x="100%" y=(px(y(level) + 4.0)) { ((self.format)(level)) } } }

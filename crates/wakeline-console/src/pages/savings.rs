@@ -65,7 +65,7 @@ fn tiles(whole @ Portion { found, spent }: &Portion, trend: Trend) -> Markup {
     html! { dl.tiles {
         (tile("Avoidable", &amount(found.spend.payable()), of(spent.spend.payable(), "payable")))
         @if spent.spend.api_equivalent.is_some() {
-            (tile("API-equivalent", &amount(found.spend.api_equivalent), of(spent.spend.api_equivalent, "under subscriptions")))
+            (tile("API-equivalent", &amount(found.spend.api_equivalent), format!("avoidable, {}", of(spent.spend.api_equivalent, "under subscriptions"))))
         }
         (tile("Share of spend", &share(whole.share()), html! { (share(trend.recent_share)) " in the last " (words::counted(trend.recent_days, "day")) " " (list::direction(trend)) }))
         (tile("Findings", &words::count(found.count), format!("from {}", words::counted(spent.count, "session"))))

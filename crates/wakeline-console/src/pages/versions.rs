@@ -54,7 +54,7 @@ fn change(change: Option<&Change>, unit: &str, version: &Version) -> Markup {
     html! { @match change {
         Some(Change { against, value, verdict }) => {
             @let whole = (value * 100.0).round() as i64;
-            span class=[verdict.map(<&str>::from)] { @if whole > 0 { "+" } @else if whole < 0 { "−" } (whole.abs()) (unit) }
+            span class=[verdict.map(<&str>::from)] { @if whole > 0 { "+" } @else if whole < 0 { "−" } (whole.abs()) (if whole.abs() == 1 { unit.trim_end_matches('s') } else { unit }) }
             small { @if let Some(verdict) = verdict { (<&str>::from(verdict)) " than " } @else { "against " } (against) }
         }
         None if version.sessions < MIN_SESSIONS.unsigned_abs() => span.absent { "Too few sessions" },

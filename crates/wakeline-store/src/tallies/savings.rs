@@ -155,18 +155,19 @@ impl SavingsFilter {
         conditions: Conditions<'a>,
         topics: &[&'a str],
     ) -> Result<Vec<Cell>> {
-        let grain = match by {
-            _ if by == By::Project || self.project.is_some() => Grain::Project,
-            _ if by == By::Team || self.slice.team.is_some() || self.slice.scope.team.is_some() => {
-                Grain::Team
-            }
-            _ => Grain::Company,
+        let is_one_team = self.slice.team.is_some() || self.slice.scope.team.is_some();
+        // One project or team is read through its own index.
+        let (column, grain) = match by {
+            _ if self.project.is_some() => ("grain + 0", Grain::Project),
+            By::Project => ("grain", Grain::Project),
+            _ if is_one_team => ("grain + 0", Grain::Team),
+            By::Team => ("grain", Grain::Team),
+            _ => ("grain", Grain::Company),
         };
         let topic = conditions.params.len() + 1;
         let sql = SAVINGS.select(
             &format!("topic, day, {}", if by.is_place() { by.into() } else { "server" }),
-            // The grain is spelled out, so that its index applies.
-            &format!("grain = {} AND topic = ?{topic} AND {}", grain as u8, conditions.sql()),
+            &format!("{column} = {} AND topic = ?{topic} AND {}", grain as u8, conditions.sql()),
         );
         let sets = topics.iter().map(|topic| [&conditions.params[..], &[Param::from(*topic)]].concat());
         tx.query_each(&sql, sets, |row| {

@@ -50,12 +50,13 @@ pub fn item(
             format!("Of {} spent", words::money(item.whole.spent.cost())),
         ),
     };
+    let avoidable = Avoidable::of(found);
     let count = words::counted(found.count, if by == By::Fix { "session" } else { "finding" });
     html! { li {
         span.place { (place) }
         .what {
             a href=(link(next)) { (title) }
-            p.note { (about) " · " @if leads_to_sessions { a href={ (sessions::PAGE) (link("")) } { (count) } } @else { (count) } }
+            p.note { (about) " · " @if leads_to_sessions { a href={ (sessions::PAGE) (link("")) } { (count) } } @else { (count) } " · " (term(avoidable.basis.into())) }
         }
         .trend {
             (chart::spark(item.daily.iter().map(|day| day.share()), trend.recent_days as usize))
@@ -64,7 +65,7 @@ pub fn item(
                 " " (direction(trend))
             } }
         }
-        .amount { (amount(&Avoidable::of(found), *cause == Some(Cause::LifetimeTooShort) )) }
+        .amount { (amount(&avoidable, *cause == Some(Cause::LifetimeTooShort) )) }
     } }
 }
 
@@ -100,13 +101,12 @@ pub fn direction(trend: Trend) -> Markup {
 }
 
 /// A longer lifetime has no cost of its own, and shows what it would save of another finding's.
-pub fn amount(Avoidable { spend, requests, basis, saving_usd, .. }: &Avoidable, is_lifetime: bool) -> Markup {
+pub fn amount(Avoidable { spend, requests, saving_usd, .. }: &Avoidable, is_lifetime: bool) -> Markup {
     let covered = spend.api_equivalent.filter(|amount| *amount > Money::ZERO);
     html! {
         @if is_lifetime { span.absent { (words::money(*saving_usd)) } small { (term("counted in the expiries")) } } @else {
             strong { (parts::cost(spend, *requests)) }
-            @if let Some(covered) = covered { small { @if spend.payable().is_some() { (covered.rounded()) " of it " } (term("API-equivalent")) } }
-            @if spend.to_show(*requests).is_some() { small { (term(basis.into())) } }
+            @if let Some(covered) = covered { small { @if spend.payable().is_some() { "with " (covered.rounded()) " " } (term("API-equivalent")) } }
         }
     }
 }

@@ -30,7 +30,7 @@ pub fn page(call: &Call<'_>, query: SavingsQuery) -> Result<Screen, Failure> {
                     td { a href={ (SESSIONS_PAGE) "?id=" (session.id) "&session_id=" (session.id) } { (time(session.started_at, "%b %-d, %H:%M")) } }
                     td.number { (list::amount(avoidable, *cause == Cause::LifetimeTooShort)) }
                     td.number { (parts::cost(&session.spend, session.request_count)) }
-                    td.name { (cause.title()) @if let Some(server) = server { small { (server) } } }
+                    td.name { (cause.title()) small { @if let Some(server) = server { (server) " · " } (term(avoidable.basis.into())) } }
                     td.name { (figure(&words::or_unknown(session.harness.as_ref()))) @if let Some(version) = &session.harness_version { small { (version) } } }
                     td.name { (figure(&words::or_unknown(session.owner.as_ref()))) @if let Some(team) = &session.team { small { (team) } } }
                     td.name { (figure(session.project.as_deref().unwrap_or("None"))) }
