@@ -36,7 +36,8 @@ def test_the_demo_shows_a_fix_that_worked_and_a_regression(wakeline, tmp_path):
         page.get_by_role("link", name="See the sessions").click()
         expect(page.get_by_role("heading", level=1)).to_have_text("Sessions with findings")
         costs = [float(cost.strip("≥ $")) for cost in page.locator("td strong").all_inner_texts()]
-        assert len(costs) >= 10 and costs == sorted(costs, reverse=True)
+        assert len(costs) >= 10
+        assert costs == sorted(costs, reverse=True)
         look(page, "savings-sessions")
         page.locator("tbody a").first.click()
         expect(page.get_by_role("dialog")).to_contain_text("Remove the server figma")
