@@ -106,7 +106,7 @@ pub fn amount(Avoidable { spend, requests, saving_usd, .. }: &Avoidable, is_life
     html! {
         @if is_lifetime { span.absent { (words::money(*saving_usd)) } small { (term("counted in the expiries")) } } @else {
             strong { (parts::cost(spend, *requests)) }
-            @if let Some(covered) = covered { small { @if spend.payable().is_some() { "with " (covered.rounded()) " " } (term("API-equivalent")) } }
+            @if let Some(covered) = covered { small { @if spend.payable().is_some() { "incl. " (covered.rounded()) " " } (term("API-equivalent")) } }
         }
     }
 }
