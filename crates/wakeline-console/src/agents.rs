@@ -1,5 +1,7 @@
 //! The agent API: what agents, their hooks and imports call with a gateway key.
 
+mod declare;
+
 use axum::http::{HeaderMap, Method};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,6 +19,7 @@ pub struct Agents {
     /// Returns once the records are in the spool, and never waits for the database.
     pub record: Box<Sink>,
     pub all_projects: bool,
+    pub retention: wakeline_store::Retention,
     pub providers: Vec<crate::Offer<String>>,
 }
 
@@ -35,6 +38,7 @@ pub struct Me {
 
 pub fn add(routes: &mut Routes) {
     routes.keyed(Method::GET, "/api/v1/agents/me", "Whose key this is, and what its clients may report", me);
+    declare::add(routes);
 }
 
 fn me(KeyCall { console, caller, .. }: &KeyCall<'_>, _: Nothing) -> Result<Me, Failure> {

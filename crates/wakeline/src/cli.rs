@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    calibrate, configuration, connect, delete_owner, demo, doctor, hook, open, prices, recompute, report,
-    run, serve, sessions,
+    calibrate, configuration, connect, delete_owner, demo, doctor, hook, import, open, prices, recompute,
+    report, run, serve, sessions,
 };
 use crate::config::Config;
 
@@ -35,8 +35,10 @@ enum Command {
     Hook(hook::Args),
     /// Serve the gateway, the admin API and the pages
     Serve(serve::Args),
-    /// Serve a made-up month of a small company, on a database of its own
+    /// Serve two made-up months of a small company, on a database of its own
     Demo(demo::Args),
+    /// Turn the transcripts that agents keep into sessions
+    Import(import::Args),
     /// List sessions, or show one
     Sessions(sessions::Args),
     /// Print spend by day, week, month, project, model or agent
@@ -83,6 +85,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Doctor(args) => doctor::run(args),
         Command::Hook(args) => Ok(hook::run(args)),
         Command::Serve(args) => serve::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Import(args) => import::run(config, args).map(|()| ExitCode::SUCCESS),
         Command::Sessions(args) => sessions::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Report(args) => report::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Open(args) => open::run(config()?, args).map(|()| ExitCode::SUCCESS),

@@ -7,6 +7,7 @@ pub mod delete_owner;
 pub mod demo;
 pub mod doctor;
 pub mod hook;
+pub mod import;
 pub mod open;
 pub mod prices;
 pub mod recompute;

@@ -25,6 +25,11 @@ pub fn replay(name: &str) -> Replay {
 }
 
 pub fn replay_into(gateway: Gateway, name: &str) -> Replay {
+    replay_paced(gateway, name, |_| Duration::from_secs(2))
+}
+
+/// `pause` is given how many requests have been sent.
+pub fn replay_paced(gateway: Gateway, name: &str, pause: impl Fn(usize) -> Duration) -> Replay {
     let (capture, mut requests) = (recording(&format!("captures/{name}")), Vec::new());
     for exchange in
         capture["exchanges"].as_array().unwrap().iter().filter(|exchange| !exchange["expected"].is_null())
@@ -44,7 +49,7 @@ pub fn replay_into(gateway: Gateway, name: &str) -> Replay {
         assert_eq!(response.text(), text("response"));
         assert_eq!(gateway.provider.received().body, text("body").as_bytes());
         requests.push((exchange["expected"].clone(), response));
-        gateway.clock.advance(Duration::from_secs(2));
+        gateway.clock.advance(pause(requests.len()));
     }
     let requests =
         requests.into_iter().map(|(expected, response)| (expected, gateway.log_of(&response))).collect();
