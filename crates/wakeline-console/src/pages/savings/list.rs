@@ -53,12 +53,12 @@ pub fn item(
     let avoidable = Avoidable::of(found);
     let count = words::counted(found.count, if by == By::Fix { "session" } else { "finding" });
     html! { li {
-        span.place { (place) }
+        span.rank { (place) }
         .what {
             a href=(link(next)) { (title) }
             p.note { (about) " · " @if leads_to_sessions { a href={ (sessions::PAGE) (link("")) } { (count) } } @else { (count) } " · " (term(avoidable.basis.into())) }
         }
-        .trend {
+        .course {
             (chart::spark(item.daily.iter().map(|day| day.share()), trend.recent_days as usize))
             @if *cause != Some(Cause::LifetimeTooShort) { small {
                 span.term tabindex="0" data-tip=(shares(trend)) aria-description=(shares(trend)) { (share(trend.earlier_share)) " → " (share(trend.recent_share)) }
