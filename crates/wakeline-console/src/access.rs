@@ -47,6 +47,9 @@ pub type Capabilities = EnumSet<Capability>;
 
 pub const SESSIONS: Capabilities =
     enumset::enum_set!(Capability::AllSessions | Capability::TeamSessions | Capability::OwnSessions);
+/// The sessions behind a sum of spend, which covers more than one's own.
+pub const OTHERS_SESSIONS: Capabilities =
+    enumset::enum_set!(Capability::AllSessions | Capability::TeamSessions);
 pub const SPEND: Capabilities = enumset::enum_set!(Capability::AllSpend | Capability::TeamSpend);
 pub const GOVERNANCE: Capabilities =
     enumset::enum_set!(Capability::AllGovernance | Capability::TeamGovernance);
@@ -92,6 +95,11 @@ impl Viewer {
     pub fn require(&self, wanted: Capabilities) -> Result<(), Failure> {
         match self.capabilities.is_disjoint(wanted) {
             false => Ok(()),
+            true if self.user.platform_admin && wanted == Capability::SessionScore => {
+                Err(Failure::Forbidden(
+                    "Scores are shown once they are calibrated. Run `wakeline calibrate` to see what is left to do.",
+                ))
+            }
             true if self.user.platform_admin && wanted == GOVERNANCE => Err(Failure::Forbidden(
                 "The governance dashboard is off. To show it, set ai_governance.dashboard_enabled to true and restart.",
             )),

@@ -3,6 +3,7 @@
 //! All calls block. Async code makes them on a blocking thread.
 
 mod blocks;
+mod bulk;
 mod calibration;
 mod db;
 mod declarations;
@@ -33,6 +34,7 @@ mod sources;
 mod spend;
 mod spool;
 mod sub_agents;
+mod tallies;
 mod worker;
 
 use std::sync::Arc;
@@ -57,6 +59,7 @@ pub use crate::sessions::{SessionState, StoredSession};
 pub use crate::sign_ins::{Allowance, SignIn};
 pub use crate::spend::{Dimension, QUARTER_MS, SpendFilter, SpendRow};
 pub use crate::spool::Spool;
+pub use crate::tallies::{FoundIn, SavingsFilter, Slice, Wanted};
 
 pub struct Store {
     pool: Pool,

@@ -12,8 +12,7 @@ use crate::db::{Tx, params};
 use crate::queue::Job;
 use crate::{Result, Store, StoredSession, explorer, facts, queue, reports, requests, sessions};
 
-const IDLE: &str =
-    "SELECT facts FROM sessions WHERE state = 'open' AND ended_at < ?1 ORDER BY ended_at, id LIMIT 1000";
+const IDLE: &str = "SELECT facts, watermark FROM sessions WHERE state = 'open' AND ended_at < ?1 ORDER BY ended_at, id LIMIT 1000";
 
 type Batch = (Vec<Facts>, Vec<StoredSession>);
 
@@ -32,8 +31,9 @@ impl Store {
             return Ok(0);
         }
         self.pool.write(|tx| {
-            let idle: Vec<Session> = tx.query(IDLE, params![cutoff], |row| row.facts(0))?;
-            let outcomes = idle.iter().map(|session| {
+            let idle: Vec<(Session, i64)> =
+                tx.query(IDLE, params![cutoff], |row| Ok((row.facts(0)?, row.int(1)?)))?;
+            let outcomes = idle.iter().map(|(session, _)| {
                 let outcome = outcome(tx, session)?;
                 Ok(params![session.id, <&str>::from(outcome), explorer::traits(session, outcome)])
             });
@@ -42,7 +42,9 @@ impl Store {
                 "UPDATE sessions SET state = 'finalized', outcome = ?2, traits = ?3 WHERE id = ?1",
                 outcomes,
             )?;
-            queue::enqueue(tx, idle.iter().filter(|_| enqueue).map(|session| session.id))?;
+            let jobs =
+                idle.iter().map(|(session, watermark)| (session.id, *watermark, session.totals.ended_at));
+            queue::enqueue(tx, jobs.filter(|_| enqueue))?;
             Ok(idle.len())
         })
     }

@@ -28,4 +28,5 @@ mod sources;
 mod spend;
 mod spool;
 mod sub_agents;
+mod tallies;
 mod worker;

@@ -29,6 +29,7 @@ mod privacy;
 mod relay;
 mod report;
 mod routes;
+mod savings;
 mod sessions;
 mod sign_in;
 mod simulated;
