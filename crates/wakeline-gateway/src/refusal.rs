@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::{HeaderValue, Response, StatusCode, header};
 use http_body_util::{Either, Full};
-use serde_json::json;
+use serde_json::{Value, json};
 use wakeline_core::{Name, TagsError};
 
 use crate::intake::MAX_BODY_BYTES;
@@ -48,6 +48,8 @@ pub enum Refusal {
     Upgrade,
     #[error("Wakeline got no answer from {what} `{id}`: {cause}")]
     NoAnswer { what: &'static str, id: Name, cause: String },
+    #[error("{0}")]
+    OverLimit(String),
 }
 
 impl Refusal {
@@ -60,8 +62,34 @@ impl Refusal {
 
     /// With no `dialect`, the client speaks MCP.
     pub fn response(&self, dialect: Option<ProviderKind>) -> Response<Body> {
-        // The status, and its name at Anthropic, OpenAI, Google and AWS.
-        let (status, [anthropic, openai, google, aws]) = match self {
+        let (status, [.., aws]) = self.status();
+        let mut response =
+            Response::new(Either::Left(Full::new(Bytes::from(self.body(dialect).to_string()))));
+        *response.status_mut() = StatusCode::from_u16(status).unwrap_or_default();
+        let headers = response.headers_mut();
+        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if dialect == Some(ProviderKind::Bedrock) {
+            headers.insert("x-amzn-errortype", HeaderValue::from_static(aws));
+        }
+        if let Self::OverLimit(_) = self {
+            headers.insert("x-should-retry", HeaderValue::from_static("false"));
+        }
+        response
+    }
+
+    /// The answer to one request on a WebSocket.
+    pub fn event(&self, lane: Option<Name>) -> String {
+        let mut event = self.body(Some(ProviderKind::OpenAi));
+        (event["type"], event["status"]) = (json!("error"), json!(self.status().0));
+        if let Some(lane) = lane {
+            event["stream_id"] = json!(lane);
+        }
+        event.to_string()
+    }
+
+    /// The status, and its name at Anthropic, OpenAI, Google and AWS.
+    fn status(&self) -> (u16, [&'static str; 4]) {
+        match self {
             Self::NoKey | Self::WrongKey => (
                 401,
                 ["authentication_error", "invalid_api_key", "UNAUTHENTICATED", "UnrecognizedClientException"],
@@ -75,6 +103,11 @@ impl Refusal {
             Self::BodyCut | Self::Tags(_) | Self::AmbiguousPath | Self::NoModel => {
                 (400, ["invalid_request_error", "invalid_request", "INVALID_ARGUMENT", "ValidationException"])
             }
+            // Codex retries other statuses. Claude Code sends an invalid request again, without some features.
+            Self::OverLimit(_) => (
+                400,
+                ["billing_error", "wakeline_limit_reached", "FAILED_PRECONDITION", "ValidationException"],
+            ),
             Self::UnknownProvider(_)
             | Self::NoProvider(_)
             | Self::Unaccountable(_)
@@ -89,9 +122,12 @@ impl Refusal {
             Self::NoAnswer { .. } => {
                 (502, ["api_error", "provider_unreachable", "UNAVAILABLE", "ServiceUnavailableException"])
             }
-        };
-        let message = self.to_string();
-        let body = match dialect {
+        }
+    }
+
+    fn body(&self, dialect: Option<ProviderKind>) -> Value {
+        let ((status, [anthropic, openai, google, aws]), message) = (self.status(), self.to_string());
+        match dialect {
             Some(ProviderKind::Anthropic) => {
                 json!({"type": "error", "error": {"type": anthropic, "message": message}})
             }
@@ -104,13 +140,6 @@ impl Refusal {
             }
             Some(ProviderKind::Bedrock) => json!({"__type": aws, "message": message}),
             None => json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32000, "message": message}}),
-        };
-        let mut response = Response::new(Either::Left(Full::new(Bytes::from(body.to_string()))));
-        *response.status_mut() = StatusCode::from_u16(status).unwrap_or_default();
-        response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        if dialect == Some(ProviderKind::Bedrock) {
-            response.headers_mut().insert("x-amzn-errortype", HeaderValue::from_static(aws));
         }
-        response
     }
 }

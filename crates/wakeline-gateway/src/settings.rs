@@ -4,9 +4,13 @@ use std::collections::HashMap;
 
 use http::HeaderMap;
 use serde::Deserialize;
-use wakeline_core::{Billing, Credential, Name};
+use wakeline_core::{Billing, Credential, Name, Request};
 
+use crate::refusal::Refusal;
 use crate::{BaseUrl, Keys, Network};
+
+/// Says why a request must be refused. It is called on the serving threads, and must not block.
+pub type Limiter = Box<dyn Fn(&Request, Billing) -> Option<String> + Send + Sync>;
 
 pub struct Settings {
     pub providers: Vec<Provider>,
@@ -17,6 +21,7 @@ pub struct Settings {
     /// Takes the key from a `/k/{key}` prefix, for an agent that can be given nothing but a URL.
     pub key_in_path: bool,
     pub network: Network,
+    pub limiter: Option<Limiter>,
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +67,20 @@ pub struct McpServer {
     pub url: BaseUrl,
     /// Its credentials. With none, the client's own pass through.
     pub headers: HeaderMap,
+}
+
+impl Settings {
+    /// `billings` are those of the routes that `request` may take. It is under a subscription only if all are.
+    pub(crate) fn over_limit(
+        &self,
+        request: &Request,
+        mut billings: impl Iterator<Item = Billing>,
+    ) -> Option<Refusal> {
+        let limiter = self.limiter.as_ref()?;
+        let billing =
+            billings.find(|billing| *billing != Billing::Subscription).unwrap_or(Billing::Subscription);
+        limiter(request, billing).map(Refusal::OverLimit)
+    }
 }
 
 impl Provider {

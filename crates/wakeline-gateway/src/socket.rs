@@ -3,23 +3,24 @@
 mod pump;
 
 use std::future::{poll_fn, ready};
+use std::iter::once;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::{FutureExt, SinkExt, StreamExt, TryStreamExt};
+use futures::{FutureExt, SinkExt, StreamExt, TryStreamExt, stream};
 use http::{HeaderMap, HeaderValue, Response, StatusCode, header};
 use http_body_util::{Either, Full};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
-use wakeline_core::{Caller, Operation, Request, Tags, TokenHash};
+use wakeline_core::{Billing, Caller, Operation, Request, Tags, TokenHash};
 use wakeline_observe::{Arrival, Edits, Encoding, Ending, Socket};
 
 use self::pump::{Stop, pump};
@@ -42,6 +43,7 @@ struct Conversation {
     caller: Caller,
     tags: Tags,
     handshake: HeaderMap,
+    billing: Billing,
     socket: Mutex<Socket>,
 }
 
@@ -84,6 +86,7 @@ impl Worker {
             caller: request.caller.clone(),
             tags: request.tags,
             handshake,
+            billing: served.billing,
             socket: Mutex::new(Socket::new(served)),
         };
         tokio::spawn(conversation.run(client, provider, self.draining()));
@@ -99,6 +102,14 @@ fn prepare_handshake(headers: &mut HeaderMap) {
     headers.remove(header::SEC_WEBSOCKET_EXTENSIONS);
     headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
     headers.insert(header::UPGRADE, HeaderValue::from_static("websocket"));
+}
+
+fn payload(message: &Message) -> Option<&[u8]> {
+    match message {
+        Message::Text(text) => Some(text.as_bytes()),
+        Message::Binary(bytes) => Some(bytes),
+        _ => None,
+    }
 }
 
 impl Conversation {
@@ -134,13 +145,29 @@ impl Conversation {
             if is_stopping && self.socket.lock().is_idle() { Poll::Ready(()) } else { Poll::Pending }
         });
         let mut from_provider = from_provider.take_until(is_over);
-        let (ending, stop) = tokio::select! {
-            // When the provider takes no more, what it has already sent must still reach the client.
-            Ok(stop) = pump(&mut from_client, &mut to_provider, |frame| self.note_client(frame)) => {
-                (Ending::ClientLeft, stop)
-            }
-            down = pump(&mut from_provider, &mut to_client, |frame| self.note_provider(frame)) => {
-                down.map_or((Ending::ClientLeft, Stop::Dropped), |stop| (Ending::Broken, stop))
+        let (refuse, mut refusals) = mpsc::channel(1);
+        let (ending, stop) = {
+            let mut upward = pin!(from_client.by_ref().try_filter(|message| {
+                let (refusal, refuse) = (payload(message).and_then(|frame| self.note_client(frame)), &refuse);
+                async move {
+                    let Some(refusal) = refusal else { return true };
+                    _ = refuse.send(refusal).await;
+                    false
+                }
+            }));
+            let mut downward = stream::poll_fn(|cx| match refusals.poll_recv(cx) {
+                Poll::Ready(Some(refusal)) => Poll::Ready(Some(Ok(refusal))),
+                _ => from_provider.poll_next_unpin(cx).map_ok(|message| {
+                    payload(&message).into_iter().for_each(|frame| self.note_provider(frame));
+                    message
+                }),
+            });
+            tokio::select! {
+                // When the provider takes no more, what it has already sent must still reach the client.
+                Ok(stop) = pump(&mut upward, &mut to_provider) => (Ending::ClientLeft, stop),
+                down = pump(&mut downward, &mut to_client) => {
+                    down.map_or((Ending::ClientLeft, Stop::Dropped), |stop| (Ending::Broken, stop))
+                }
             }
         };
         self.close(ending);
@@ -160,11 +187,13 @@ impl Conversation {
         self.gateway.record(self.socket.lock().close(ending, self.gateway.clock.now()));
     }
 
-    fn note_client(&self, frame: &[u8]) {
+    /// Gives the answer to a request that must not reach the provider.
+    fn note_client(&self, frame: &[u8]) -> Option<Message> {
         let gateway = &self.gateway;
         let at = gateway.clock.now();
+        let id = gateway.next_id(at);
         let arrival = Arrival {
-            id: gateway.next_id(at),
+            id,
             at,
             caller: &self.caller,
             operation: Operation::Responses,
@@ -175,7 +204,11 @@ impl Conversation {
             body: Some(frame),
             wire_bytes: frame.len() as u64,
         };
-        gateway.record(self.socket.lock().client_frame(&gateway.observer, arrival));
+        let mut socket = self.socket.lock();
+        gateway.record(socket.client_frame(&gateway.observer, arrival));
+        let (refusal, lane) =
+            socket.withdraw(id, |request| gateway.settings.over_limit(request, once(self.billing)))?;
+        Some(Message::text(refusal.event(lane)))
     }
 
     fn note_provider(&self, frame: &[u8]) {

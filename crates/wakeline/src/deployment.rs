@@ -12,6 +12,7 @@ use wakeline_store::{Location, Spool, Store};
 
 use crate::config::Config;
 use crate::private_file;
+use crate::watch::Watch;
 
 const SECRET_VARIABLE: &str = "WAKELINE_SECRET";
 const MIN_SECRET_BYTES: usize = 32;
@@ -23,6 +24,7 @@ pub struct Deployment {
     pub spool: Spool,
     /// `None` when analysis is off.
     pub policy: Option<Policy>,
+    pub watch: Arc<Watch>,
     pub state_dir: PathBuf,
 }
 
@@ -42,7 +44,10 @@ impl Deployment {
         let process = format!("{:013}-{:08x}", clock.now().millis(), rand::random::<u32>());
         let spool = Spool::open(state_dir.join("spool"), process)?;
         let policy = config.agent_analysis.policy();
-        Ok(Arc::new(Self { config, clock, store: Arc::new(store), spool, policy, state_dir }))
+        let store = Arc::new(store);
+        let watch =
+            Arc::new(Watch::new(config.budgets()?, config.has_webhook(), store.clone(), clock.clone()));
+        Ok(Arc::new(Self { config, clock, store, spool, policy, watch, state_dir }))
     }
 
     /// The deployment secret, if it is the one that the database was written with.

@@ -12,6 +12,7 @@ use wakeline_gateway::{Gateway, Keys, Network, Settings};
 use crate::deployment::Deployment;
 use crate::recorder::Recorder;
 use crate::server::Server;
+use crate::webhook::Webhook;
 
 pub struct Service {
     pub address: SocketAddr,
@@ -44,11 +45,17 @@ impl Service {
             keys,
             key_in_path: false,
             network: network.clone(),
+            limiter: None,
         };
+        let webhook = config.webhook(network.clone())?;
+        for name in deployment.watch.budgets.unmatched(&directory.people()) {
+            tracing::warn!("the budget override for `{name}` names no user, service account or team");
+        }
         let console = Console {
             store: deployment.store.clone(),
             clock: deployment.clock.clone(),
             directory: directory.clone(),
+            budgets: deployment.watch.budgets.clone(),
             agents,
             passwords: Passwords::behind(config.server.trusted_proxies.clone()),
             oidc: config.oidc(network)?,
@@ -67,7 +74,8 @@ impl Service {
         } else {
             tracing::warn!("a server has started with a newer configuration, so this one revokes nothing");
         }
-        let mut service = Self::start(deployment, listener, settings, &console.router(), workers, |_| {})?;
+        let mut service =
+            Self::start(deployment, listener, (settings, webhook), &console.router(), workers, |_| {})?;
         service.recorder.refresh(directory)?;
         Ok(service)
     }
@@ -79,17 +87,26 @@ impl Service {
         notice: impl Fn(&Record) + Send + Sync + 'static,
     ) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").context("cannot listen on the loopback address")?;
-        Self::start(deployment, listener, settings, &Router::new(), 1, notice)
+        // A developer may well lack the secrets. The alerts then wait for a process that has them.
+        let webhook = deployment.config.webhook(settings.network.clone()).unwrap_or_else(|fault| {
+            tracing::warn!("this run sends no alerts: {fault}");
+            None
+        });
+        Self::start(deployment, listener, (settings, webhook), &Router::new(), 1, notice)
     }
 
     fn start(
         deployment: &Arc<Deployment>,
         listener: TcpListener,
-        settings: Settings,
+        (mut settings, webhook): (Settings, Option<Webhook>),
         console: &Router,
         workers: usize,
         notice: impl Fn(&Record) + Send + Sync + 'static,
     ) -> Result<Self> {
+        if deployment.watch.budgets.has_limits() {
+            let watch = deployment.watch.clone();
+            settings.limiter = Some(Box::new(move |request, billing| watch.refusal(request, billing)));
+        }
         let sink = deployment.clone();
         let gateway = Gateway::new(settings, deployment.clock.clone(), move |record| {
             notice(&record);
@@ -98,7 +115,7 @@ impl Service {
         let address = listener.local_addr()?;
         Ok(Self {
             address,
-            recorder: Recorder::start(deployment)?,
+            recorder: Recorder::start(deployment, webhook)?,
             server: Server::start(listener, &gateway, console, workers)?,
         })
     }

@@ -15,7 +15,6 @@ pub enum Stop {
 pub async fn pump(
     from: &mut (impl Stream<Item = Result<Message, Error>> + Unpin),
     to: &mut (impl Sink<Message, Error = Error> + Unpin),
-    note: impl Fn(&[u8]),
 ) -> Result<Stop, Error> {
     let stop = loop {
         // Messages that have already arrived leave in one write.
@@ -27,12 +26,9 @@ pub async fn pump(
             }
         };
         let Some(Ok(message)) = next else { break Stop::Dropped };
-        match &message {
-            Message::Text(text) => note(text.as_bytes()),
-            Message::Binary(bytes) => note(bytes),
-            // Each side's pings are answered here, so the other's pongs are not passed on.
-            Message::Pong(_) => continue,
-            _ => {}
+        // Each side's pings are answered here, so the other's pongs are not passed on.
+        if message.is_pong() {
+            continue;
         }
         let closes = message.is_close();
         to.feed(message).await?;
