@@ -20,6 +20,7 @@ use wakeline_core::{Finish, Lifetime, Money, Name, Purpose, RequestId};
 pub use self::cache::LifetimeCost;
 use self::history::Histories;
 use self::ledger::{Claim, Ledger};
+pub use self::loops::{MIN_REPEATS, longest_loop};
 pub use self::wording::adjective;
 use crate::report::Policy;
 use crate::session::Spend;

@@ -1,5 +1,6 @@
 //! Facts to meaning: prices, sessions and reports. Nothing here does I/O, and the time is passed in.
 
+pub mod budgets;
 pub mod calibration;
 pub mod findings;
 pub mod governance;

@@ -23,6 +23,7 @@ CREATE TABLE sign_ins (
 -- latest report. A reported session that can be another's peer has the keys of its four groups.
 -- `instance` is null for a session that governance does not count.
 -- `traits` is a Bloom filter of what the session can be found by. Every bit is set until it is finalized.
+-- `longest_loop` is what the last search for loops found, when it had `searched_requests`.
 CREATE TABLE sessions (
     id BYTEA PRIMARY KEY,
     conversation BYTEA NOT NULL,
@@ -53,6 +54,8 @@ CREATE TABLE sessions (
     instance BIGINT,
     bypasses_gateway BIGINT NOT NULL,
     traits BIGINT NOT NULL DEFAULT -1,
+    searched_requests BIGINT NOT NULL DEFAULT 0,
+    longest_loop BIGINT NOT NULL DEFAULT 0,
     summary BYTEA,
     facts BYTEA NOT NULL
 );
@@ -214,6 +217,38 @@ CREATE TABLE spend (
     output BIGINT NOT NULL
 ) /*narrow*/;
 CREATE INDEX spend_awaiting_price ON spend (id) WHERE awaiting_price > 0;
+
+-- What is payable for each UTC day and month, by owner and team, kept in the same transaction as `requests`.
+CREATE TABLE budget_uses (
+    id BYTEA PRIMARY KEY,
+    owner_id BYTEA NOT NULL,
+    is_service_account BIGINT NOT NULL,
+    team TEXT,
+    cost_nano BIGINT NOT NULL,
+    cost_atto BIGINT NOT NULL,
+    unpriced BIGINT NOT NULL,
+    last_at BIGINT NOT NULL
+) /*narrow*/;
+
+-- `request_id` is the session's last request when the alert was raised. A pending alert may be sent from `due_at` on.
+CREATE TABLE alerts (
+    id BYTEA PRIMARY KEY,
+    rule BIGINT NOT NULL,
+    is_limit BIGINT NOT NULL,
+    owner_id BYTEA,
+    team TEXT,
+    session_id BYTEA,
+    request_id BYTEA,
+    raised_at BIGINT NOT NULL,
+    delivery TEXT NOT NULL,
+    attempts BIGINT NOT NULL,
+    due_at BIGINT NOT NULL,
+    problem TEXT,
+    facts BYTEA NOT NULL
+);
+CREATE INDEX alerts_by_age ON alerts (raised_at);
+CREATE INDEX alerts_by_owner ON alerts (owner_id, raised_at);
+CREATE INDEX alerts_pending ON alerts (due_at) WHERE delivery = 'pending';
 
 CREATE TABLE request_logs (
     id BYTEA PRIMARY KEY,

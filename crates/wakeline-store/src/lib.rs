@@ -3,6 +3,7 @@
 //! All calls block. Async code makes them on a blocking thread.
 
 mod blocks;
+mod budgets;
 mod calibration;
 mod db;
 mod declarations;
@@ -39,6 +40,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use wakeline_analysis::price::{PriceBook, PriceTerms};
 
+pub use crate::budgets::alerts::{Alert, Delivery};
 pub use crate::calibration::{Approval, Mark, MarkRefusal, Sampled};
 pub use crate::db::Location;
 use crate::db::Pool;

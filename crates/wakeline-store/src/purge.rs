@@ -99,7 +99,18 @@ const OLD_HOURS: Sweep = Sweep {
     then: &["DELETE FROM governance_buckets WHERE id = ?1"],
 };
 
-const OF_OWNER: [Sweep; 9] = [
+/// Budgets need the whole of this month, however short the retention is.
+const LONGEST_MONTH: Duration = Duration::from_hours(31 * 24);
+const DELETE_USE: [&str; 1] = ["DELETE FROM budget_uses WHERE id = ?1"];
+const DELETE_ALERT: [&str; 1] = ["DELETE FROM alerts WHERE id = ?1"];
+const OLD_USES: Sweep =
+    Sweep { find: "SELECT id FROM budget_uses WHERE id < ?1 LIMIT 2000", then: &DELETE_USE };
+const OLD_ALERTS: Sweep =
+    Sweep { find: "SELECT id FROM alerts WHERE raised_at < ?1 LIMIT 2000", then: &DELETE_ALERT };
+
+const OF_OWNER: [Sweep; 11] = [
+    Sweep { find: "SELECT id FROM budget_uses WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_USE },
+    Sweep { find: "SELECT id FROM alerts WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_ALERT },
     Sweep { find: "SELECT id FROM declarations WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_DECLARATION },
     Sweep {
         find: "SELECT owner_id FROM passwords WHERE owner_id = ?1",
@@ -154,6 +165,8 @@ impl Store {
             (&OLD_REQUESTS_OF_NO_SESSION, RequestId::before_all_at(usage).into()),
             (&OLD_REQUESTS, usage.into()),
             (&OLD_SPEND, spend::before_day(usage.day())),
+            (&OLD_USES, spend::before_day(usage.min(now - LONGEST_MONTH).day())),
+            (&OLD_ALERTS, usage.min(now - LONGEST_MONTH).into()),
             (&OLD_SESSIONS, usage.into()),
             (&OLD_DECLARATIONS, usage.into()),
             (&OLD_HOURS, self.let_hours_expire(now)?.into()),

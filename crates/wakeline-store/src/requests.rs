@@ -3,6 +3,7 @@
 use wakeline_analysis::price::PricedRequest;
 use wakeline_core::{Limit, Money, RequestId, SessionId};
 
+use crate::budgets::uses;
 use crate::db::{Param, Tx, packed, params};
 use crate::sources::OwnerSources;
 use crate::{Result, spend};
@@ -19,6 +20,7 @@ const INSERT: &str = "
 
 pub fn insert(tx: &mut Tx, requests: &[Placed<'_>]) -> Result<()> {
     spend::count(tx, requests.iter().map(|(priced, _)| *priced), 1)?;
+    uses::count(tx, requests.iter().map(|(priced, _)| *priced), 1)?;
     let sources = OwnerSources::of(tx, requests.iter().map(|(priced, _)| priced.request.origin.owner))?;
     requests.chunks(512).try_for_each(|chunk| {
         tx.execute_each(INSERT, chunk.iter().map(|one| columns(*one, &sources)).collect::<Result<Vec<_>>>()?)
@@ -35,6 +37,7 @@ pub fn delete(tx: &mut Tx, ids: impl IntoIterator<Item = RequestId>) -> Result<(
     let sets = ids.into_iter().map(|id| params![id]);
     let old: Vec<PricedRequest> =
         tx.query_each("DELETE FROM requests WHERE id = ?1 RETURNING facts", sets, |row| row.facts(0))?;
+    uses::count(tx, old.iter(), -1)?;
     spend::count(tx, &old, -1)
 }
 

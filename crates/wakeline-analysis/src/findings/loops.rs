@@ -9,7 +9,7 @@ use super::{Basis, Cause, FindingKind, Subject};
 use crate::trace::{Facts, Trace, TracedCall};
 
 /// A second try is ordinary.
-const MIN_REPEATS: usize = 3;
+pub const MIN_REPEATS: usize = 3;
 /// The longest cycle that is noticed. A call that comes back after more others is ordinary work.
 const CYCLE: usize = 8;
 /// A shorter error, such as `Exit code 1`, is the same for unrelated calls.
@@ -36,9 +36,21 @@ struct Run<'t, 'a> {
     varies: bool,
 }
 
-pub fn claim(facts: &Facts, trace: &Trace<'_>, ledger: &mut Ledger<'_>) {
-    let mut issued = vec![0_u64; trace.turns.len()];
+/// The most `repeats` that a loop finding of the session would have, or 0.
+pub fn longest_loop(facts: &Facts) -> u64 {
+    let trace = Trace::of(facts);
+    runs(facts, &trace, &issued(&trace)).iter().map(|run| run.turns.len() as u64).max().unwrap_or(0)
+}
+
+/// How many calls each turn issued.
+fn issued(trace: &Trace<'_>) -> Vec<u64> {
+    let mut issued = vec![0; trace.turns.len()];
     trace.calls.iter().filter_map(|call| call.issued).for_each(|(turn, _)| issued[turn] += 1);
+    issued
+}
+
+pub fn claim(facts: &Facts, trace: &Trace<'_>, ledger: &mut Ledger<'_>) {
+    let issued = issued(trace);
     let mut runs = runs(facts, trace, &issued);
     runs.sort_by_key(|run| run.turns[0]);
     let mut shares = issued.clone();
