@@ -36,6 +36,8 @@ impl Worker {
         if hops.iter().any(|hop| forward::lacks_model(hop, &request, &edits)) {
             return Err(Refusal::NoModel);
         }
+        let billings = hops.iter().map(|hop| forward::served(hop, &request.envelope.headers, None).billing);
+        gateway.settings.over_limit(exchange.request(), billings).map_or(Ok(()), Err)?;
 
         forward::strip_local_headers(&mut request.envelope.headers);
         let (id, dialect) = (HeaderValue::try_from(exchange.request().id.to_string()), request.dialect);

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use http::{HeaderMap, StatusCode};
-use wakeline_core::{Name, Record, RequestId, Time};
+use wakeline_core::{Name, Record, Request, RequestId, Time};
 
 use crate::exchange::{Ending, Exchange, Served};
 use crate::json::Json;
@@ -78,6 +78,16 @@ impl Socket {
         let overflow =
             (self.in_flight.len() > MAX_IN_FLIGHT).then(|| self.finish(0, Ending::Broken, at)).flatten();
         begun.new_blocks.into_iter().chain(overflow).collect()
+    }
+
+    /// Forgets the request `id`, which was the last frame, if there is an `objection` to it. Gives that, and its lane.
+    pub fn withdraw<T>(
+        &mut self,
+        id: RequestId,
+        objection: impl FnOnce(&Request) -> Option<T>,
+    ) -> Option<(T, Option<Name>)> {
+        let request = self.in_flight.back()?.exchange.request();
+        Some((objection(Some(request).filter(|request| request.id == id)?)?, self.in_flight.pop_back()?.lane))
     }
 
     /// `next_id` and `now` are asked only when they are needed, which for most frames is never.
