@@ -1,5 +1,6 @@
 //! The admin API. Pages call the same functions.
 
+pub mod budgets;
 pub mod calibration;
 mod export;
 pub mod logs;
@@ -68,6 +69,7 @@ pub fn add(routes: &mut Routes) {
         "Price catalogs, and models with no price",
         usage::prices,
     );
+    budgets::add(routes);
     calibration::add(routes);
 }
 

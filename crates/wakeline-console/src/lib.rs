@@ -17,6 +17,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::{HeaderValue, Method, Uri, header};
 use axum::response::{IntoResponse, Response};
+use wakeline_analysis::budgets::Budgets;
 use wakeline_analysis::report::Policy;
 use wakeline_core::Clock;
 use wakeline_store::Store;
@@ -25,6 +26,7 @@ pub use crate::access::Visibility;
 pub use crate::agents::{Agents, Me};
 pub use crate::directory::Directory;
 use crate::failure::Failure;
+pub use crate::pages::BUDGETS_PAGE;
 use crate::routes::{Incoming, Routes};
 pub use crate::sign_in::address::Proxies;
 pub use crate::sign_in::new_link;
@@ -35,6 +37,7 @@ pub struct Console {
     pub store: Arc<Store>,
     pub clock: Clock,
     pub directory: Arc<Directory>,
+    pub budgets: Arc<Budgets>,
     pub agents: Agents,
     pub passwords: Passwords,
     pub oidc: Option<Oidc>,

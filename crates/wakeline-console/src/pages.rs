@@ -1,5 +1,6 @@
 //! Pages, rendered on the server. They load nothing from another origin, and work without their script.
 
+mod budgets;
 mod calibration;
 mod chart;
 mod controls;
@@ -24,6 +25,7 @@ use crate::failure::Failure;
 use crate::routes::{Incoming, Routes};
 
 const SESSIONS_PAGE: &str = "/admin/observability/agent-sessions";
+pub const BUDGETS_PAGE: &str = "/admin/observability/budgets";
 const LOGS_PAGE: &str = "/admin/observability/request-logs";
 const STYLE_PATH: &str = "/admin/style.css";
 const SCRIPT_PATH: &str = "/admin/console.js";
@@ -52,6 +54,7 @@ pub fn add(routes: &mut Routes) {
     const GET: Method = Method::GET;
     routes.page(GET, SESSIONS_PAGE, SESSIONS, sessions::page).in_menu("Observability", "Agent Sessions");
     routes.page(GET, "/admin/observability/spend", SPEND, spend::page).in_menu("Observability", "Spend");
+    routes.page(GET, BUDGETS_PAGE, SPEND, budgets::page).in_menu("Observability", "Budgets");
     routes
         .page(GET, "/admin/observability/agent-harnesses", Capability::HarnessUsage, harnesses::page)
         .in_menu("Observability", "Agent harnesses");

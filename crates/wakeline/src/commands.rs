@@ -33,6 +33,6 @@ fn own_network() -> Result<Network> {
 }
 
 /// For a command's own waiting. The gateway has runtimes of its own.
-fn runtime() -> Result<Runtime> {
+pub fn runtime() -> Result<Runtime> {
     Ok(runtime::Builder::new_current_thread().enable_all().build()?)
 }

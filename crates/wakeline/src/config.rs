@@ -1,6 +1,7 @@
 //! Finds and reads `gateway.yaml`. Every fault in it is reported with its file, line and key.
 
 mod analysis;
+mod budgets;
 mod fault;
 mod mcp;
 mod oidc;
@@ -57,6 +58,8 @@ pub struct Config {
     #[serde(deserialize_with = "section")]
     pub pricing: PriceTerms,
     #[serde(deserialize_with = "section")]
+    budgets: budgets::BudgetsEntry,
+    #[serde(deserialize_with = "section")]
     pub agent_analysis: Analysis,
     #[serde(deserialize_with = "section")]
     pub ai_governance: Governance,
@@ -112,6 +115,7 @@ impl Config {
         config.check_mcp_servers()?;
         config.check_people()?;
         config.check_analysis()?;
+        config.budgets()?;
         Ok(config)
     }
 

@@ -12,4 +12,6 @@ mod server;
 pub mod service;
 mod signals;
 mod terminal;
+pub mod watch;
+pub mod webhook;
 pub mod workplace;

@@ -189,6 +189,7 @@ fn console(store: &Arc<Store>, now: Time) -> Result<Router> {
         clock: Clock::manual(now),
         directory: Directory::open(people, store, |_| {})?,
         agents: Agents { caller: Box::new(|_| None), record: Box::new(|_| Ok(())), all_projects: true },
+        budgets: Default::default(),
         passwords: Passwords::behind(Default::default()),
         oidc: None,
         policy: Some(Policy::default()),

@@ -72,6 +72,9 @@ pub fn explain(term: &str) -> Option<&'static str> {
         "Tools" => "The tool calls that the model made, each counted once.",
         "Truncated" => "Results that were cut short before the model saw them.",
         "Usage" => "Requests whose token counts the provider reported.",
+        "Used" => {
+            "What is payable so far in the period. ≥ means that some requests have no price, and are not in it."
+        }
         "Written per token read" => "Cache writes over cache reads. It is high when little is used again.",
         "Asked for caching" => "Whether the request marked part of its prompt for the provider's cache.",
         "Base rate per million" => "The price of a million tokens. Cache writes that last longer cost more.",

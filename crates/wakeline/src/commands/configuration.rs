@@ -21,6 +21,7 @@ pub fn run(config: Config, command: Command) -> Result<()> {
             config.database()?;
             config.mcp_servers()?;
             config.oidc(super::own_network()?)?;
+            config.webhook(super::own_network()?)?;
             let providers = counted(config.providers()?.len() as u64, "provider");
             let keys = config.key_set(&config.people()?, &DeploymentSecret::new(&Credential::new("")));
             let (users, keys) =

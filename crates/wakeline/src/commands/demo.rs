@@ -89,6 +89,11 @@ fn configuration(&Args { ref bind, access, .. }: &Args) -> serde_json::Value {
         "teams": teams,
         "users": users,
         "service_accounts": [{"name": CI.email, "team": CI.team}],
+        "budgets": {
+            "session": {"spend": {"alert": 1, "limit": 10}, "repeats": {"alert": 5}},
+            "users": {"default": {"month": {"alert": 20, "limit": 50}}},
+            "teams": {"default": {"day": {"alert": 1}, "month": {"alert": 100}}},
+        },
         // A folder that is kept would otherwise lose a day of detail every day.
         "request_logs": {"retention_days": 400},
         "agent_analysis": {

@@ -80,6 +80,7 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
         keys: wakeline_gateway::Keys::only(key.hash(), caller),
         key_in_path: true,
         network: plan.network,
+        limiter: None,
     };
     let seen = Arc::new(Mutex::new(Vec::new()));
     let noted = seen.clone();
