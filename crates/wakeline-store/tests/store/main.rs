@@ -13,6 +13,7 @@ macro_rules! on_both {
     };
 }
 
+mod budgets;
 mod calibration;
 mod database;
 mod declarations;

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-fn check(yaml: impl AsRef<[u8]>) -> String {
+pub fn check(yaml: impl AsRef<[u8]>) -> String {
     let home = Home::new();
     let path = home.write_config(yaml);
     let Output { code, stdout, stderr } = home.run(&["config", "check"]);

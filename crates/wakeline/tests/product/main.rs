@@ -7,6 +7,7 @@ mod analysis;
 mod azure;
 mod bad_input;
 mod bedrock;
+mod budgets;
 mod calibration;
 mod captures;
 mod claude_code;
