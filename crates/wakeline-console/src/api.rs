@@ -2,7 +2,7 @@
 
 pub mod budgets;
 pub mod calibration;
-mod export;
+pub mod export;
 pub mod logs;
 pub mod people;
 pub mod sessions;
