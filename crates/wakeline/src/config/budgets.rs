@@ -1,6 +1,6 @@
 //! `budgets`. With none of it, nothing is watched.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
 use wakeline_analysis::budgets::{Allowance, Budgets, Holder, Thresholds};
 use wakeline_analysis::findings::MIN_REPEATS;
@@ -66,8 +66,16 @@ struct OverrideEntry {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Levels {
+    #[serde(default, deserialize_with = "even_if_empty")]
     alert: Option<Spanned<String>>,
+    #[serde(default, deserialize_with = "even_if_empty")]
     limit: Option<Spanned<String>>,
+}
+
+/// A key whose value was lost must not pass for no limit.
+fn even_if_empty<'de, D: Deserializer<'de>>(yaml: D) -> Result<Option<Spanned<String>>, D::Error> {
+    let Spanned { value, referenced, defined, .. } = Spanned::<Option<String>>::deserialize(yaml)?;
+    Ok(Some(Spanned::new(value.unwrap_or_default(), referenced, defined)))
 }
 
 impl Config {
@@ -164,6 +172,7 @@ fn dollars(text: &str) -> Result<Money, String> {
         .split_once('.')
         .is_some_and(|(whole, rest)| (1..=3).contains(&whole.len()) && whole != "0" && rest.len() == 3);
     match digits.parse() {
+        _ if text.is_empty() => Err("it is empty; leave it out to have none".into()),
         // Some would mean "nothing" by it, and some "anything".
         Ok(Money::ZERO) => Err("it must be above 0; leave it out to have none".into()),
         Ok(_) if may_be_thousands => Err(format!(

@@ -7,6 +7,7 @@ fn a_fault_names_the_line_and_the_key() {
         day("limit: 1,500"),
         day("limit: 1.500"),
         day("limit: 0"),
+        day("limit:"),
         day("limit: -5"),
         day("limt: 5"),
         day("{ alert: 5, limit: $5.00 }"),
