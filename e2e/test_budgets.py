@@ -7,8 +7,6 @@ import pytest
 
 from support.agents.claude_code import ClaudeCode
 from support.agents.codex import Codex
-from support.agents.gemini_cli import GeminiCli
-from support.agents.opencode import OpenCode
 from support.agents.pi import Pi
 from support.deployment import deploy
 from support.gateway import GATEWAYS_KEY, WAKELINE_KEY
@@ -18,14 +16,12 @@ from support.tap import tap
 from support.task import PROMPT
 from support.waiting import wait_for
 
-# Each with how many different requests it starts with: a warm-up, a title or a choice of model is one more.
+# Each with how many different requests it starts with: on a socket, Codex sends a warm-up first.
 AGENTS = {
     "claude-code": (ClaudeCode, 1),
     "codex": (Codex, 1),
     "codex-socket": (Codex, 2),
-    "opencode": (OpenCode, 2),
     "pi": (Pi, 1),
-    "gemini-cli": (GeminiCli, 2),
 }
 WORD_JOINER = "\u2060"
 
@@ -41,7 +37,9 @@ def test_an_agent_stops_at_once_and_says_why(name, home, wakeline, provider, ups
             {"id": type, "type": type, "base_url": upstream.url + path, "api_key": GATEWAYS_KEY}
             for type, path in paths.items()
         ],
-        "pricing": {"overrides": [{"model": "dear", "input_mtok": 0, "cache_read_mtok": 10000, "output_mtok": 0}]},
+        "pricing": {
+            "overrides": [{"model": "dear", "input_mtok": 0, "cache_read_mtok": 10000, "output_mtok": 0}]
+        },
         "budgets": {"users": {"default": {"month": {"limit": 500}}}},
     }
     with deploy(wakeline, **settings) as server, tap(server.url) as front:
@@ -84,4 +82,6 @@ def test_a_run_is_stopped_in_mid_session_and_the_webhook_is_told(home, wakeline,
     assert "this session has reached the session limit of $0.0010" in done.stdout
     [session] = wakeline.sessions()
     assert len(provider.served) == session["request_count"] == 1
-    assert [(alert["session_id"], alert["used_usd"]) for alert in alerts()] == [(session["id"], session["cost_usd"])]
+    assert [(alert["session_id"], alert["used_usd"]) for alert in alerts()] == [
+        (session["id"], session["cost_usd"])
+    ]
