@@ -3,6 +3,7 @@
 pub mod budgets;
 pub mod calibration;
 pub mod export;
+pub mod identities;
 pub mod logs;
 pub mod people;
 pub mod sessions;

@@ -7,10 +7,13 @@ pub mod calibration;
 mod connect;
 mod directory;
 mod failure;
+mod governance;
+mod graphql;
 mod hooks;
 mod pages;
 mod routes;
 mod sign_in;
+pub mod uploads;
 pub mod view;
 pub mod words;
 
@@ -87,8 +90,11 @@ fn table() -> Routes {
     pages::add(&mut routes);
     api::people::add(&mut routes);
     pages::people::add(&mut routes);
+    api::identities::add(&mut routes);
+    graphql::add(&mut routes);
     sign_in::add(&mut routes);
     agents::add(&mut routes);
+    uploads::add(&mut routes);
     hooks::add(&mut routes);
     connect::add(&mut routes);
     routes.describe_at("/api/openapi.json");

@@ -43,6 +43,8 @@ pub struct SessionFilter {
     pub tag: Option<String>,
     pub started_from: Option<Time>,
     pub started_before: Option<Time>,
+    pub counted: Option<crate::Selection>,
+    pub bypasses_gateway: Option<bool>,
     pub sort: SessionSort,
     pub ascending: bool,
 }
@@ -74,6 +76,17 @@ impl Scope {
 }
 
 impl Store {
+    /// Exact, and so as slow as there are many.
+    pub fn count_sessions(&self, filter: &SessionFilter) -> Result<u64> {
+        self.pool.read(|tx| {
+            facets::Wanted::by(tx, filter)?.add_to(conditions(filter)).count(
+                tx,
+                sessions::LISTING.from,
+                false,
+            )
+        })
+    }
+
     pub fn sessions(&self, filter: &SessionFilter, paging: Paging) -> Result<Page<StoredSession>> {
         let listing = Listing { order: order(filter.sort, filter.ascending), ..sessions::LISTING };
         self.pool.read(|tx| {
@@ -114,6 +127,7 @@ fn conditions<'a>(filter: &'a SessionFilter) -> Conditions<'a> {
         ("s.coverage_percent >= ?", filter.min_coverage_percent.map(Param::from), false),
         ("s.coverage_percent <= ?", filter.max_coverage_percent.map(Param::from), false),
         ("s.external_id = ?", name(&filter.external_id), false),
+        ("s.bypasses_gateway = ?", filter.bypasses_gateway.map(Param::from), false),
         ("s.started_at >= ?", filter.started_from.map(Param::from), by_start),
         ("s.started_at < ?", filter.started_before.map(Param::from), by_start),
     ];
@@ -123,6 +137,7 @@ fn conditions<'a>(filter: &'a SessionFilter) -> Conditions<'a> {
         .scope
         .conditions(by_start)
         .and_any([("s.external_id = ?", name(&filter.any_id)), (own, own_id)], false);
+    conditions = filter.counted.iter().fold(conditions, |all, counted| counted.add_to(all));
     for (clause, value, is_in_order) in single {
         conditions = conditions.and_any([(clause, value)], is_in_order);
     }

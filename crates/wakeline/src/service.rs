@@ -37,6 +37,7 @@ impl Service {
                 sink.spool.flush()
             }),
             all_projects: config.ai_governance.all_projects,
+            retention: config.retention(),
             providers: crate::connection::relays::offers(&config.providers()?),
         };
         let settings = Settings {
@@ -61,7 +62,10 @@ impl Service {
             passwords: Passwords::behind(config.server.trusted_proxies.clone()),
             oidc: config.oidc(network)?,
             policy: deployment.policy.clone(),
-            visibility: config.agent_analysis.visibility(),
+            visibility: wakeline_console::Visibility {
+                governance: config.ai_governance.dashboard_enabled,
+                ..config.agent_analysis.visibility()
+            },
             public_url: config.server.public_url.as_ref().map(ToString::to_string),
         };
         let bind = &config.server.bind.0;

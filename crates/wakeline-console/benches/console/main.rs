@@ -194,11 +194,18 @@ fn console(store: &Arc<Store>, now: Time) -> Result<Router> {
             record: Box::new(|_| Ok(())),
             providers: Vec::new(),
             all_projects: true,
+            retention: wakeline_store::Retention::default(),
         },
         passwords: Passwords::behind(Default::default()),
         oidc: None,
         policy: Some(Policy::default()),
-        visibility: Visibility { platform_admins: true, team_admins: false, owners: false, score: true },
+        visibility: Visibility {
+            platform_admins: true,
+            team_admins: false,
+            owners: false,
+            score: true,
+            governance: true,
+        },
         public_url: None,
     };
     Ok(console.router())
