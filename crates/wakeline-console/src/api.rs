@@ -1,5 +1,6 @@
 //! The admin API. Pages call the same functions.
 
+pub mod budgets;
 pub mod calibration;
 pub mod export;
 pub mod identities;
@@ -81,6 +82,7 @@ pub fn add(routes: &mut Routes) {
         "Price catalogs, and models with no price",
         usage::prices,
     );
+    budgets::add(routes);
     calibration::add(routes);
 }
 

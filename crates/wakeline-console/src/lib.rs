@@ -22,6 +22,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::{HeaderValue, Method, Uri, header};
 use axum::response::{IntoResponse, Response};
+use wakeline_analysis::budgets::Budgets;
 use wakeline_analysis::report::Policy;
 use wakeline_core::Clock;
 use wakeline_store::Store;
@@ -33,6 +34,7 @@ pub use crate::connect::{KeyGrant, KeyRequest, Offer, Offers};
 pub use crate::directory::Directory;
 use crate::failure::Failure;
 pub use crate::hooks::{HookBatch, HookEvent, HookReceipt};
+pub use crate::pages::BUDGETS_PAGE;
 use crate::routes::{Incoming, Routes};
 pub use crate::sign_in::address::Proxies;
 pub use crate::sign_in::new_link;
@@ -43,6 +45,7 @@ pub struct Console {
     pub store: Arc<Store>,
     pub clock: Clock,
     pub directory: Arc<Directory>,
+    pub budgets: Arc<Budgets>,
     pub agents: Agents,
     pub passwords: Passwords,
     pub oidc: Option<Oidc>,

@@ -208,6 +208,7 @@ fn console(store: &Arc<Store>, now: Time) -> Result<Router> {
         store: store.clone(),
         clock: Clock::manual(now),
         directory: Directory::open(people, store, |_| {})?,
+        budgets: Default::default(),
         agents: Agents {
             caller: Box::new(|_| None),
             record: Box::new(|_| Ok(())),

@@ -167,9 +167,11 @@ impl Client {
                 record: Box::new(|_| Ok(())),
                 providers: Vec::new(),
                 all_projects: true,
+                retention: wakeline_store::Retention::default(),
             },
             passwords: Passwords::behind(Default::default()),
             oidc: None,
+            budgets: Default::default(),
             policy: None,
             visibility: Visibility {
                 platform_admins: true,
