@@ -24,7 +24,8 @@ GATEWAY_ONLY_METADATA = r",\"cc_entrypoint\":\"sdk-cli\""
 IDS = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![a-z])ses_\w+")
 # What differs between any two runs: the mock's serial numbers, times, durations, checksums and process ids.
 NOISE = re.compile(
-    r"(mock|warm)\d{4}|(?<![0-9a-f-])\d{13}(?!\d)|\b\d{10}\.\d+|Bash=\d+|Wall time:? [\d.]+|cch=\w+|PGID: \d+"
+    r"(mock|warm)\d{4}|(?<![0-9a-f-])\d{13}(?!\d)|\b\d{10}\.\d+|Bash=\d+|Wall time:? [\d.]+"
+    r"|cch=\w+|cc_prev_req=\w+|PGID: \d+"
 )
 
 
