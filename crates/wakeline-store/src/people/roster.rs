@@ -30,7 +30,11 @@ impl Store {
                 if old.changed_at > changed_at {
                     return Ok(false);
                 }
-                end_for_changes(tx, &old.owners.into_iter().collect(), configured, now)?;
+                // With nobody in common, one of the two is likelier a stub or another deployment's file than a
+                // list from which everyone has left, and what is revoked cannot be given back.
+                if old.owners.iter().any(|id| configured.owners.contains_key(id)) {
+                    end_for_changes(tx, &old.owners.into_iter().collect(), configured, now)?;
+                }
             }
             settings::set(tx, ROSTER, &text).map(|()| true)
         })

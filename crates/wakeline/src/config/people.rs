@@ -143,10 +143,6 @@ impl Config {
     /// By the inode's time where there is one, since putting an old copy back is a change too.
     pub fn changed_at(&self) -> Result<Time> {
         let file = self.path.metadata().with_context(|| format!("cannot read {}", self.path.display()))?;
-        // A failed copy leaves an empty file, which must not cost everyone their keys.
-        if file.len() == 0 {
-            return Ok(Time::default());
-        }
         #[cfg(unix)]
         let millis = {
             use std::os::unix::fs::MetadataExt;

@@ -101,13 +101,17 @@ fn someone_who_left_the_configuration_comes_back_with_nothing() {
 }
 
 #[test]
-fn an_empty_configuration_revokes_nothing() {
+fn a_start_with_the_wrong_file_revokes_nothing() {
     let (gateway, home) = (Gateway::start(), Home::new());
-    let key = new_key(&gateway, BOB);
-    let empty = gateway.folder.path().join("empty.yaml");
-    std::fs::write(&empty, "").unwrap();
-    drop(home.serve_with(&[("WAKELINE_CONFIG", empty.to_str().unwrap())]));
-    assert_eq!(beside(&gateway, "").turn(&[("x-wakeline-key", &key)]).status(), 200);
+    with_password(&gateway);
+    let (key, wrong) = (new_key(&gateway, BOB), gateway.folder.path().join("wrong.yaml"));
+    for text in ["", "# Generated\n", "users: [{ email: admin@localhost, platform_admin: true }]"] {
+        std::fs::write(&wrong, text).unwrap();
+        (0..2).for_each(|_| drop(home.serve_with(&[("WAKELINE_CONFIG", wrong.to_str().unwrap())])));
+        let again = beside(&gateway, "");
+        assert_eq!(again.turn(&[("x-wakeline-key", &key)]).status(), 200, "{text}");
+        assert_eq!(attempt(&again, BOB, PASSWORD, 1).send().status(), 303, "{text}");
+    }
 }
 
 #[test]
