@@ -162,7 +162,13 @@ impl<'a, 'w> Session<'a, 'w> {
 
     pub fn compact(&mut self) {
         self.ask(300);
+        let (agent, tools) = (self.person.agent, self.thread.tools.clone());
+        // An agent that has a system prompt for summaries sends no tools with it.
+        if agent.system(Purpose::Compaction, self.kit) != agent.system(Purpose::Turn, self.kit) {
+            self.thread.tools.clear();
+        }
         self.request(Purpose::Compaction, None, 3200);
+        self.thread.tools = tools;
         (self.thread.history, self.thread.size) = Default::default();
         self.ask(3200);
     }

@@ -86,6 +86,9 @@ fn the_demo_serves_a_scored_month_and_leaves_nothing_behind() {
     }
     assert!(kinds.len() == 8 && healthy > 30, "{healthy} {kinds:?}");
 
+    let blamed = get("/api/v1/admin/observability/savings?by=agent&days=90&cause=system_changed").json();
+    assert_eq!(pick(&blamed, &["/total", "/items/0/name"]), json!([1, "claude-code"]));
+
     demo.serving.signal("TERM");
     assert!(demo.serving.child.wait().unwrap().success());
     for folder in [home, temporary] {
