@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use wakeline_analysis::findings::{Cause, Finding, FindingKind, Subject};
+use wakeline_analysis::findings::{Basis, Cause, Finding, FindingKind, Subject};
 use wakeline_analysis::report::Report;
 use wakeline_core::{Money, RequestId};
 use wakeline_simulator::traffic::{Agent, Session};
@@ -19,6 +19,8 @@ pub struct Score {
     /// Misses after a compaction that the client did not announce. Like new conversations, they get no finding.
     unannounced: u64,
     cost: Error,
+    /// The same, for the sessions whose misses are all labelled measured.
+    measured: Error,
     replay: Error,
     /// Advice to change the lifetime that would have cost money, and all such advice: for conversations of one
     /// session, and of several. Advice is for one session, and may not suit the others.
@@ -111,8 +113,12 @@ impl Score {
         }
         let found = findings().filter_map(|finding| finding.cost_usd).map(nanos).sum();
         let truth = misses.iter().flatten().map(|miss| miss.cost).sum();
+        let basis = findings().filter(|finding| !finding.is_expected()).map(|finding| finding.basis).max();
+        if basis == Some(Basis::Measured) {
+            self.measured.add(found, truth);
+        }
         if !self.cost.add(found, truth) {
-            self.disagree(seed, session, format!("misses cost {truth}, not {found}"));
+            self.disagree(seed, session, format!("misses cost {truth}, not {found} ({basis:?})"));
         }
     }
 
@@ -164,6 +170,7 @@ impl Score {
         assert!(right * 100 >= all * 99, "causes");
         assert!(self.healthy[0] == 0 && self.healthy[1] > 250, "healthy sessions");
         assert!(self.cost.percent() <= 1.0, "costs");
+        assert!(self.measured.close[0] * 100 >= self.measured.close[1] * 98, "measured costs");
         assert!(self.replay.percent() <= 1.0, "replays");
         assert!(self.advice[0][0] * 50 <= self.advice[0][1] && self.advice[0][1] > 50, "advice");
     }
@@ -195,8 +202,10 @@ impl fmt::Display for Score {
             self.healthy, self.advice
         )?;
         writeln!(f, "Unannounced compactions: {}", self.unannounced)?;
-        [("Costs", &self.cost), ("Replays", &self.replay)].iter().try_for_each(|(name, error)| {
-            writeln!(f, "{name} are {:.2}% off. Sessions within 1%: {:?}", error.percent(), error.close)
-        })
+        [("Costs", &self.cost), ("Measured costs", &self.measured), ("Replays", &self.replay)]
+            .iter()
+            .try_for_each(|(name, error)| {
+                writeln!(f, "{name} are {:.2}% off. Sessions within 1%: {:?}", error.percent(), error.close)
+            })
     }
 }
