@@ -10,12 +10,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Money, Name, add_known};
 
-pub use self::wording::remedy;
+use self::wording::remedy;
 use crate::findings::{Basis, Cause, Finding, FindingKind};
 use crate::session::Spend;
 
 /// With fewer, a share halves or doubles by chance.
 const MIN_FINDINGS_FOR_A_DIRECTION: u64 = 10;
+/// The causes that advise each lifetime of a replay. A lifetime is set for many sessions at once, and what it saves
+/// in some it loses in others.
+pub const LIFETIME_CAUSES: [Cause; 2] = [Cause::LifetimeTooLong, Cause::LifetimeTooShort];
 
 /// Of findings, or of whole sessions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,6 +66,8 @@ pub struct Cells {
     pub found: Vec<Cell>,
     /// The whole cost of the same places' sessions, with or without findings.
     pub spent: Vec<Cell>,
+    /// What following a cause's advice would have cost those sessions more, where it does not suit them.
+    pub offsets: HashMap<Cause, Money>,
 }
 
 /// What an item's findings have in common. The parts that the ranking is not by are empty.
@@ -86,6 +91,8 @@ pub struct Item {
     pub whole: Portion,
     /// One for each day of the period.
     pub daily: Vec<Portion>,
+    /// From [`Cells::offsets`], if all its findings have one such cause.
+    pub offset: Option<Money>,
 }
 
 /// The share of spend in the last quarter of the period, against that in the days before.
@@ -172,11 +179,20 @@ impl Portion {
 }
 
 impl Item {
-    fn of(key: Key, days: &Range<i64>, found: &[&Cell], spent: &[&Cell]) -> Self {
+    fn of(key: Key, days: &Range<i64>, found: &[&Cell], spent: &[&Cell], offset: Option<Money>) -> Self {
         let mut daily = vec![Portion::default(); days.clone().count()];
         found.iter().for_each(|cell| daily[(cell.day - days.start) as usize].found.add(&cell.sum));
         spent.iter().for_each(|cell| daily[(cell.day - days.start) as usize].spent.add(&cell.sum));
-        Self { key, whole: Portion::over(&daily), daily }
+        Self { key, whole: Portion::over(&daily), daily, offset }
+    }
+
+    /// What to do about `cause`, which all its findings have. It is never a change that would have cost more than it saved.
+    pub fn advice(&self, cause: Cause, server: Option<&Name>) -> String {
+        let gain = self.whole.found.saving.or(self.whole.found.cost());
+        match self.offset.filter(|offset| *offset > Money::ZERO && Some(*offset) >= gain) {
+            Some(offset) => wording::keep_lifetime(cause, offset),
+            None => remedy(cause, server),
+        }
     }
 
     pub fn trend(&self) -> Trend {
@@ -203,12 +219,14 @@ pub fn rank(cells: &Cells, by: By, days: &Range<i64>) -> (Item, Vec<Item>) {
     cells.spent.iter().for_each(|cell| spent.entry(cell.name.clone()).or_default().push(cell));
     let item = |(key, found): (Key, Vec<_>)| {
         let spent = spent.get(&key.name.clone().filter(|_| by.is_place()));
-        Item::of(key, days, &found, spent.map_or(&[], Vec::as_slice))
+        let offset = key.cause.and_then(|cause| cells.offsets.get(&cause).copied());
+        Item::of(key, days, &found, spent.map_or(&[], Vec::as_slice), offset)
     };
     let mut items: Vec<_> = found.into_iter().map(item).collect();
     items.sort_by_cached_key(|Item { key, whole, .. }| {
         let ties = (key.kind.map(|kind| kind as u8), key.cause.map(|cause| cause as u8), key.name.clone());
         (Reverse(whole.found.weight()), ties)
     });
-    (Item::of(Key::default(), days, &Vec::from_iter(&cells.found), &Vec::from_iter(&cells.spent)), items)
+    let [found, spent] = [&cells.found, &cells.spent].map(Vec::from_iter);
+    (Item::of(Key::default(), days, &found, &spent, None), items)
 }

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use wakeline_core::Name;
+use wakeline_core::{Money, Name};
 
 use crate::findings::Cause;
 use crate::regression::ModelUse;
 use crate::report::Report;
-use crate::savings::Sum;
+use crate::savings::{LIFETIME_CAUSES, Sum};
 use crate::session::Session;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,9 @@ pub struct Tally {
     pub found: Vec<(Cause, Option<Name>, Sum)>,
     pub models: Vec<(Option<Name>, ModelUse)>,
     pub score_tenths: Option<i64>,
+    /// What following each cause's advice would have cost this session more.
+    #[serde(default)]
+    pub offsets: Vec<(Cause, Money)>,
 }
 
 /// Where a session counts. A late fact can change this and leave its report as it is.
@@ -45,7 +48,10 @@ impl Tally {
         let models = cost.by_model.iter().filter(|_| totals.has_work()).map(|share| {
             (share.name.clone(), ModelUse::of(share, cost, share.name.as_ref() == totals.model()))
         });
+        let replay = report.sections.cache.values().map_or(&[][..], |cache| &cache.lifetime_replay);
+        let offsets = LIFETIME_CAUSES.into_iter().zip(replay.iter().map(|one| one.extra_usd));
         Self {
+            offsets: offsets.filter(|(_, extra)| *extra > Money::ZERO).collect(),
             place: Place::of(session),
             spent: Sum {
                 count: (cost.requests > 0).into(),

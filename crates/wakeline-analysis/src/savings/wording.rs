@@ -1,6 +1,6 @@
 //! What to change, for all the sessions that share a cause.
 
-use wakeline_core::Name;
+use wakeline_core::{Money, Name};
 
 use crate::findings::{Cause, FindingKind};
 
@@ -48,6 +48,15 @@ impl FindingKind {
             Self::LengthLimit => ("Output cut off", "Answers were paid for, and stopped by an output limit."),
         }
     }
+}
+
+pub fn keep_lifetime(cause: Cause, offset: Money) -> String {
+    let [own, other] =
+        if cause == Cause::LifetimeTooLong { ["longer", "shorter"] } else { ["shorter", "longer"] };
+    format!(
+        "Keep the {own} cache as the default: the {other} one would cost other sessions {} more",
+        offset.rounded()
+    )
 }
 
 /// A name stands between backticks, as in a finding's advice.

@@ -61,6 +61,8 @@ struct Saving {
     name: Option<Name>,
     /// What to change.
     advice: Option<String>,
+    /// For a cache lifetime: what the other one would have cost more, in the sessions that it does not suit.
+    offset_usd: Option<Money>,
     findings: u64,
     #[serde(flatten)]
     avoidable: Avoidable,
@@ -123,7 +125,8 @@ impl Ranking {
     pub fn of(call: &Call<'_>, query: &SavingsQuery) -> Result<Self, Failure> {
         let filter = query.filter(call, call.viewer.spend_scope())?;
         let (cells, days) = (call.console.store.savings(&filter, query.by)?, &filter.slice.days);
-        let (sum, items) = savings::rank(&cells, query.by, days);
+        let (mut sum, items) = savings::rank(&cells, query.by, days);
+        sum.offset = query.cause.and_then(|cause| cells.offsets.get(&cause).copied());
         Ok(Self { from: Time::of_day(days.start), before: Time::of_day(days.end), sum, items })
     }
 
@@ -155,7 +158,8 @@ impl Saving {
     fn of(item: &Item) -> Self {
         let (Key { kind, cause, name }, Portion { found, spent }) = (item.key.clone(), item.whole);
         Self {
-            advice: cause.map(|cause| savings::remedy(cause, name.as_ref())),
+            advice: cause.map(|cause| item.advice(cause, name.as_ref())),
+            offset_usd: item.offset,
             kind,
             cause,
             name,

@@ -5,7 +5,7 @@ pub mod sessions;
 
 use maud::{Markup, html};
 use strum::VariantArray;
-use wakeline_analysis::savings::{self, By, Portion, Trend};
+use wakeline_analysis::savings::{By, Portion, Trend};
 use wakeline_core::{Money, Time};
 
 use super::chart::{self, Column, Columns};
@@ -29,7 +29,7 @@ pub fn page(call: &Call<'_>, query: SavingsQuery) -> Result<Screen, Failure> {
         (period::heading(call, "Savings", (ranking.from, ranking.before), call.viewer.spend_scope().team))
         @if whole.spent.count == 0 { (period::nothing(call)) } @else {
             @if let Some(cause) = query.cause { .card.remedy {
-                div { small { (cause.title()) } h2 { (with_code(&savings::remedy(cause, wanted(&query.server).flatten().as_ref()))) } }
+                div { small { (cause.title()) } h2 { (with_code(&ranking.sum.advice(cause, wanted(&query.server).flatten().as_ref()))) } }
                 @if leads_to_sessions && whole.found.count > 0 { a.button href={ (sessions::PAGE) (incoming.link(&[("by", "")])) } { "See the sessions" } }
             } }
             (tiles(whole, ranking.sum.trend()))

@@ -5,7 +5,7 @@
 
 use strum::VariantArray;
 use wakeline_analysis::findings::{Cause, FindingKind};
-use wakeline_analysis::savings::{By, Cell, Cells, Sum};
+use wakeline_analysis::savings::{By, Cell, Cells, LIFETIME_CAUSES, Sum};
 use wakeline_analysis::session::Spend;
 use wakeline_analysis::tally::Tally;
 use wakeline_core::{Money, Name, SessionId};
@@ -43,6 +43,10 @@ const SAVINGS: Rollup<7, SUMS> = Rollup {
 const SPENT: &str = "spent";
 const ANY_CAUSE: &str = "any";
 
+fn offset_topic(cause: Cause) -> &'static str {
+    if cause == Cause::LifetimeTooLong { "shorter_costs_more" } else { "longer_costs_more" }
+}
+
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Grain {
     Company,
@@ -72,7 +76,12 @@ impl Store {
     pub fn savings(&self, filter: &SavingsFilter, by: By) -> Result<Cells> {
         self.pool.read(|tx| {
             let spent = filter.cells(tx, by, filter.of_place(), &[SPENT])?;
-            Ok(Cells { found: filter.found(tx, by)?, spent })
+            let mut cells = Cells { found: filter.found(tx, by)?, spent, ..Cells::default() };
+            for cause in filter.causes().filter(|cause| LIFETIME_CAUSES.contains(cause)) {
+                let days = filter.cells(tx, By::Cause, filter.of_place(), &[offset_topic(cause)])?;
+                cells.offsets.insert(cause, days.iter().filter_map(|day| day.sum.saving).sum());
+            }
+            Ok(cells)
         })
     }
 
@@ -184,11 +193,14 @@ impl SavingsFilter {
 
 pub fn count(tx: &mut Tx, changes: &[(&Tally, i64)]) -> Result<()> {
     let mut rows = Vec::new();
-    for (Tally { place, spent, found, .. }, sign) in changes {
+    for (Tally { place, spent, found, offsets, .. }, sign) in changes {
         let causes = found.iter().flat_map(|(cause, server, sum)| {
-            [(<&str>::from(cause), text(server), sum), (ANY_CAUSE, "", sum)]
+            [(<&str>::from(cause), text(server), *sum), (ANY_CAUSE, "", *sum)]
         });
-        for (topic, server, sum) in causes.chain([(SPENT, "", spent)]) {
+        let offsets = offsets.iter().map(|(cause, extra)| {
+            (offset_topic(*cause), "", Sum { count: 1, saving: Some(*extra), ..Sum::default() })
+        });
+        for (topic, server, sum) in causes.chain(offsets).chain([(SPENT, "", *spent)]) {
             for grain in [Grain::Company, Grain::Team, Grain::Project] {
                 let from = |least: Grain, name| Key::Text(if grain >= least { text(name) } else { "" });
                 let key = [
@@ -200,7 +212,7 @@ pub fn count(tx: &mut Tx, changes: &[(&Tally, i64)]) -> Result<()> {
                     from(Grain::Company, &place.agent),
                     Key::Text(server),
                 ];
-                rows.push((key, columns(sum), *sign));
+                rows.push((key, columns(&sum), *sign));
             }
         }
     }

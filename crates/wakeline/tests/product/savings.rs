@@ -106,6 +106,40 @@ fn savings_show_from_the_start_and_links_only_with_the_sessions() {
 }
 
 #[test]
+fn a_lifetime_is_advised_only_where_it_pays_over_all_sessions() {
+    let gateway = company("");
+    let turn = |key: &str, id: &str, [read, written]: [u64; 2]| {
+        let usage = json!({
+            "input_tokens": 0, "output_tokens": 0, "cache_read_input_tokens": read, "cache_creation_input_tokens": written,
+            "cache_creation": {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": written},
+        });
+        let answer =
+            json!({"model": "claude-sonnet-4-6", "content": [], "stop_reason": "end_turn", "usage": usage});
+        gateway.provider.will(Reply::json(&answer.to_string()));
+        let call = gateway.post("/v1/messages", PROMPT).header("x-wakeline-key", key);
+        gateway.log_of(&call.header("x-wakeline-session-id", id).send());
+        gateway.clock.advance(Duration::from_mins(10));
+    };
+    // The hour costs 10,000 × $2.25 for nothing here, and saves 100,000 × ($3.45 − $2.25) there.
+    turn(KEY, "brief", [0, 10_000]);
+    turn("wl_bob_key", "paused", [0, 100_000]);
+    turn("wl_bob_key", "paused", [100_000, 0]);
+    wait(&gateway, 1);
+    let line =
+        |query: &str| rows(&gateway.admin(&format!("savings?{query}")).json(), "cost_usd offset_usd advice");
+    let keep = "Keep the longer cache as the default: the shorter one would cost other sessions $0.1200 more";
+    assert_eq!(line(""), json!([["0.0225", "0.12", keep]]));
+    assert_eq!(
+        line("team=blue"),
+        json!([["0.0225", "0", "Ask for the shorter cache where pauses are rare"]])
+    );
+    for query in ["", "by=cause", "by=team&cause=lifetime_too_long"] {
+        let page = ask(&gateway, ADMIN_TOKEN, &format!("/admin/observability/savings?{query}"));
+        assert!(page.text().contains(keep) && !page.text().contains("Ask for"), "{query}");
+    }
+}
+
+#[test]
 fn a_fix_shows_as_a_falling_share() {
     let gateway = company("");
     (0..10).for_each(|_| session(&gateway, KEY, &[], &[CUT_OFF]));

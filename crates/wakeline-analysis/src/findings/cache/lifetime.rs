@@ -18,6 +18,9 @@ pub struct LifetimeCost {
     pub lifetime: Lifetime,
     /// An estimate, over the requests that had the choice.
     pub input_cost_usd: Money,
+    /// How much more that is than they cost.
+    #[serde(default)]
+    pub extra_usd: Money,
 }
 
 struct Replayed<'a> {
@@ -53,9 +56,9 @@ pub fn replay(
     };
     replayed.retain(|one| one.costs[0].0 == offered[0]);
     let paid: Money = replayed.iter().map(|one| one.paid).sum();
-    let totals = [0, 1].map(|index| LifetimeCost {
-        lifetime: offered[index],
-        input_cost_usd: replayed.iter().map(|one| one.costs[index].1).sum(),
+    let totals = [0, 1].map(|index| {
+        let input_cost_usd = replayed.iter().map(|one| one.costs[index].1).sum();
+        LifetimeCost { lifetime: offered[index], input_cost_usd, extra_usd: input_cost_usd - paid }
     });
     let is_longer = totals[1].input_cost_usd < totals[0].input_cost_usd;
     let best = &totals[usize::from(is_longer)];

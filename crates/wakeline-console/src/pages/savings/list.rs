@@ -40,10 +40,8 @@ pub fn item(
         _ => "",
     };
     let (title, about) = match (by, cause, kind.map(FindingKind::in_words)) {
-        (By::Fix, Some(cause), _) => {
-            (with_code(&savings::remedy(*cause, name.as_ref())), cause.title().into())
-        }
-        (_, Some(cause), _) => (html! { (cause.title()) }, savings::remedy(*cause, None)),
+        (By::Fix, Some(cause), _) => (with_code(&item.advice(*cause, name.as_ref())), cause.title().into()),
+        (_, Some(cause), _) => (html! { (cause.title()) }, item.advice(*cause, None)),
         (_, _, Some((title, meaning))) => (html! { (title) }, meaning.trim_end_matches('.').into()),
         _ => (
             html! { @if let Some(name) = name { (name) } @else { "No " (tab(by).to_lowercase()) } },
