@@ -60,8 +60,8 @@ impl Screen {
 pub fn add(routes: &mut Routes) {
     const GET: Method = Method::GET;
     routes.page(GET, SESSIONS_PAGE, SESSIONS, sessions::page).in_menu("Observability", "Agent Sessions");
-    routes.page(GET, "/admin/observability/spend", SPEND, spend::page).in_menu("Observability", "Spend");
-    routes.page(GET, savings::PAGE, SPEND, savings::page).in_menu("Observability", "Savings");
+    routes.page(GET, "/admin/observability/spend", SPEND, spend::page).in_menu("Cost", "Spend");
+    routes.page(GET, savings::PAGE, SPEND, savings::page).in_menu("Cost", "Savings");
     routes.page(GET, savings::sessions::PAGE, OTHERS_SESSIONS, savings::sessions::page);
     routes
         .page(GET, "/admin/observability/agent-versions", SPEND, versions::page)
@@ -69,7 +69,7 @@ pub fn add(routes: &mut Routes) {
     routes
         .page(GET, "/admin/observability/scores", Capability::SessionScore, scores::page)
         .in_menu("Observability", "Scores");
-    routes.page(GET, BUDGETS_PAGE, SPEND, budgets::page).in_menu("Observability", "Budgets");
+    routes.page(GET, BUDGETS_PAGE, SPEND, budgets::page).in_menu("Cost", "Budgets");
     routes
         .page(GET, "/admin/observability/agent-harnesses", Capability::HarnessUsage, harnesses::page)
         .in_menu("Observability", "Agent harnesses");
@@ -78,7 +78,7 @@ pub fn add(routes: &mut Routes) {
     routes
         .page(GET, "/admin/observability/mcp-calls", Capability::RequestLogs, logs::mcp_calls)
         .in_menu("Observability", "MCP calls");
-    routes.page(GET, "/admin/prices", Capability::AllSpend, prices::page).in_menu("Administration", "Prices");
+    routes.page(GET, "/admin/prices", Capability::AllSpend, prices::page).in_menu("Cost", "Prices");
     governance::add(routes);
     machines::add(routes);
     calibration::add(routes);
@@ -99,7 +99,7 @@ pub fn respond(
     incoming: &Incoming,
 ) -> Response {
     let status = screen.as_ref().map_or_else(|failure| failure.status().0, |_| StatusCode::OK);
-    match screen.unwrap_or_else(|failure| explain(&failure, incoming)) {
+    match screen.unwrap_or_else(|failure| explain(&failure, viewer, incoming)) {
         Screen::Raw(response) => *response,
         Screen::Refused(status, page) => {
             (status, respond(Ok(*page), viewer, routes, incoming)).into_response()
@@ -112,7 +112,13 @@ pub fn respond(
     }
 }
 
-fn explain(failure: &Failure, incoming: &Incoming) -> Screen {
+fn explain(failure: &Failure, viewer: Option<&Viewer>, incoming: &Incoming) -> Screen {
+    let query = incoming.parts.uri.query().filter(|_| viewer.is_some() && incoming.parts.method.is_safe());
+    if let (Failure::BadRequest(_), Some(query)) = (failure, query) {
+        const TITLE: &str = "Check the filters";
+        let content = html! { section.notice { h1 { (TITLE) } (form::problem(failure)) (controls::to_correct(incoming, query)) } };
+        return Screen::page(TITLE, content);
+    }
     let needs_link = matches!(
         failure,
         Failure::SignedOut | Failure::SpentLink | Failure::NotSignedIn(_) | Failure::TooMany(_)

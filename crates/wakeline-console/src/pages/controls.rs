@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 use wakeline_store::{Page, Paging};
 
+use super::form;
 use crate::routes::Incoming;
 use crate::words;
 
@@ -45,6 +46,16 @@ pub fn filters(incoming: &Incoming, filters: &[Filter], first_folded: usize) -> 
             @for (name, value) in given.iter().filter(|(name, _)| is_kept(name)) { input type="hidden" name=(name) value=(value); }
         }
     }
+}
+
+/// A refused `query` as it was sent, so that one wrong filter does not lose the others.
+pub fn to_correct(incoming: &Incoming, query: &str) -> Markup {
+    html! { form.filters {
+        .fields { @for (name, value) in form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.is_empty()) {
+            (form::field(&name, html! { input name=(name) value=(value); }))
+        } }
+        .buttons { button.primary { "Apply" } a.button href=(incoming.parts.uri.path()) { "Clear" } }
+    } }
 }
 
 fn field((name, label, kind): &Filter, given: &BTreeMap<String, String>) -> Markup {

@@ -9,7 +9,7 @@ use super::{SCRIPT_PATH, STYLE_PATH};
 use crate::access::Viewer;
 use crate::routes::Routes;
 
-const SECTIONS: [&str; 3] = ["Observability", "Administration", "You"];
+const SECTIONS: [&str; 4] = ["Observability", "Cost", "Administration", "You"];
 
 pub fn document(title: &str, sidebar: Option<Markup>, content: Markup, sheet: Option<Markup>) -> Markup {
     static EDITION: LazyLock<u64> = LazyLock::new(|| {

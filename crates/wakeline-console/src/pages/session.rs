@@ -68,10 +68,11 @@ pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup
             @if let Some(report) = report {
                 .columns {
                     (card("Tokens", buckets(report)))
-                    (card("Models and threads", html! {
+                    // The heading already names an only model.
+                    @if report.cost.by_model.len().max(report.cost.by_thread.len()) > 1 { (card("Models and threads", html! {
                         (shares("Model", &report.cost.by_model, report, |name| words::or_unknown(name.cloned())))
-                        @if report.cost.by_thread.len() > 1 { (shares("Thread", &report.cost.by_thread, report, |name| threads.name(name))) }
-                    }))
+                        (shares("Thread", &report.cost.by_thread, report, |name| threads.name(name)))
+                    })) }
                 }
                 (diagnostics::render(report, &threads))
             }

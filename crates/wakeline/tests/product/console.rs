@@ -108,4 +108,11 @@ fn a_bad_parameter_is_named() {
         assert!(response.text().contains(&format!("`{name}`")), "{}", response.text());
     }
     assert_eq!(gateway.admin("agent-sessions/nonsense").status(), 404);
+
+    let page = gateway.anonymous("GET", &format!("{PAGE}?owner=%22%3E&min_coverage=101"));
+    let page = page.header("authorization", &format!("Bearer {ADMIN_TOKEN}")).send();
+    assert_eq!(page.status(), 400);
+    for part in ["<code>min_coverage</code>", r#"name="owner" value="&quot;&gt;""#, r#"value="101""#] {
+        assert!(page.text().contains(part), "{part}");
+    }
 }

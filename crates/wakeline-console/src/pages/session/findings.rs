@@ -7,7 +7,7 @@ use wakeline_analysis::findings::{Cause, Finding, FindingKind};
 use wakeline_analysis::report::Report;
 use wakeline_core::{Money, RequestId};
 
-use crate::pages::parts::{card, figure};
+use crate::pages::parts::{card, figure, with_code};
 use crate::view::SessionDetailView;
 use crate::words;
 
@@ -42,8 +42,7 @@ fn item(finding: &Finding, numbers: &HashMap<RequestId, u64>) -> Markup {
         li {
             div {
                 strong { (finding.cause.title()) } " " span.note { (extent(finding, numbers)) }
-                // Names stand between backticks.
-                p { @for (index, text) in finding.advice.split('`').enumerate() { @if index % 2 == 1 { code { (text) } } @else { (text) } } }
+                p { (with_code(&finding.advice)) }
             }
             .amount { @if has_amount { strong { (figure(&amount)) } } @if finding.cost_usd.is_some() { small { (note.trim().replace(" (", ", ").replace(['(', ')'], "")) } } }
         }
