@@ -71,16 +71,18 @@ fn guesses_come_back_one_at_a_time(database: &Database) {
 
 fn only_the_newest_configuration_ends_access(database: &Database) {
     let (store, bob) = (database.open(), Owner::new(CallerKind::User, "bob"));
-    let (with, without) =
-        (People { owners: [(bob.id, bob.clone())].into(), ..People::default() }, People::default());
+    let [with, without, stub] = [&["ada", "bob"][..], &["ada"], &[]].map(|names| {
+        let owners = names.iter().map(|name| Owner::new(CallerKind::User, name));
+        People { owners: owners.map(|owner| (owner.id, owner)).collect(), ..People::default() }
+    });
     let keeps_password = |(people, changed)| {
         store.set_password_hash(bob.id, "hash", &entry()).unwrap();
         store.adopt_roster(people, minute(changed), minute(99)).unwrap();
         store.password_hash(bob.id).unwrap().is_some()
     };
     assert_eq!(
-        [(&with, 2), (&without, 1), (&with, 2), (&without, 3), (&with, 4)].map(keeps_password),
-        [true, true, true, false, false]
+        [(&with, 2), (&without, 1), (&stub, 2), (&with, 2), (&without, 3), (&with, 4)].map(keeps_password),
+        [true, true, true, true, false, false]
     );
 
     let store_bob = |stored: &mut People| {
