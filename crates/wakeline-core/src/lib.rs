@@ -40,7 +40,7 @@ pub use people::{Owner, PayloadPolicy, People, Role, Team, Token, TokenKind};
 pub use record::Record;
 pub use request::{
     Attempt, CallerKind, Finish, Inherited, Operation, Origin, Outcome, Purpose, Request, RequestLog, Source,
-    Sources,
+    Sources, SpanLink,
 };
 pub use secret::{Credential, DeploymentSecret, Fingerprint, OwnerKey, TokenHash};
 pub use section::Section;

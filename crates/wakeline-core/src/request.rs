@@ -40,6 +40,16 @@ pub struct Request {
     pub compacted: bool,
     /// The observations that it was merged from; none if it is one itself.
     pub observed: Vec<Request>,
+    /// For a span that another may wrap or lie within.
+    #[serde(default)]
+    pub span: Option<SpanLink>,
+}
+
+/// Stand for the ids of a span and of its parent, in their trace.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SpanLink {
+    pub own: Fingerprint,
+    pub parent: Fingerprint,
 }
 
 /// Who sent a request, and as part of what.

@@ -92,7 +92,7 @@ impl Admission<'_> {
                 );
                 request.origin = self.origin(std::mem::take(&mut request.origin));
                 request.limits -= Limit::ResponsePending;
-                (request.observed, log.observed) = Default::default();
+                (request.observed, request.span, log.observed) = Default::default();
                 (request.bill.reported_cost, request.bill.priced_as) = (None, None);
                 (log.attempts, log.tool_durations, log.blocks_in, log.caching) = Default::default();
                 (log.first_byte_ms, log.request_bytes, log.response_bytes) = Default::default();
