@@ -22,6 +22,7 @@ mod response;
 mod socket;
 mod told;
 mod usage_filter;
+mod vendors;
 mod work;
 
 pub use agent::is_coding_agent;
@@ -37,3 +38,4 @@ pub use recorded::{Heard, Interpreter};
 pub use socket::Socket;
 pub use told::{Told, purpose_of_system_prompt};
 pub use usage_filter::UsageFilter;
+pub use vendors::catalog_of_provider;

@@ -1,37 +1,8 @@
 //! For agents that speak to many providers, and keep every response in one form of their own.
 
 use wakeline_core::{Billing, Finish, Lifetimes, Limit, Name, Operation, Outcome, Part, Request, Usage};
+use wakeline_observe::catalog_of_provider;
 
-/// These agents' names for providers that the price catalog knows, where the two differ.
-const RENAMED: [(&str, &str); 9] = [
-    ("amazon-bedrock", "aws"),
-    ("azure-openai-responses", "azure"),
-    ("fireworks-ai", "fireworks"),
-    ("google-gemini-cli", "google"),
-    ("google-vertex", "google"),
-    ("openai-codex", "openai"),
-    ("togetherai", "together"),
-    ("xai", "x-ai"),
-    ("zai-coding-plan", "zai"),
-];
-const SAME: [&str; 16] = [
-    "anthropic",
-    "azure",
-    "baseten",
-    "cerebras",
-    "cohere",
-    "deepseek",
-    "fireworks",
-    "github-copilot",
-    "google",
-    "groq",
-    "minimax",
-    "mistral",
-    "moonshotai",
-    "openai",
-    "openrouter",
-    "zai",
-];
 const SUBSCRIPTIONS: [&str; 3] = ["github-copilot", "openai-codex", "zai-coding-plan"];
 
 /// Another provider is priced as the model's vendor, as a gateway's is by its type.
@@ -40,8 +11,9 @@ pub fn served_by(request: &mut Request, provider: Option<Name>, model: Option<Na
     let vendor = [("claude", "anthropic"), ("gemini", "google")]
         .into_iter()
         .find(|(family, _)| model_name.starts_with(family));
-    let known = RENAMED.into_iter().chain(SAME.map(|name| (name, name))).find(|(own, _)| *own == name);
-    request.bill.catalog = known.or(vendor).map_or("openai", |(_, catalog)| catalog).into();
+    // Many a proxy is named after the protocol that it speaks.
+    let known = catalog_of_provider(name).filter(|catalog| *catalog != "openai");
+    request.bill.catalog = known.or(vendor.map(|(_, catalog)| catalog)).unwrap_or("openai").into();
     let billing = if SUBSCRIPTIONS.contains(&name) { Billing::Subscription } else { Billing::Unknown };
     (request.provider, request.model) = (provider.unwrap_or(request.bill.catalog.clone()), model);
     billing
