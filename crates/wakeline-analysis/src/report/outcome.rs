@@ -81,19 +81,35 @@ pub fn wasted_attempts(requests: &[PricedRequest]) -> Vec<bool> {
     let (mut sent_later, mut next_starts) = (HashSet::new(), HashMap::new());
     let mut wasted: Vec<bool> = requests
         .iter()
+        .zip(within_a_turn(requests))
         .rev()
-        .map(|PricedRequest { request, .. }| {
+        .map(|(PricedRequest { request, .. }, is_within_a_turn)| {
             let origin = &request.origin;
             let next =
                 next_starts.insert((&origin.thread, origin.purpose == Purpose::Side), request.started_at);
             let repeated = match request.prompt {
                 Some(prompt) => !sent_later.insert((&origin.thread, prompt)),
                 None if request.sources.contains(Source::Gateway) => false,
-                None => next.is_some_and(|next| next <= request.ended_at + RETRY_WITHIN),
+                None => is_within_a_turn || next.is_some_and(|next| next <= request.ended_at + RETRY_WITHIN),
             };
             repeated && request.outcome == Outcome::Failed
         })
         .collect();
     wasted.reverse();
     wasted
+}
+
+/// For each request, whether it lies within an earlier one of its thread. A transcript that leaves retries out dates a
+/// request from its first attempt, so the failures that telemetry tells of begin after it.
+fn within_a_turn(requests: &[PricedRequest]) -> Vec<bool> {
+    let mut ends = HashMap::new();
+    let is_within = |PricedRequest { request, .. }: &PricedRequest| {
+        let lane = (request.origin.thread.clone(), request.origin.purpose == Purpose::Side);
+        if request.sources.contains(Source::Transcript) {
+            ends.insert(lane, request.ended_at);
+            return false;
+        }
+        ends.get(&lane).is_some_and(|end| request.ended_at <= *end)
+    };
+    requests.iter().map(is_within).collect()
 }
