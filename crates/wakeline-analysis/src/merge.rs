@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use wakeline_core::{Limit, Request, RequestId, RequestLog, Source};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use self::keys::{Keys, MATCH_WITHIN};
+pub use self::keys::{Keys, MATCH_WITHIN, is_bare_failure};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Observation {

@@ -49,11 +49,16 @@ pub fn insert(tx: &mut Tx, records: &[Record]) -> Result<()> {
     sessions::reopen(tx, touched)
 }
 
-/// Gives each session the calls that ended in it, or before it went idle.
+/// Gives each session the calls that ended in it, or before it went idle, by the clock of any of its sources.
 pub fn fill(tx: &mut Tx, sessions: &mut [Facts]) -> Result<()> {
-    let reach = |session: &Session| (session.totals.started_at, session.totals.ended_at + IDLE_GAP);
-    let sets = (0_i64..).zip(sessions.iter()).map(|(index, Facts { session, .. })| {
-        params![index, session.lane.conversation, reach(session).0, reach(session).1]
+    let sets = (0_i64..).zip(sessions.iter()).map(|(index, Facts { session, requests, .. })| {
+        let (from, to) = requests
+            .iter()
+            .flat_map(|priced| &priced.request.observed)
+            .fold((session.totals.started_at, session.totals.ended_at), |(from, to), part| {
+                (from.min(part.started_at), to.max(part.ended_at))
+            });
+        params![index, session.lane.conversation, from, to + IDLE_GAP]
     });
     let sql = "SELECT CAST(?1 AS BIGINT), facts FROM reported_calls WHERE conversation = ?2 AND ended_at BETWEEN ?3 AND ?4";
     for (index, call) in tx.query_each(sql, sets, |row| Ok((row.int(0)?, row.facts(1)?)))? {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use wakeline_core::{
     Billing, Finish, Inspection, Lifetimes, Limit, Limits, Name, Operation, Origin, Outcome, Part, Purpose,
-    Record, ReportedCall, Request, RequestId, RequestLog, Source, SubAgent, Terms, Time, Usage,
+    Record, ReportedCall, Request, RequestId, RequestLog, Source, SpanLink, SubAgent, Terms, Time, Usage,
 };
 use wakeline_observe::{Told, is_coding_agent};
 
@@ -50,6 +50,7 @@ pub struct Sighting {
     pub lifetimes: Option<Lifetimes>,
     pub terms: Terms,
     pub limits: Limits,
+    pub span: Option<SpanLink>,
 }
 
 pub struct Facts<'a> {
@@ -91,6 +92,7 @@ impl<'a> Facts<'a> {
             provider_request_id: seen.request_id,
             context_tokens: seen.usage.total_input(),
             limits,
+            span: seen.span,
             ..Request::default()
         };
         let bill = &mut request.bill;

@@ -11,7 +11,10 @@ pub fn combine(mut parts: Vec<Observation>) -> Option<Observation> {
         return parts.pop();
     }
     let counted = parts[0].request.clone();
-    parts.sort_by_key(|one| (one.request.sources.iter().next(), one.request.id));
+    // Of two spans, the inner one is nearer to the provider.
+    let outer: Vec<_> = parts.iter().filter_map(|one| Some(one.request.span?.parent)).collect();
+    let is_outer = |request: &Request| request.span.is_some_and(|span| outer.contains(&span.own));
+    parts.sort_by_key(|one| (one.request.sources.iter().next(), is_outer(&one.request), one.request.id));
     let mut request = parts[0].request.clone();
     if counted.id != request.id {
         take_usage(&mut request, counted);

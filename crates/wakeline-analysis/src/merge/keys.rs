@@ -17,6 +17,13 @@ pub struct Keys {
     pub usage: Option<u64>,
 }
 
+/// Whether a server failed the request, and it has no tokens to be known by.
+pub fn is_bare_failure(request: &Request) -> bool {
+    request.outcome == Outcome::Failed
+        && (request.status.is_some() || request.bill.refused)
+        && request.bill.usage().output.is_none()
+}
+
 impl Keys {
     pub fn of(request: &Request) -> Self {
         if !request.operation.is_inference() {

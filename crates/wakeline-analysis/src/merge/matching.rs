@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use wakeline_core::{Name, Request, Source, Sources, Time};
+use wakeline_core::{Name, Request, Source, Sources, SpanLink, Time};
 
-use super::{Keys, MATCH_WITHIN, Observation};
+use super::{Keys, MATCH_WITHIN, Observation, is_bare_failure};
 
 /// Among many equal requests, a match is looked for this far back.
 const LOOK_BACK: usize = 64;
@@ -20,7 +20,9 @@ pub fn groups(observations: impl Iterator<Item = Observation>) -> Vec<Vec<Observ
     // Two agents that were started together can send equal requests, so a partner in the same session comes first.
     let in_session = |group: &Group| Some((usage(group)?, group.lead().origin.external_session.clone()?));
     let groups = regroup(groups, in_session, pair_by_time);
-    regroup(groups, usage, pair_by_time).into_iter().map(|group| group.0).collect()
+    let groups = regroup(groups, usage, pair_by_time);
+    let failed_in = |group: &Group| in_session(group).filter(|_| is_bare_failure(group.lead()));
+    regroup(groups, failed_in, pair_across_clocks).into_iter().map(|group| group.0).collect()
 }
 
 /// Lets `join` merge each set of groups that share a key.
@@ -59,14 +61,26 @@ fn is_one_request(set: &[Group]) -> bool {
             <= 1
 }
 
+fn pair_by_time(set: Vec<Group>) -> Vec<Group> {
+    pair(set, |apart_ms, _| u128::from(apart_ms) <= MATCH_WITHIN.as_millis())
+}
+
+/// Where an agent's clock is wrong, its responses still join the gateway's by their ids. Its failures have none, and
+/// would be left behind as a session of their own.
+fn pair_across_clocks(set: Vec<Group>) -> Vec<Group> {
+    pair(set, |_, sources| sources.contains(Source::Gateway))
+}
+
 /// Taking the earliest partner leaves the most for those that follow.
-fn pair_by_time(mut set: Vec<Group>) -> Vec<Group> {
+fn pair(mut set: Vec<Group>, is_near: fn(u64, Sources) -> bool) -> Vec<Group> {
     set.sort_by_key(|group| (group.lead().ended_at, group.lead().id));
     let mut paired: Vec<(Time, Option<Group>)> = Vec::with_capacity(set.len());
     for group in set {
         let (at, recent) = (group.lead().ended_at, paired.len().saturating_sub(LOOK_BACK));
         let partner = paired[recent..].iter_mut().find(|(since, other)| {
-            at <= *since + MATCH_WITHIN && other.as_ref().is_some_and(|other| other.may_be(&group))
+            other.as_ref().is_some_and(|other| {
+                is_near(at.millis_since(*since), other.sources() | group.sources()) && other.may_be(&group)
+            })
         });
         match partner {
             Some((_, other)) => *other = other.take().map(|other| other.with(group)),
@@ -106,12 +120,24 @@ impl Group {
         })
     }
 
+    fn spans(&self) -> impl Iterator<Item = SpanLink> {
+        self.0.iter().filter_map(|one| one.request.span)
+    }
+
+    /// Whether one's span lies directly within the other's. Two within the same span are two requests.
+    fn nests_with(&self, other: &Self) -> bool {
+        let pairs = || self.spans().flat_map(|ours| other.spans().map(move |theirs| (ours, theirs)));
+        pairs().any(|(a, b)| a.parent == b.own || a.own == b.parent)
+            && pairs().all(|(a, b)| a.parent != b.parent)
+    }
+
     fn may_be(&self, other: &Self) -> bool {
         let differ = |pick| self.key(pick).zip(other.key(pick)).is_some_and(|(ours, theirs)| ours != theirs);
         let is_unnamed = |group: &Self| group.models().next().is_none();
         // Telemetry can tell of a failure without its status.
         let failed_with = |group: &Self| group.lead().status.filter(|_| !group.0[0].has_whole_usage());
-        self.sources().is_disjoint(other.sources())
+        let shared = self.sources() & other.sources();
+        (shared.is_empty() || shared == Source::Telemetry && self.nests_with(other))
             && failed_with(self).zip(failed_with(other)).is_none_or(|(ours, theirs)| ours == theirs)
             && !differ(|keys| keys.response_id)
             && !differ(|keys| keys.request_id)

@@ -1,8 +1,8 @@
 //! Finds the stored requests that share an id or a key with new ones, and those that share one with them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use wakeline_analysis::merge::{MATCH_WITHIN, Observation};
+use wakeline_analysis::merge::{MATCH_WITHIN, Observation, is_bare_failure};
 use wakeline_analysis::price::{PricedRequest, Quote};
 use wakeline_core::{Request, RequestId, SessionId, Source, Time};
 
@@ -50,12 +50,17 @@ impl Search<'_> {
         requests: impl Iterator<Item = &'r Request>,
     ) -> Result<Vec<Stored>> {
         let mut wanted: [Vec<_>; 3] = Default::default();
+        let mut failures = BTreeSet::new();
         for request in requests {
             let seeks_gateway = request.sources != Source::Gateway
                 && self.sources.matching(request.origin.owner) == Matching::ByAllKeys;
             for is_gateway_only in [false].into_iter().chain(seeks_gateway.then_some(true)) {
                 let times = [Time::default(), Time::default(), request.ended_at];
-                for (column, key) in self.sources.keys(request, is_gateway_only).into_iter().enumerate() {
+                let keys = self.sources.keys(request, is_gateway_only);
+                let failure =
+                    keys[2].filter(|_| is_bare_failure(request) && request.origin.external_session.is_some());
+                failures.extend(failure.map(|key| (key, request.origin.conversation())));
+                for (column, key) in keys.into_iter().enumerate() {
                     let key = key.filter(|key| self.asked.insert((column, *key, times[column])));
                     wanted[column].extend(key.map(|key| (key, times[column])));
                 }
@@ -68,6 +73,8 @@ impl Search<'_> {
             self.find(tx, "r.response_key = ?1 LIMIT 16", responses.map(|(key, _)| params![key]))?;
         found.extend(self.find(tx, "r.request_key = ?1 LIMIT 16", requests.map(|(key, _)| params![key]))?);
         found.extend(self.find(tx, "r.usage_key = ?1 AND r.ended_at BETWEEN ?2 AND ?3 LIMIT 256", near)?);
+        let within = "r.usage_key = ?1 AND r.session_id IN (SELECT id FROM sessions WHERE conversation = ?2) LIMIT 256";
+        found.extend(self.find(tx, within, failures.into_iter().map(|(key, id)| params![key, id]))?);
         Ok(found)
     }
 

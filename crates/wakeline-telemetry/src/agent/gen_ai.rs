@@ -1,7 +1,7 @@
 //! Any program's spans in the OpenTelemetry GenAI conventions.
 
 use quick_cache::sync::Cache;
-use wakeline_core::{Lifetimes, Name, Operation, OwnerId, Terms, Usage};
+use wakeline_core::{Lifetimes, Name, Operation, OwnerId, SpanLink, Terms, Usage};
 use wakeline_observe::{Json, Told};
 
 use crate::catalog;
@@ -13,6 +13,7 @@ const REMEMBERED_SPANS: usize = 1 << 16;
 
 /// Spans that have a model request as a child. Where a framework and the SDK under it both make a `chat` span, the
 /// outer one only repeats or sums the inner. It ends later, so it comes in the same batch or a later one.
+/// Where it does not, the store joins the two by their [`SpanLink`].
 pub struct Wrappers(Cache<(OwnerId, u128, u128), ()>);
 
 impl Default for Wrappers {
@@ -43,7 +44,11 @@ pub fn read(item: &Item<'_>, mut sender: Sender, wrappers: &Wrappers, facts: &mu
     } else if let Some(seen) = request(item)
         && !wrappers.0.contains_key(&(facts.export.caller.owner, item.trace, item.span))
     {
-        facts.request(&sender, item, seen);
+        let [own, parent] = [item.span, item.parent].map(|span| {
+            facts.export.caller.key.fingerprint([item.trace, span].map(u128::to_le_bytes).as_flattened())
+        });
+        let span = (item.span != 0 && own != parent).then_some(SpanLink { own, parent });
+        facts.request(&sender, item, Sighting { span, ..seen });
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod captures;
+mod mixed;
 mod older;
 mod resuming;
 mod uploads;

@@ -1,6 +1,6 @@
 //! OTLP over HTTP.
 
-mod captures;
+pub mod captures;
 mod gen_ai;
 mod protocol;
 

@@ -21,11 +21,11 @@ const RECORDINGS: [(&str, u64, u64); 12] = [
     ("pi", 517_815, 1),
 ];
 
-fn sum(sessions: &[Value], path: &str) -> u64 {
+pub fn sum(sessions: &[Value], path: &str) -> u64 {
     sessions.iter().filter_map(|session| session.pointer(path)?.as_u64()).sum()
 }
 
-fn assert_activity(name: &str, sessions: &[Value], compactions: u64) {
+pub fn assert_activity(name: &str, sessions: &[Value], compactions: u64) {
     let expected = &recording(&format!("captures/{name}"))["expected"];
     let found = [
         "tools/calls",
@@ -95,7 +95,7 @@ fn what_a_transcript_does_not_list_is_unknown_and_no_estimate_is_inflated() {
     assert!((50..150).contains(&sections["skills"]["body_tokens"].as_u64().unwrap()), "{sections}");
 }
 
-fn relay(gateway: Gateway, name: &str) -> Replay {
+pub fn relay(gateway: Gateway, name: &str) -> Replay {
     let times: Vec<i64> =
         serde_json::from_value(recording(&format!("transcripts/{name}"))["sent_at"].take()).unwrap();
     advance_to(&gateway, Time::from_millis(times[0]));

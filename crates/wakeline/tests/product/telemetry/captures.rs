@@ -25,7 +25,7 @@ fn gateway(name: &str) -> Gateway {
     gateway
 }
 
-fn export(gateway: &Gateway, batches: &[Value]) {
+pub fn export(gateway: &Gateway, batches: &[Value]) {
     for batch in batches {
         let signal = batch["signal"].as_str().unwrap();
         let (call, expected) = match batch["protobuf"].as_str() {

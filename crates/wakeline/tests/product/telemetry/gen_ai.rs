@@ -81,6 +81,25 @@ fn a_span_that_sums_its_children_does_not_count_again() {
 }
 
 #[test]
+fn a_span_around_another_counts_once_also_when_it_comes_first() {
+    let gateway = Gateway::start();
+    let inner =
+        chat(1000, json!({"gen_ai.usage.reasoning.output_tokens": 30, "server.address": "api.groq.com"}));
+    // The last two are equal requests side by side.
+    for one in [
+        span(2, 9, chat(1000, json!({}))),
+        span(3, 2, inner),
+        span(4, 9, chat(500, json!({}))),
+        span(5, 9, chat(500, json!({}))),
+    ] {
+        gateway.export(&traces("triage", &[one]));
+        gateway.deployment.catch_up().unwrap();
+    }
+    let expected = json!([["groq", 1000, 30], ["openai", 500, null], ["openai", 500, null]]);
+    assert_eq!(each_log(&gateway, "provider usage/fresh_input usage/reasoning"), expected);
+}
+
+#[test]
 fn the_host_decides_the_price_and_only_a_refusal_is_free() {
     let gateway = Gateway::start();
     let failure =
