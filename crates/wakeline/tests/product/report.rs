@@ -65,9 +65,8 @@ fn money_is_exact_and_what_is_unknown_or_covered_stays_apart() {
         views.map(|args| format!("$ report {args}\n{}", report(&gateway, "UTC", args).stdout)).join("\n")
     );
     let all = report(&gateway, "UTC", "--by model --json").json();
-    let figures =
-        "total since timezone sum/cost_usd sum/api_equivalent_usd sum/priced_requests items/1/cost_usd";
-    assert_eq!(pick(&all, figures), json!([2, "2026-12-27", "UTC", "0.0027", "0.0021", 3, null]));
+    let figures = "total since timezone sum/cost_usd sum/payable_usd sum/api_equivalent_usd sum/priced_requests items/1/cost_usd";
+    assert_eq!(pick(&all, figures), json!([2, "2026-12-27", "UTC", "0.0048", "0.0027", "0.0021", 3, null]));
 }
 
 #[test]

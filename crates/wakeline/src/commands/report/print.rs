@@ -77,7 +77,7 @@ pub fn csv(out: &mut impl Write, report: &Report) -> io::Result<()> {
 }
 
 fn fields<'a>(by: &'a [By], row: &'a SpendRow) -> impl Iterator<Item = (&'static str, Value)> + 'a {
-    let ([input, cache_read, cache_write, output], [cost, api_equivalent]) = (tokens(row), costs(row));
+    let ([input, cache_read, cache_write, output], [payable, api_equivalent]) = (tokens(row), costs(row));
     by.iter().zip(&row.key).map(|(by, name)| (by.names().0, json!(name))).chain([
         ("requests", json!(row.requests)),
         ("priced_requests", json!(row.spend.priced_requests)),
@@ -85,7 +85,8 @@ fn fields<'a>(by: &'a [By], row: &'a SpendRow) -> impl Iterator<Item = (&'static
         ("cache_read_tokens", json!(cache_read)),
         ("cache_write_tokens", json!(cache_write)),
         ("output_tokens", json!(output)),
-        ("cost_usd", json!(cost)),
+        ("cost_usd", json!(row.spend.to_show(row.requests))),
+        ("payable_usd", json!(payable)),
         ("api_equivalent_usd", json!(api_equivalent)),
     ])
 }
