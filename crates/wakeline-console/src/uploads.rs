@@ -15,7 +15,7 @@ const PATH: &str = "/api/v1/agents/uploads";
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct UploadTerms {
-    /// Changes when the database is replaced, so that clients send everything again.
+    /// Changes when the database is replaced or the owner is deleted, so that clients send everything again.
     pub database: String,
     pub usage_retention_days: u32,
     pub request_log_retention_days: u32,
@@ -43,12 +43,12 @@ pub fn add(routes: &mut Routes) {
     routes.keyed(Method::POST, PATH, "Upload the facts of transcripts, for the key's own owner", upload);
 }
 
-fn terms(KeyCall { console, .. }: &KeyCall<'_>, _: Nothing) -> Result<UploadTerms, Failure> {
+fn terms(KeyCall { console, caller, .. }: &KeyCall<'_>, _: Nothing) -> Result<UploadTerms, Failure> {
     let retention = console.agents.retention;
     let [usage_retention_days, request_log_retention_days] =
         [retention.usage, retention.request_logs].map(|kept| (kept.as_secs() / 86_400) as u32);
     Ok(UploadTerms {
-        database: console.store.database_identity(rand::random)?,
+        database: console.store.begin_import(caller.owner, rand::random)?,
         usage_retention_days,
         request_log_retention_days,
     })

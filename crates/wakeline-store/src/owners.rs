@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use wakeline_core::{OwnerId, Record, Time};
 
 use crate::db::{Tx, params};
-use crate::{Result, Store};
+use crate::{Result, Store, settings};
 
 /// Leaves out what was begun before its owner was deleted.
 pub fn without_deleted<'a>(tx: &mut Tx, records: &'a [Record]) -> Result<Cow<'a, [Record]>> {
@@ -19,11 +19,29 @@ pub fn without_deleted<'a>(tx: &mut Tx, records: &'a [Record]) -> Result<Cow<'a,
     Ok(if deleted.is_empty() { records.into() } else { records.iter().filter(is_kept).cloned().collect() })
 }
 
+fn history_of(owner: OwnerId) -> String {
+    format!("history of {owner}")
+}
+
 impl Store {
     /// Comes before [`purge_owner`](Self::purge_owner).
     pub fn note_deleted(&self, owner: OwnerId, at: Time) -> Result<()> {
         let sql = "INSERT INTO deleted_owners (id, deleted_at) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET deleted_at = ?2";
-        self.pool.write(|tx| tx.execute(sql, params![owner, at]))
+        self.pool.write(|tx| {
+            tx.execute("DELETE FROM settings WHERE name = ?1", params![history_of(owner).as_str()])?;
+            tx.execute(sql, params![owner, at])
+        })
+    }
+
+    /// Lets `owner` bring in history, also from before they were deleted. Gives a name for what is stored of them,
+    /// which changes when they are deleted or another database takes this one's place.
+    pub fn begin_import(&self, owner: OwnerId, random: impl Fn() -> u128) -> Result<String> {
+        let name = history_of(owner);
+        if let Some(known) = self.pool.read(|tx| settings::get(tx, &name))? {
+            return Ok(known);
+        }
+        self.pool.write(|tx| tx.execute("DELETE FROM deleted_owners WHERE id = ?1", params![owner]))?;
+        self.first_given(&name, || format!("{:032x}", random()))
     }
 
     pub fn knows_owner(&self, owner: OwnerId) -> Result<bool> {

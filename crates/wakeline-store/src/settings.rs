@@ -5,7 +5,6 @@ use wakeline_core::DeploymentSecret;
 use crate::db::{Tx, params};
 use crate::{Result, Store};
 
-const IDENTITY: &str = "identity";
 const SECRET_CHECK: &str = "secret_check";
 
 pub fn get(tx: &mut Tx, name: &str) -> Result<Option<String>> {
@@ -27,12 +26,7 @@ impl Store {
         Ok(self.first_given(SECRET_CHECK, || ours.clone())? == ours)
     }
 
-    /// Tells this database from any other, also from one that takes its place.
-    pub fn database_identity(&self, random: impl Fn() -> u128) -> Result<String> {
-        self.first_given(IDENTITY, || format!("{:032x}", random()))
-    }
-
-    fn first_given(&self, name: &str, make: impl Fn() -> String) -> Result<String> {
+    pub(crate) fn first_given(&self, name: &str, make: impl Fn() -> String) -> Result<String> {
         if let Some(stored) = self.pool.read(|tx| get(tx, name))? {
             return Ok(stored);
         }

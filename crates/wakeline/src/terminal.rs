@@ -66,7 +66,7 @@ pub fn session(out: &mut impl Write, detail: &SessionDetailView) -> io::Result<(
 }
 
 /// The first of `findings`, which come dearest first, and a blank line. Nothing if there is nothing to change.
-pub fn findings<'a>(out: &mut impl Write, findings: impl IntoIterator<Item = &'a Finding>) -> io::Result<()> {
+fn findings<'a>(out: &mut impl Write, findings: impl IntoIterator<Item = &'a Finding>) -> io::Result<()> {
     let findings: Vec<_> = findings.into_iter().filter(|finding| !finding.is_expected()).collect();
     if findings.is_empty() {
         return Ok(());

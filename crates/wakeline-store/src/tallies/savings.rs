@@ -8,7 +8,7 @@ use wakeline_analysis::findings::{Cause, FindingKind};
 use wakeline_analysis::savings::{By, Cell, Cells, Sum};
 use wakeline_analysis::session::Spend;
 use wakeline_analysis::tally::Tally;
-use wakeline_core::{Money, Name, SessionId};
+use wakeline_core::{Money, Name, OwnerId, SessionId};
 
 use super::rollup::{Key, Rollup, Slice, Wanted, name, text};
 use crate::db::{Param, Tx, params};
@@ -74,6 +74,15 @@ impl Store {
             let spent = filter.cells(tx, by, filter.of_place(), &[SPENT])?;
             Ok(Cells { found: filter.found(tx, by)?, spent })
         })
+    }
+
+    /// The findings of each of an owner's finalized sessions. The daily sums know no owner.
+    pub fn found_for(&self, owner: OwnerId) -> Result<Vec<(Cause, Option<Name>, Sum)>> {
+        let sql = "SELECT t.facts FROM sessions s JOIN tallies t ON t.session_id = s.id
+                   WHERE s.owner_id = ?1 AND s.state = 'finalized'";
+        let each =
+            self.pool.read(|tx| tx.query(sql, params![owner], |row| Ok(row.facts::<Tally>(0)?.found)))?;
+        Ok(each.into_iter().flatten().collect())
     }
 
     /// The dearest first, up to [`MAX_COUNTED`].

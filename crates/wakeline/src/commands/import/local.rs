@@ -1,24 +1,25 @@
 //! Imports into the configured database.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
-use wakeline_analysis::findings::Finding;
-use wakeline_core::{Clock, OwnerId, Time, add_known};
+use wakeline_analysis::savings::Sum;
+use wakeline_analysis::tally::Tally as SessionTally;
+use wakeline_core::{Clock, OwnerId, Time};
 use wakeline_import::{Admission, Entry, Skip, Tally};
-use wakeline_store::{Dimension, Paging, Scope, SessionFilter, SessionSort, SpendFilter};
+use wakeline_store::{Dimension, Paging, Scope, SessionFilter, SessionState, SpendFilter};
 
-use super::summary::Totals;
+use super::summary::{Found, Totals};
 use super::{Target, Terms};
 use crate::config::Config;
 use crate::deployment::Deployment;
 
-const EXAMINED_SESSIONS: u64 = 100;
-/// A session that an import adds to may have begun this much earlier.
-const LONGEST_SESSION: Duration = Duration::from_hours(24);
+/// A session that is still open has no stored report. One person has nowhere near this many.
+const MAX_OPEN_SESSIONS: u64 = 200;
 
 struct Local {
     deployment: Arc<Deployment>,
@@ -33,7 +34,7 @@ pub fn open(config: Config, email: Option<&str>) -> Result<(Terms, Box<dyn Targe
         caller: config.caller(&people, owner, &deployment.secret()?),
         owner_name: owner.name.clone(),
         project_roots: (!config.ai_governance.all_projects).then(|| people.top_level_groups()),
-        database: deployment.store.database_identity(rand::random)?,
+        database: deployment.store.begin_import(owner.id, rand::random)?,
         usage_retention: retention.usage,
         log_retention: retention.request_logs,
         ledger_folder: deployment.state_dir.join("imports"),
@@ -58,33 +59,27 @@ impl Target for Local {
         let scope = Scope { owner: Some(self.owner), team: None };
         let by_agent = store
             .spend(&SpendFilter { scope: scope.clone(), ..SpendFilter::default() }, &[Dimension::Agent])?;
-        let Some(since) = since else { return Ok(Totals { by_agent, ..Totals::default() }) };
-        let started_from = Some(since - LONGEST_SESSION);
-        let filter =
-            SessionFilter { scope, started_from, sort: SessionSort::Cost, ..SessionFilter::default() };
-        let dearest = store.sessions(&filter, Paging { page: 1, page_size: EXAMINED_SESSIONS })?.items;
-        let reports = store.reports(&dearest, policy.as_ref(), clock.now())?;
-        let findings = summed(reports.into_iter().flat_map(|report| report.findings).collect());
-        Ok(Totals { by_agent, is_uploaded: false, findings, examined: dearest.len() as u64 })
+        if since.is_none() {
+            return Ok(Totals { by_agent, ..Totals::default() });
+        }
+        let mut found = store.found_for(self.owner)?;
+        let filter = SessionFilter { scope, state: Some(SessionState::Open), ..SessionFilter::default() };
+        for open in store.sessions(&filter, Paging { page: 1, page_size: MAX_OPEN_SESSIONS })?.items {
+            for report in store.reports(std::slice::from_ref(&open), policy.as_ref(), clock.now())? {
+                found.extend(SessionTally::of(&open.session, &report).found);
+            }
+        }
+        Ok(Totals { by_agent, is_uploaded: false, findings: summed(found) })
     }
 }
 
-/// One finding for each cause, with the subject and the advice of its dearest case.
-fn summed(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.retain(|finding| !finding.is_expected());
-    findings.sort_by_key(|finding| Reverse(finding.cost_usd));
-    let mut sums = Vec::<Finding>::new();
-    for finding in findings {
-        let Some(sum) = sums.iter_mut().find(|sum| sum.cause == finding.cause) else {
-            sums.push(finding);
-            continue;
-        };
-        sum.spend.add(finding.spend);
-        (sum.request_count, sum.basis) =
-            (sum.request_count + finding.request_count, sum.basis.max(finding.basis));
-        (sum.cost_usd, sum.tokens) =
-            (sum.spend.to_show(sum.request_count), add_known(sum.tokens, finding.tokens));
+/// One for each cause and tool server, as on the Savings page.
+fn summed(found: Vec<Found>) -> Vec<Found> {
+    let mut sums = BTreeMap::new();
+    for (cause, server, sum) in found {
+        sums.entry((cause as u8, server.clone())).or_insert((cause, server, Sum::default())).2.add(&sum);
     }
-    sums.sort_by_key(|sum| Reverse(sum.cost_usd));
+    let mut sums: Vec<_> = sums.into_values().collect();
+    sums.sort_by_key(|(.., sum)| Reverse(sum.weight()));
     sums
 }

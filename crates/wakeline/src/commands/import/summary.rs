@@ -3,14 +3,20 @@
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
-use wakeline_analysis::findings::Finding;
+use wakeline_analysis::findings::Cause;
+use wakeline_analysis::savings::{Sum, remedy};
 use wakeline_console::words;
-use wakeline_core::{Clock, Name};
+use wakeline_core::{Clock, Money, Name};
 use wakeline_import::{Skip, Tally};
 use wakeline_store::SpendRow;
 
 use crate::commands::sessions::print_json;
 use crate::terminal;
+
+const TOP_FINDINGS: usize = 3;
+
+/// Findings with one cause and tool server.
+pub type Found = (Cause, Option<Name>, Sum);
 
 pub struct Summary {
     pub owner: Name,
@@ -25,10 +31,8 @@ pub struct Totals {
     pub by_agent: Vec<SpendRow>,
     /// The rows are of what was just uploaded, and not of all that is stored.
     pub is_uploaded: bool,
-    /// The dearest first.
-    pub findings: Vec<Finding>,
-    /// How many sessions those are from.
-    pub examined: u64,
+    /// Of all the owner's sessions, the dearest first.
+    pub findings: Vec<Found>,
 }
 
 impl Summary {
@@ -57,10 +61,7 @@ impl Summary {
             )?;
         }
         self.spend(out)?;
-        if !self.totals.findings.is_empty() {
-            writeln!(out, "\nIn the {} that cost most", words::counted(self.totals.examined, "session"))?;
-        }
-        terminal::findings(out, &self.totals.findings)
+        self.findings(out)
     }
 
     /// For a later pass of `--watch`. A live file's last line is often half-written, and that is no news.
@@ -138,6 +139,20 @@ impl Summary {
         terminal::table(out, "  ", &["Agent", "Requests", "Input", "Output", "Cost"], 1, rows.map(cells))
     }
 
+    fn findings(&self, out: &mut impl Write) -> io::Result<()> {
+        let costly = self.totals.findings.iter().filter(|(.., sum)| sum.cost() != Some(Money::ZERO));
+        for (rank, (cause, server, sum)) in costly.take(TOP_FINDINGS).enumerate() {
+            if rank == 0 {
+                writeln!(out, "\nTop findings")?;
+            }
+            let (cost, sessions) = (sum.spend.describe(sum.requests), words::counted(sum.count, "session"));
+            let basis = if sum.estimated > 0 { "estimated" } else { "measured" };
+            writeln!(out, "  {}: {cost} ({basis}), in {sessions}", cause.title())?;
+            writeln!(out, "    {}.", remedy(*cause, server.as_ref()))?;
+        }
+        Ok(())
+    }
+
     fn total(&self) -> SpendRow {
         let mut total = SpendRow::default();
         self.totals.by_agent.iter().for_each(|row| total.add(row));
@@ -151,12 +166,18 @@ impl Summary {
                 "cost_usd": row.spend.to_show(row.requests), "spend": row.spend,
             })
         };
+        let finding = |(cause, server, sum): &Found| {
+            json!({
+                "kind": cause.kind(), "cause": cause, "server": server, "cost_usd": sum.cost(), "sessions": sum.count,
+                "requests": sum.requests, "is_estimate": sum.estimated > 0, "advice": remedy(*cause, server.as_ref()),
+            })
+        };
         json!({
             "owner": self.owner,
             "read": self.tally,
             "expiring_logs": self.expiring_logs,
             "by_agent": self.totals.by_agent.iter().map(row).collect::<Vec<_>>(),
-            "findings": self.totals.findings,
+            "findings": self.totals.findings.iter().map(finding).collect::<Vec<_>>(),
             "total": row(&self.total()),
         })
     }
