@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use wakeline_core::Operation::Messages;
 use wakeline_core::{Billing, BlockKind, Name};
 use wakeline_observe::Json;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use self::strand::Strand;
 use super::{Format, Lines, Reader, error_status, leading_status, model, time, token};
@@ -135,7 +135,11 @@ impl Reader for ClaudeCode {
         } else {
             Default::default()
         };
-        let is_first_line = is_response && self.seen.insert(xxh3_64(id.raw()));
+        if is_response && !answered_by.is("<synthetic>") && (!id.is_text() || at.is_none()) {
+            return None;
+        }
+        // The seed keeps a response apart from a line with the same id.
+        let is_first_line = is_response && self.seen.insert(xxh3_64_with_seed(id.raw(), 1));
         let sub_agent = token(agent).or_else(|| is_sidechain.is_true().then(|| self.chain_of(uuid, parent)));
         let strand = self.strand(session, sub_agent, journal);
         strand.thread.prompt.enter(&cwd.lossy_text());

@@ -92,3 +92,48 @@ fn the_payload_policy_leaves_only_usage() {
         );
     }
 }
+
+#[test]
+fn no_response_is_lost_without_a_word() {
+    let bench = Bench::new();
+    let [mut alike, mut undated, mut first, mut second] =
+        ["m1", "m2", "m3", "m4"].map(|id| claude_line("s", id, AT, 10));
+    (alike["uuid"], undated["timestamp"]) = ("m1".into(), "soon".into());
+    (first["message"]["id"], second["message"]["id"]) = (Value::Null, Value::Null);
+    bench.write_lines("s.jsonl", &[alike, undated, claude_line("s", "m2", AT, 20), first, second]);
+    assert_eq!(bench.import(&["s.jsonl"])["skipped"]["corrupt"]["count"], 3);
+    assert_eq!(bench.totals(), json!([["s", 2, 230]]));
+}
+
+#[test]
+fn an_owner_who_was_deleted_can_import_their_history_again() {
+    let bench = Bench::new().later();
+    bench.write_lines(".claude/projects/p/s.jsonl", &[claude_line("s", "m1", AT, 10)]);
+    for is_upload in [false, true, true, false] {
+        let output = if is_upload { bench.upload(&bench.gateway.url(), KEY) } else { bench.run(&[]) };
+        assert_eq!(bench.totals(), json!([["s", 1, 110]]), "{output:?}");
+        let deletion =
+            bench.home.run_with(&bench.gateway.config_path(), &["delete-owner", "ada@example.com", "--yes"]);
+        assert_eq!(bench.totals(), json!([]), "{deletion:?}");
+        // As any start does.
+        bench.home.run_with(&bench.gateway.config_path(), &["report"]);
+    }
+}
+
+#[test]
+fn the_top_findings_are_of_every_session() {
+    let (bench, now) = (Bench::new(), wakeline_core::Clock::system().now().to_string());
+    let cut_off = |n: u64| {
+        let mut line = claude_line(&format!("s{n}"), &format!("m{n}"), if n == 0 { &now } else { AT }, 1000);
+        line["message"]["stop_reason"] = "max_tokens".into();
+        line
+    };
+    bench.write_lines("s.jsonl", &Vec::from_iter((0..120).map(cut_off)));
+    let summary = bench.run(&["s.jsonl", "--json"]).json();
+    assert_eq!(
+        pick(&summary["findings"][0], "cause sessions cost_usd"),
+        json!(["output_cut_off", 120, "1.8"])
+    );
+    let text = bench.run(&["s.jsonl", "--again"]).stdout;
+    assert!(text.contains("$1.80 (measured), in 120 sessions"), "{text}");
+}
