@@ -32,7 +32,7 @@ pub use self::skills::{Skill, Skills};
 pub use self::tokens::Tokens;
 pub use self::tools::{ToolServer, Tools};
 pub use self::versions::Versions;
-use crate::findings::{self, Finding, FindingKind};
+use crate::findings::{self, Finding};
 use crate::score::{Level, Peer, Score};
 use crate::trace::{Facts, Trace};
 
@@ -133,7 +133,7 @@ impl Report {
             coverage,
             findings,
         };
-        report.findings.retain(|finding| report.sections.allow(finding.kind));
+        report.findings.retain(|finding| metrics.allow(finding.kind));
         report
     }
 
@@ -152,21 +152,21 @@ impl Report {
 
     /// Keeps what `earlier` reports, the oldest first, knew from request logs that have since expired. So a
     /// successor is never emptier.
-    pub fn inherit(&mut self, earlier: Vec<Self>) {
+    pub fn inherit(&mut self, earlier: Vec<Self>, metrics: &Metrics) {
         let own = self.logged_requests;
         earlier
             .into_iter()
             .filter(|earlier| earlier.logged_requests > own)
-            .for_each(|earlier| self.take_activity(earlier));
+            .for_each(|earlier| self.take_activity(earlier, metrics));
     }
 
-    fn take_activity(&mut self, mut earlier: Self) {
+    fn take_activity(&mut self, mut earlier: Self, metrics: &Metrics) {
         fn keep<T>(section: &mut Section<T>, earlier: Section<T>) {
             if !matches!(section, Section::Disabled) && matches!(earlier, Section::Measured(_)) {
                 *section = earlier;
             }
         }
-        self.take_findings(&mut earlier);
+        self.take_findings(&mut earlier, metrics);
         let (sections, before) = (&mut self.sections, earlier.sections);
         keep(&mut sections.tools, before.tools);
         keep(&mut sections.skills, before.skills);
@@ -188,9 +188,9 @@ impl Report {
 
     /// Findings share out one bill, so the earlier ones come as a set. Of its own, this report keeps the kinds that
     /// were switched off then, as far as the session's cost has room for them.
-    fn take_findings(&mut self, earlier: &mut Self) {
+    fn take_findings(&mut self, earlier: &mut Self, metrics: &Metrics) {
         let own = std::mem::replace(&mut self.findings, std::mem::take(&mut earlier.findings));
-        self.findings.retain(|finding| self.sections.allow(finding.kind));
+        self.findings.retain(|finding| metrics.allow(finding.kind));
         let [before, now] = [earlier.cost.usd, self.cost.usd].map(Option::unwrap_or_default);
         if now < before {
             self.findings.iter_mut().for_each(|finding| finding.reprice(before, now));
@@ -204,23 +204,6 @@ impl Report {
             }
         }
         findings::rank(&mut self.findings);
-    }
-}
-
-impl Sections {
-    /// Whether the metric switch that covers a kind of finding is on.
-    fn allow(&self, kind: FindingKind) -> bool {
-        fn is_on<T>(section: &Section<T>) -> bool {
-            !matches!(section, Section::Disabled)
-        }
-        match kind {
-            FindingKind::CacheMiss | FindingKind::CacheLifetime => is_on(&self.cache),
-            FindingKind::UnusedTools | FindingKind::OversizedResult => is_on(&self.tools),
-            FindingKind::UnusedSkills => is_on(&self.skills),
-            FindingKind::Loop => is_on(&self.reliability),
-            FindingKind::LongContext => is_on(&self.context),
-            FindingKind::LengthLimit => is_on(&self.finish_reasons),
-        }
     }
 }
 

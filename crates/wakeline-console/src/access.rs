@@ -115,6 +115,11 @@ impl Viewer {
         self.scope(Capability::AllSessions, Capability::TeamSessions, self.can(Capability::OwnSessions))
     }
 
+    /// Platform admins set these thresholds. To anyone else, such an alert is a part of session analysis.
+    pub fn sees_session_alerts(&self) -> bool {
+        self.can(Capability::AllSpend) || self.can(Capability::TeamSessions)
+    }
+
     pub fn spend_scope(&self) -> Scope {
         self.scope(Capability::AllSpend, Capability::TeamSpend, false)
     }

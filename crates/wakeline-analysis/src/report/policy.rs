@@ -8,6 +8,7 @@ use wakeline_core::{Fingerprint, Lifetime, Name, Request};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::versions::CODE_VERSIONS;
+use crate::findings::FindingKind;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Policy {
@@ -32,6 +33,20 @@ pub struct Metrics {
     pub reliability: bool,
     pub outcomes: bool,
     pub finish_reasons: bool,
+}
+
+impl Metrics {
+    /// Whether the switch that covers a kind of finding is on.
+    pub fn allow(&self, kind: FindingKind) -> bool {
+        match kind {
+            FindingKind::CacheMiss | FindingKind::CacheLifetime => self.cache,
+            FindingKind::UnusedTools | FindingKind::OversizedResult => self.tools,
+            FindingKind::UnusedSkills => self.skills,
+            FindingKind::Loop => self.reliability,
+            FindingKind::LongContext => self.context,
+            FindingKind::LengthLimit => self.finish_reasons,
+        }
+    }
 }
 
 /// How a provider caches a model's prompts.

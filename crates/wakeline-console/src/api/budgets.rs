@@ -109,7 +109,8 @@ pub fn list(call: &Call<'_>, query: PageQuery) -> Result<BudgetList, Failure> {
 }
 
 pub fn alerts(call: &Call<'_>, query: PageQuery) -> Result<Page<LoggedAlert>, Failure> {
-    let page = call.console.store.alerts(&call.viewer.spend_scope(), paging(query.page, query.page_size)?)?;
+    let (scope, of_sessions_too) = (call.viewer.spend_scope(), call.viewer.sees_session_alerts());
+    let page = call.console.store.alerts(&scope, of_sessions_too, paging(query.page, query.page_size)?)?;
     Ok(page.map(|stored| {
         let alert = AlertView::of(&stored);
         let message = stored.breach.announcement(&words::or_unknown(alert.name.as_ref()));

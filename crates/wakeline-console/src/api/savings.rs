@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 use wakeline_analysis::findings::{Basis, Cause, FindingKind};
 use wakeline_analysis::savings::{self, By, Item, Key, Portion, Sum, Trend};
 use wakeline_analysis::session::Spend;
@@ -41,6 +42,7 @@ pub struct Ranking {
     pub before: Time,
     pub sum: Item,
     pub items: Vec<Item>,
+    pub disabled: Vec<FindingKind>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -51,6 +53,8 @@ pub struct Savings {
     /// The dearest first.
     items: Vec<Saving>,
     total: u64,
+    /// The kinds that are switched off. Nothing is known of them since, which is not to say that they cost nothing.
+    disabled: Vec<FindingKind>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -127,7 +131,10 @@ impl Ranking {
         let (cells, days) = (call.console.store.savings(&filter, query.by)?, &filter.slice.days);
         let (mut sum, items) = savings::rank(&cells, query.by, days);
         sum.offset = query.cause.and_then(|cause| cells.offsets.get(&cause).copied());
-        Ok(Self { from: Time::of_day(days.start), before: Time::of_day(days.end), sum, items })
+        let is_on =
+            |kind: FindingKind| call.console.policy.as_ref().is_some_and(|policy| policy.metrics.allow(kind));
+        let disabled = FindingKind::VARIANTS.iter().copied().filter(|kind| !is_on(*kind)).collect();
+        Ok(Self { from: Time::of_day(days.start), before: Time::of_day(days.end), sum, items, disabled })
     }
 
     pub fn page(&self, Paging { page, page_size }: Paging) -> Page<&Item> {
@@ -139,7 +146,14 @@ impl Ranking {
 pub fn ranked(call: &Call<'_>, query: SavingsQuery) -> Result<Savings, Failure> {
     let (paging, ranking) = (query.paging()?, Ranking::of(call, &query)?);
     let Page { items, total, .. } = ranking.page(paging).map(Saving::of);
-    Ok(Savings { from: ranking.from, before: ranking.before, sum: Saving::of(&ranking.sum), items, total })
+    Ok(Savings {
+        from: ranking.from,
+        before: ranking.before,
+        sum: Saving::of(&ranking.sum),
+        items,
+        total,
+        disabled: ranking.disabled,
+    })
 }
 
 pub fn sessions(call: &Call<'_>, query: SavingsQuery) -> Result<Page<SessionFinding>, Failure> {

@@ -27,6 +27,9 @@ pub fn page(call: &Call<'_>, query: SavingsQuery) -> Result<Screen, Failure> {
     let tabs = By::VARIANTS.iter().map(|by| (by.into(), list::tab(*by)));
     let content = html! {
         (period::heading(call, "Savings", (ranking.from, ranking.before), call.viewer.spend_scope().team))
+        @if !ranking.disabled.is_empty() {
+            p.callout { "Disabled, and so left out: " (Vec::from_iter(ranking.disabled.iter().map(words::label)).join(", ")) "." }
+        }
         @if whole.spent.count == 0 { (period::nothing(call)) } @else {
             @if let Some(cause) = query.cause { .card.remedy {
                 div { small { (cause.title()) } h2 { (with_code(&ranking.sum.advice(cause, wanted(&query.server).flatten().as_ref()))) } }

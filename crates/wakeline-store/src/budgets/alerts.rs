@@ -71,8 +71,11 @@ impl Store {
     }
 
     /// The newest first.
-    pub fn alerts(&self, scope: &Scope, paging: Paging) -> Result<Page<Alert>> {
-        self.pool.read(|tx| scope.conditions(true).page(tx, &LISTING, paging, read))
+    pub fn alerts(&self, scope: &Scope, of_sessions_too: bool, paging: Paging) -> Result<Page<Alert>> {
+        let conditions = scope
+            .conditions(true)
+            .and("s.session_id IS NULL OR ? = CAST(1 AS BIGINT)", Some(of_sessions_too));
+        self.pool.read(|tx| conditions.page(tx, &LISTING, paging, read))
     }
 
     /// Takes the next alert that is due, so that no other process sends it meanwhile.

@@ -36,7 +36,7 @@ fn per_month() -> Budgets {
 fn raise(store: &Store, budgets: &Budgets, at: i64) -> Vec<Alert> {
     let breaches = store.breaches(budgets, minute(at)).unwrap();
     store.raise(&Vec::from_iter(&breaches), Delivery::Pending, minute(at)).unwrap();
-    store.alerts(&Scope::default(), Paging { page: 1, page_size: 50 }).unwrap().items
+    store.alerts(&Scope::default(), true, Paging { page: 1, page_size: 50 }).unwrap().items
 }
 
 fn use_is_exact_whatever_is_repeated_merged_or_covered(database: &Database) {

@@ -197,7 +197,7 @@ fn a_running_loop_is_stopped_at_the_count_that_its_finding_gives() {
 fn each_role_sees_its_share_and_unpriced_use_is_unknown() {
     let gateway = with_budgets(
         "users: { default: { day: { alert: 0.001 } }, overrides: [{ name: nobody@example.com }] },
-         teams: { default: { month: { limit: 10 } } }",
+         teams: { default: { month: { limit: 10 } } }, session: { spend: { alert: 0.001 } }",
     );
     gateway.provider.will(Reply::json(&MESSAGE.replace("claude-sonnet-4-6", "local")));
     gateway
@@ -221,7 +221,7 @@ fn each_role_sees_its_share_and_unpriced_use_is_unknown() {
         ])
     );
     assert_eq!(rows("leader", "alerts", "name delivery"), json!([["bob@example.com", "no_webhook"]]));
-    assert_eq!(["budgets", "alerts"].map(|what| gateway.list(what).len()), [5, 2]);
+    assert_eq!(["budgets", "alerts"].map(|what| gateway.list(what).len()), [5, 4]);
     let page = |token| ask(token, "/admin/observability/budgets");
     let names_others =
         |token| ["ada@example.com has", "nobody@example.com"].map(|name| page(token).text().contains(name));

@@ -183,3 +183,13 @@ fn a_version_that_loses_the_cache_is_flagged_and_scores_keep_to_their_scope() {
     );
     assert_eq!(api(&gateway, "member", "scores?team=blue")["all"]["mean"], Value::Null);
 }
+
+#[test]
+fn a_kind_that_is_switched_off_does_not_pass_for_one_that_cost_nothing() {
+    let gateway = company("metrics: { finish_reasons: false }");
+    session(&gateway, KEY, &[], &[CUT_OFF]);
+    wait(&gateway, 1);
+    assert_eq!(pick(&api(&gateway, ADMIN_TOKEN, "savings"), "total disabled"), json!([0, ["length_limit"]]));
+    let page = ask(&gateway, ADMIN_TOKEN, "/admin/observability/savings");
+    assert!(page.text().contains("Disabled, and so left out: length limit."));
+}
