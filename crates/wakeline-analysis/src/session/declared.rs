@@ -21,7 +21,7 @@ pub struct Declarations {
     /// The time, the owner's team and the agent at the first.
     first: (Time, Option<Name>, Option<Name>),
     last: (Time, Event),
-    /// The latest, in order. They are kept only where they decide which requests are the conversation's.
+    /// In order. They are kept only where they decide which requests are the conversation's.
     events: Vec<(Time, Event)>,
 }
 
@@ -77,7 +77,19 @@ impl Declarations {
         self.events.extend(other.events);
         self.events.sort_unstable();
         self.events.dedup();
-        self.events.drain(..self.events.len().saturating_sub(MAX_EVENTS));
+        self.thin_out();
+    }
+
+    /// Past the limit, the oldest events go. First are those within a stretch of work, which their neighbours imply.
+    fn thin_out(&mut self) {
+        let Some(excess @ 1..) = self.events.len().checked_sub(MAX_EVENTS) else { return };
+        let implied = self.events.array_windows().filter_map(|[(_, before), one, (_, after)]| {
+            (before.status() == Status::Running && one.1 == Event::Active && *after != Event::Started)
+                .then_some(*one)
+        });
+        let implied: Vec<_> = implied.take(excess).collect();
+        self.events.retain(|one| implied.binary_search(one).is_err());
+        self.events.drain(..excess - implied.len());
     }
 
     /// The agent API's last word. That can also say that there is no project or agent type, so it repeats both.

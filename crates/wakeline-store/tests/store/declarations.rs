@@ -11,6 +11,7 @@ on_both!(
     a_conversation_with_no_requests_is_one_session_and_one_with_requests_is_its_windows,
     a_late_hook_gives_spend_its_project,
     a_hook_conversation_takes_the_unnamed_requests_that_it_alone_overlaps,
+    a_long_conversation_keeps_its_first_requests,
     a_source_with_no_tags_inherits_them,
 );
 
@@ -76,6 +77,15 @@ fn a_hook_conversation_takes_the_unnamed_requests_that_it_alone_overlaps(databas
     let expected = [("a", 1), ("", 2), ("b", 1), ("killed", 0), ("c", 1)];
     assert_eq!(shapes(&store), expected.map(|(id, requests)| (id.into(), requests)));
     assert_eq!(details(&store, &Policy::default())[0].facts.blocks.len(), 1);
+}
+
+fn a_long_conversation_keeps_its_first_requests(database: &Database) {
+    let store = database.open();
+    let unnamed = |at| with(turn("", at), |request, _| request.origin = coding_agent("gemini-cli", None));
+    let events = (0..1100).map(|at| hook("a", at, if at == 0 { Event::Started } else { Event::Active }));
+    let records: Vec<_> = (1..1100).step_by(25).map(unnamed).chain(events).collect();
+    store_each(&store, &records, 500);
+    assert_eq!(shapes(&store), [("a".into(), 44)]);
 }
 
 fn a_source_with_no_tags_inherits_them(database: &Database) {
