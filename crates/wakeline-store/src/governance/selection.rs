@@ -34,9 +34,10 @@ impl Selection {
 impl Store {
     /// Each instance that started a session in the current window. Of the sessions, it reads only an index.
     pub fn instance_use(&self, selection: &Selection, windows: &Windows) -> Result<Vec<InstanceUse>> {
+        // In the order of their ids, both the instances and that index are read from start to end.
         let sql = "SELECT i.facts, count(*), CAST(sum(s.bypasses_gateway) AS BIGINT) FROM instances i CROSS JOIN sessions s
-                   WHERE i.path >= ?1 AND i.path < ?2 AND i.is_external <> ?3
-                   AND s.instance = i.id AND s.started_at >= ?4 AND s.started_at < ?5 GROUP BY i.path, i.is_external, i.id";
+                   WHERE i.id IN (SELECT id FROM instances WHERE path >= ?1 AND path < ?2 AND is_external <> ?3)
+                   AND s.instance = i.id AND s.started_at >= ?4 AND s.started_at < ?5 GROUP BY i.id";
         let params = [&selection.params()[..], &params![windows.from, windows.until()]].concat();
         self.pool.read(|tx| {
             tx.query(sql, params, |row| {
