@@ -14,6 +14,8 @@ pub enum Refusal {
     OtherContainer(Name),
     OtherAgentType(Name),
     UnknownSession,
+    /// Its id is that of a session in this place, or of another agent type.
+    OtherSession(Name),
     Closed(Status),
     /// The session starts before its owner's data was last deleted.
     BeforeDeletion,

@@ -5,10 +5,11 @@ use std::time::Duration;
 use axum::http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_analysis::governance::{Container, Identity, Refusal};
+use wakeline_analysis::governance::{Container, Identity, IdentityState, Refusal};
 use wakeline_analysis::session::Declarations;
 use wakeline_core::{Declaration, Event, IdentityId, Machine, Name, Origin, SessionId, Source, Status, Time};
 
+use crate::api::ById;
 use crate::failure::Failure;
 use crate::governance::full_path;
 use crate::routes::{KeyCall, Routes};
@@ -32,8 +33,9 @@ struct NewIdentity {
 #[derive(Serialize, JsonSchema)]
 struct RegisteredIdentity {
     id: IdentityId,
-    project: Name,
+    project: Option<Name>,
     agent_type: Name,
+    state: IdentityState,
     registered_at: Option<Time>,
 }
 
@@ -79,6 +81,7 @@ struct DeclaredSession {
 
 pub fn add(routes: &mut Routes) {
     routes.keyed(Method::POST, "/api/v1/agents/identities", "Register an agent on a machine", register);
+    routes.keyed(Method::GET, "/api/v1/agents/identities/{id}", "One of your own identities", show);
     routes.keyed(Method::POST, "/api/v1/agents/sessions", "Open a session", open);
     routes.keyed(Method::PATCH, "/api/v1/agents/sessions/{id}", "Close a session", close);
 }
@@ -94,12 +97,16 @@ fn register(
         Machine::parse(&new.machine_fingerprint).ok_or_else(|| invalid("`machine_fingerprint` is blank."))?,
         console.clock.now(),
     ))??;
-    Ok(RegisteredIdentity {
-        id: identity.id(),
-        project: identity.container.path().clone(),
-        agent_type: identity.agent_type,
-        registered_at: identity.registered_at,
-    })
+    Ok(RegisteredIdentity::of(identity, console.clock.now()))
+}
+
+fn show(
+    KeyCall { console, caller, .. }: &KeyCall<'_>,
+    ById { id }: ById,
+) -> Result<RegisteredIdentity, Failure> {
+    let found = console.store.identity(id.parse().or(Err(Refusal::UnknownIdentity))?)?;
+    let own = found.filter(|found| found.identity.owner == caller.owner).ok_or(Refusal::UnknownIdentity)?;
+    Ok(RegisteredIdentity::of(own.identity, console.clock.now()))
 }
 
 fn open(KeyCall { console, caller, .. }: &KeyCall<'_>, new: NewSession) -> Result<DeclaredSession, Failure> {
@@ -164,6 +171,18 @@ fn invalid(message: impl Into<String>) -> Failure {
     Failure::BadRequest(message.into())
 }
 
+impl RegisteredIdentity {
+    fn of(identity: Identity, now: Time) -> Self {
+        Self {
+            id: identity.id(),
+            project: identity.container.project().cloned(),
+            state: identity.state(now),
+            registered_at: identity.registered_at,
+            agent_type: identity.agent_type,
+        }
+    }
+}
+
 impl DeclaredSession {
     fn of(all: &Declarations) -> Self {
         let said = &all.declared.attribution;
@@ -187,6 +206,10 @@ impl From<Refusal> for Failure {
             RevokedIdentity => Self::Forbidden("This identity has been revoked."),
             OtherContainer(path) => invalid(format!("The identity belongs to {path}, and so must the session's `project`.")),
             OtherAgentType(name) => invalid(format!("The identity's `agent_type` is {name}, and the session's differs.")),
+            OtherSession(path) => Self::Conflict(format!(
+                "You have used this `external_id` for a session of another project, namespace or agent type, in \
+                 {path}. Give each session its own."
+            )),
             BeforeDeletion => invalid("`started_at` is before your earlier data was deleted."),
             Closed(status) => Self::Conflict(format!("The session is closed already, as {}.", <&str>::from(status))),
             TooManyContainers(kind) => {

@@ -15,6 +15,9 @@ const MAX_SELECTIONS: usize = 4000;
 
 pub fn check(request: &mut Request) -> Result<(), ServerError> {
     let refuse = |message: String| Err(ServerError::new(message, None));
+    if request.query.trim().is_empty() {
+        return refuse("The body needs a `query`.".into());
+    }
     if request.query.len() > MAX_BYTES {
         return refuse(format!("The query is longer than {MAX_BYTES} bytes."));
     }

@@ -53,7 +53,15 @@ impl Store {
                 origin.is_coding_agent = true;
             }
             if let Some(opened) = opened(tx, id)? {
-                return Ok(Ok(opened));
+                let said = &opened.declared.attribution;
+                let (place, agent_type) =
+                    (Container::of(said), origin.agent.as_ref().filter(|_| origin.is_coding_agent));
+                let is_same = place == container && said.agent_type() == agent_type;
+                return Ok(if is_same {
+                    Ok(opened)
+                } else {
+                    Err(Refusal::OtherSession(place.path().clone()))
+                });
             }
             unless_refused!(name(tx, origin.owner, &container)?);
             self.declare(tx, id, start)

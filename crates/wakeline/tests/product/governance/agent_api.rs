@@ -50,11 +50,18 @@ fn calls_that_repeat_or_race_change_nothing(company: &Company) {
     accepted(&close(company, KEY, session, "finished"));
     assert_refused(&close(company, KEY, session, "failed"), 409, "closed already, as completed");
     for started_at in [json!("2027-06-30"), Value::Null] {
-        let again = company.open(json!({"external_id": "a", "started_at": started_at}));
+        let again =
+            company.open(json!({"external_id": "a", "agent_type": "claude-code", "started_at": started_at}));
         assert_eq!(
             pick(&again, "id started_at status"),
             json!([session["id"], session["started_at"], "completed"])
         );
+    }
+    for other in [
+        json!({"external_id": "a", "project": "acme/web", "agent_type": "claude-code"}),
+        json!({"external_id": "a", "project": "acme/api"}),
+    ] {
+        assert_refused(&company.send(KEY, "POST", SESSIONS, &other), 409, "used this `external_id`");
     }
     let fields = "started_at ended_at status project agent_type machine sources";
     assert_eq!(pick(&detail(company, session), fields), pick(&closed, fields));
@@ -75,6 +82,9 @@ fn each_refusal_names_its_cause(company: &Company) {
     let (own, now) = (company.register("codex", "laptop"), company.gateway.clock.now());
     let bobs = json!({"project": "acme/api", "agent_type": "codex", "machine_fingerprint": "laptop"});
     let bobs = accepted(&company.send("wl_bob_key", "POST", IDENTITIES, &bobs))["id"].clone();
+    let shown = |id: &str| company.get(KEY, &format!("{IDENTITIES}/{id}"));
+    assert_eq!(pick(&accepted(&shown(&own)), "project state"), json!(["acme/api", "active"]));
+    assert_refused(&shown(bobs.as_str().unwrap()), 404, "no identity");
     let with = |mut fields: Value, changes: Value| {
         fields.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         fields

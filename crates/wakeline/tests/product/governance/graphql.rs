@@ -66,7 +66,8 @@ fn a_query_past_a_limit_is_refused_at_once() {
         (list(5000), "brackets"),
         (list(198), "fullPath"),
         (nested("{ a ", "}", 200), "ecursion"),
-        (" ".repeat(20_000), "longer"),
+        ("#".repeat(20_000), "longer"),
+        (String::new(), "needs a `query`"),
         (
             r#"{ group(fullPath: "acme") { aiGovernanceMetrics { topUsers(limit: 0) { sessionCount } } } }"#
                 .into(),
