@@ -15,6 +15,10 @@ use crate::{Agent, Obstacle, Setup, Survey, Upstream};
 pub(crate) const KEY_HEADER: &str = "x-wakeline-key";
 /// For an agent that insists on an API key, where the server holds the real one.
 pub(crate) const STAND_IN_KEY: &str = "held-by-wakeline";
+pub const OTHER_GATEWAY: &str = "it goes through a Wakeline gateway by settings that `connect` has no record of. \
+    To end that, remove the base URL and the header `x-wakeline-key` from its settings and your shell";
+/// The first line of each script.
+pub(crate) const NOTICE: &str = "// Written by `wakeline connect`, which replaces it. `--undo` removes it.";
 
 #[derive(Clone, Copy)]
 pub struct Connector {
@@ -107,12 +111,9 @@ impl Agent {
         wanted: &Wanted<'_>,
         earlier: &Receipt,
     ) -> Result<Proposal, ConnectError> {
-        // These are the user's own settings, so no project's may sway them.
-        let mut bare = Setup { cwd: setup.home.clone(), ..setup.clone() };
+        let mut bare = earlier.outside(setup);
         bare.assumed
             .extend(earlier.undo()?.into_iter().map(|file| (file.path, file.new.unwrap_or_default())));
-        // A shell that the connected agent started has inherited some.
-        bare.env.retain(|name, value| !earlier.has_set(name, value));
         earlier.renew((self.connector.plan)(&bare, wanted)?)
     }
 
@@ -143,6 +144,10 @@ impl Plan {
     pub fn surveyed(&mut self, survey: Result<Survey, Obstacle>) -> Result<Option<Survey>, Obstacle> {
         match survey {
             Err(unreadable @ Obstacle::Unreadable(_)) => Err(unreadable),
+            Err(Obstacle::AlreadyRecorded) => {
+                self.leave_traffic(&OTHER_GATEWAY);
+                Ok(None)
+            }
             survey => Ok(survey.inspect_err(|obstacle| self.leave_traffic(obstacle)).ok()),
         }
     }

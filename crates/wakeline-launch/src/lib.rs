@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 
 use crate::connect::Connector;
 pub use crate::connect::{
-    ConnectError, Fault, Proposal, Receipt, Relay, Rewrite, Traffic, Wanted, loopback_host,
+    ConnectError, Fault, OTHER_GATEWAY, Proposal, Receipt, Relay, Rewrite, Traffic, Wanted, loopback_host,
 };
 pub use crate::setup::{Env, Setup};
 pub use crate::upstream::{Protocol, SignIn, Upstream};

@@ -63,7 +63,7 @@ fn data_folder(setup: &Setup) -> PathBuf {
 fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
     let database = Value::from(data_folder(setup).join("opencode.db").to_string_lossy());
     let plugin = format!("const DATABASE = {database};\n{}", include_str!("opencode/connected.js"));
-    let mut plan = intercept::connect::plan(wanted, &plugin_file(setup), || survey(setup), &plugin)?;
+    let mut plan = intercept::connect::plan(setup, wanted, &plugin_file(setup), survey, &plugin)?;
     if !config::user_folder(setup).join("node_modules").exists() {
         plan.notes.push(
             "With a plugin, its first start waits for an npm install. Offline, each start does.".into(),

@@ -40,12 +40,7 @@ fn extension_file(setup: &Setup) -> PathBuf {
 }
 
 fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
-    intercept::connect::plan(
-        wanted,
-        &extension_file(setup),
-        || survey(setup),
-        include_str!("pi/connected.js"),
-    )
+    intercept::connect::plan(setup, wanted, &extension_file(setup), survey, include_str!("pi/connected.js"))
 }
 
 fn survey(setup: &Setup) -> Result<Survey, Obstacle> {

@@ -1,5 +1,7 @@
 //! The shape of hooks that Claude Code, Codex and Gemini CLI share: each event has groups of handlers.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::{ConnectError, Wanted};
@@ -18,14 +20,21 @@ pub(crate) fn handler(wanted: &Wanted<'_>, timeout: u32) -> Result<Value, Connec
 
 /// Wakeline's handler for `event`, with the index of its group and its index in that.
 pub(crate) fn find<'a>(settings: &'a Value, event: &str) -> Option<(usize, usize, &'a Value)> {
-    let is_ours = |handler: &Value| {
-        let command = handler["command"].as_str().unwrap_or_default();
-        command.contains("wakeline") && shlex::Shlex::new(command).nth(1).is_some_and(|word| word == "hook")
-    };
     items(&settings["hooks"][event]).enumerate().find_map(|(group, entry)| {
         let (index, handler) = items(&entry["hooks"]).enumerate().find(|(_, handler)| is_ours(handler))?;
         Some((group, index, handler))
     })
+}
+
+/// Other tools have a `hook AGENT` command too, and any path may have Wakeline's name in it.
+fn is_ours(handler: &Value) -> bool {
+    let words = handler["command"].as_str().and_then(shlex::split).unwrap_or_default();
+    let [program, verb, agent, rest @ ..] = &words[..] else { return false };
+    let is_named =
+        Path::new(program).file_name().is_some_and(|name| name.to_string_lossy().starts_with("wakeline"));
+    let has_folder =
+        rest.iter().any(|folder| Path::new(folder).ends_with(Path::new("wakeline/connections").join(agent)));
+    verb == "hook" && (is_named || has_folder)
 }
 
 /// Where Wakeline's handler is, or else where it would be added.

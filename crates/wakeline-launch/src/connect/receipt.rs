@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::document::Document;
 use super::{Change, ConnectError, Fault, Plan, Proposal};
+use crate::Setup;
 
 /// It holds copies of the user's settings, so it is as secret as they are.
 #[derive(Default, Serialize, Deserialize)]
@@ -67,7 +68,15 @@ impl Receipt {
         self.files.keys()
     }
 
-    pub(super) fn has_set(&self, variable: &str, text: &str) -> bool {
+    /// The user's own surroundings: in no project, and without the variables that a shell inherits from the
+    /// connected agent.
+    pub fn outside(&self, setup: &Setup) -> Setup {
+        let mut bare = Setup { cwd: setup.home.clone(), ..setup.clone() };
+        bare.env.retain(|name, value| !self.has_set(name, value));
+        bare
+    }
+
+    fn has_set(&self, variable: &str, text: &str) -> bool {
         self.files.values().flat_map(|file| &file.changes).any(|change| {
             matches!(change, Change::Set { path, value } if path.last().is_some_and(|last| last == variable) && value == text)
         })
@@ -96,6 +105,10 @@ impl Edited {
         let parse = |text: &Option<String>| Document::parse(path, text.as_deref());
         let old = read(path)?;
         let original = self.without(path, &old, self.changes.iter())?;
+        // Settings that came from another machine, or outlived their receipt, already have some of Wakeline's.
+        let present = parse(&original)?;
+        let strays: Vec<_> = changes.iter().filter(|change| change.has_left_its_mark(&present)).collect();
+        let original = Self::default().without(path, &original, strays.into_iter())?;
         let stale: Vec<_> =
             self.changes.iter().filter(|had| changes.iter().all(|c| c.name() != had.name())).collect();
         let new = if changes.is_empty() {

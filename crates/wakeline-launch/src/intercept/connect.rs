@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{CHATGPT, rows, script};
-use crate::connect::{KEY_HEADER, Plan, STAND_IN_KEY};
+use crate::connect::{KEY_HEADER, NOTICE, Plan, STAND_IN_KEY};
 use crate::setup::has_wakeline_key;
 use crate::{ConnectError, Obstacle, Protocol, Setup, SignIn, Survey, Traffic, Upstream, Wanted};
 
@@ -16,9 +16,10 @@ pub(crate) fn relays(setup: &Setup, file: &Path) -> bool {
 
 /// `plugin` has `report`, `intercept`, `ROUTES`, `HEADERS` and `STAND_IN_KEYS` in scope.
 pub(crate) fn plan(
+    setup: &Setup,
     wanted: &Wanted<'_>,
     file: &Path,
-    survey: impl FnOnce() -> Result<Survey, Obstacle>,
+    survey: fn(&Setup) -> Result<Survey, Obstacle>,
     plugin: &str,
 ) -> Result<Plan, ConnectError> {
     let mut plan = Plan::default();
@@ -30,7 +31,10 @@ pub(crate) fn plan(
             return Err(ConnectError::Refused(reason.into()));
         }
         Traffic::Gateway { key, relay, .. } => {
-            let survey = plan.surveyed(survey())?;
+            // Whatever script is there now is about to be replaced.
+            let mut bare = setup.clone();
+            bare.assumed.insert(file.into(), String::new());
+            let survey = plan.surveyed(survey(&bare))?;
             let (upstreams, mut direct) =
                 survey.map(|found| (found.upstreams, found.unrelayed)).unwrap_or_default();
             let mut relayed = Vec::new();
@@ -62,8 +66,7 @@ pub(crate) fn plan(
         json!(wanted.hook),
         include_str!("report.js")
     );
-    let notice = "// Written by `wakeline connect`, which replaces it. `--undo` removes it.";
-    plan.set(file, &[], format!("{notice}\n{}", script(&Value::from(routes), &constants)));
+    plan.set(file, &[], format!("{NOTICE}\n{}", script(&Value::from(routes), &constants)));
     Ok(plan)
 }
 

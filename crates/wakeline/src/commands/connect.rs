@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use wakeline_gateway::BaseUrl;
-use wakeline_launch::{AGENTS, Agent, Proposal, Receipt, Rewrite, Setup, Traffic, Wanted};
+use wakeline_launch::{
+    AGENTS, Agent, OTHER_GATEWAY, Obstacle, Proposal, Receipt, Rewrite, Setup, Traffic, Wanted,
+};
 
 use crate::config::Config;
 use crate::connection::delivery::{self, Recipient};
@@ -177,7 +179,8 @@ fn propose(
 
 fn undo(agent: &Agent, folder: &Path, earlier: Option<Connection>) -> Result<()> {
     let Some(earlier) = earlier else {
-        return Ok(writeln!(io::stdout(), "{} is not connected.", agent.title)?);
+        writeln!(io::stdout(), "{} is not connected.", agent.title)?;
+        return mention_other_gateway(agent, &Receipt::default());
     };
     let rewrites = earlier.receipt.undo()?;
     prepare(&rewrites, None)?.into_iter().try_for_each(Replacement::apply)?;
@@ -189,7 +192,16 @@ fn undo(agent: &Agent, folder: &Path, earlier: Option<Connection>) -> Result<()>
     if let Some(server) = earlier.target.server() {
         writeln!(out, "Its key works until you revoke it at {}/admin/account.", server.url)?;
     }
-    Ok(io::stdout().write_all(&out)?)
+    io::stdout().write_all(&out)?;
+    mention_other_gateway(agent, &earlier.receipt)
+}
+
+/// The base URL that came before is not known, and a guess could send a credential to the wrong host.
+fn mention_other_gateway(agent: &Agent, undone: &Receipt) -> Result<()> {
+    if (agent.survey)(&undone.outside(&super::run::setup(&[])?)).err() == Some(Obstacle::AlreadyRecorded) {
+        writeln!(io::stdout(), "But {OTHER_GATEWAY}.")?;
+    }
+    Ok(())
 }
 
 /// Events go only where they were meant to.

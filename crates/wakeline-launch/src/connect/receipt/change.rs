@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::connect::document::Document;
-use crate::connect::{Change, hooks};
+use crate::connect::{Change, NOTICE, hooks};
 use crate::json::items;
 use crate::setup::has_wakeline_key;
 
@@ -32,6 +32,12 @@ impl Change {
             (Self::Set { value, .. }, Some(now)) => now == value,
             (Self::Hook { handler, .. }, Some(now)) => *now == handler["command"],
         }
+    }
+
+    /// Whether what stands in its place can only be Wakeline's.
+    pub(super) fn has_left_its_mark(&self, document: &Document) -> bool {
+        let text = self.value_in(document).and_then(Value::as_str);
+        text.is_some_and(|text| matches!(self, Self::Hook { .. }) || text.starts_with(NOTICE))
     }
 
     pub(super) fn make(&self, document: &mut Document) -> Result<(), String> {

@@ -96,6 +96,36 @@ fn undo_keeps_later_edits_and_leaves_no_key_among_them() {
 }
 
 #[test]
+fn another_tools_hook_stays_whatever_its_path() {
+    let home = Home::new();
+    let own = json!({"hooks": [{"type": "command", "command": "/src/wakeline/bin/notify hook claude"}]});
+    home.write(CLAUDE, json!({"hooks": {"Stop": [own]}}).to_string());
+    connect(&home, &["claude"]);
+    assert_eq!(settings(&home, CLAUDE)["hooks"]["Stop"][0], own);
+    edit(&home, CLAUDE, |settings| settings["model"] = "opus".into());
+    connect(&home, &["claude", "--undo"]);
+    assert_eq!(settings(&home, CLAUDE), json!({"model": "opus", "hooks": {"Stop": [own]}}));
+}
+
+#[test]
+fn settings_that_outlive_their_connection_are_taken_over_or_named() {
+    const SCRIPT: &str = ".pi/agent/extensions/wakeline.js";
+    let (gateway, home) = (Gateway::with(VENDORS), Home::new());
+    let connect_both = || ["pi", "claude"].map(|agent| connect(&home, &[agent, "--server", &gateway.url()]));
+    connect_both();
+    let script = text(&home, SCRIPT);
+    fs::remove_dir_all(home.path(".local/share/wakeline/connections")).unwrap();
+
+    assert!(connect_both()[1].contains("has no record of"));
+    assert!(script.contains(KEY) && text(&home, SCRIPT) == script);
+    assert!(!connect(&home, &["pi", "--undo"]).contains("has no record of") && !home.path(SCRIPT).exists());
+    for _ in 0..2 {
+        assert!(connect(&home, &["claude", "--undo"]).contains("remove the base URL"));
+    }
+    assert_eq!(settings(&home, CLAUDE).get("hooks"), None);
+}
+
+#[test]
 fn undo_moves_none_of_the_hooks_that_codex_trusts_by_their_place() {
     let (gateway, home) = (Gateway::with(VENDORS), Home::new());
     home.write(CODEX, "model_provider = \"openai\" # mine\n");
