@@ -21,6 +21,7 @@ pub fn new_key(url: &BaseUrl) -> Result<String> {
 
     let link = format!("{url}{}", request.link());
     writeln!(io::stderr(), "To sign in, open\n  {link}\nand enter the code {}", request.code())?;
+    writeln!(io::stderr(), "A script can give a key instead, in WAKELINE_KEY or with --key-stdin.")?;
     if has_screen() {
         _ = webbrowser::open(&link);
     }

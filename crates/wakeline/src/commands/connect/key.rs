@@ -3,11 +3,12 @@
 use std::io::{self, BufRead, Read};
 
 use anyhow::{Context, Result, ensure};
+use wakeline_core::Credential;
 use wakeline_gateway::BaseUrl;
 use wakeline_launch::AGENTS;
 
 use crate::connection::{Connection, Server};
-use crate::remote;
+use crate::remote::{self, Remote};
 
 const VARIABLE: &str = "WAKELINE_KEY";
 const MAX_BYTES: u64 = 4096;
@@ -27,6 +28,12 @@ pub fn known(url: &BaseUrl, is_on_stdin: bool, preferred: Option<&Server>) -> Re
         let is_plain =
             !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+/=~".contains(c));
         ensure!(is_plain, "the key must be one line of letters, digits and any of - _ . + / = ~");
+        ensure!(
+            is_accepted(url, key)?,
+            "{url} does not accept the key {}. It must be a gateway key, and not an admin token. Give none to sign in \
+             through a browser",
+            if is_on_stdin { "on standard input".into() } else { format!("in {VARIABLE}") }
+        );
         return Ok(Some(key.into()));
     }
 
@@ -34,10 +41,16 @@ pub fn known(url: &BaseUrl, is_on_stdin: bool, preferred: Option<&Server>) -> Re
     let saved =
         preferred.cloned().into_iter().chain(others.filter_map(|other| other.target.server().cloned()));
     for server in saved.filter(|server| server.url == url.to_string()) {
-        match remote::briefly(server.remote()?.me()) {
-            Err(error) if remote::status_of(&error) == Some(http::StatusCode::UNAUTHORIZED) => {}
-            answer => return answer.map(|_| Some(server.key)),
+        if is_accepted(url, &server.key)? {
+            return Ok(Some(server.key));
         }
     }
     Ok(None)
+}
+
+fn is_accepted(url: &BaseUrl, key: &str) -> Result<bool> {
+    match remote::briefly(Remote::new(url.clone(), Credential::new(key))?.me()) {
+        Err(error) if remote::status_of(&error) == Some(http::StatusCode::UNAUTHORIZED) => Ok(false),
+        answer => answer.map(|_| true),
+    }
 }

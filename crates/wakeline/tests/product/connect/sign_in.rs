@@ -68,7 +68,9 @@ fn a_key_on_standard_input_is_checked_and_then_serves_the_next_agent() {
     let given = |key: &str| {
         with_input(&mut home.command(&["connect", "claude", "--server", &url, "--key-stdin"]), key.as_bytes())
     };
-    for (key, problem) in [("wl_wrong", "401"), ("", "one line"), ("a\"b", "one line")] {
+    for (key, problem) in
+        [("wl_wrong", "does not accept the key on standard input"), ("", "one line"), ("a\"b", "one line")]
+    {
         assert!(given(key).stderr.contains(problem) && !home.path(CLAUDE).exists());
     }
     assert!(given("\u{feff}wl_bob_key\r\n").stdout.contains("as bob@example.com"));
