@@ -28,7 +28,7 @@ pub fn project(folder: &Path, roots: Option<&[Name]>) -> Option<Name> {
 pub fn project_of_remote(remote: &str, roots: Option<&[Name]>) -> Option<Name> {
     let remote = remote.trim();
     let (host, path) = match remote.split_once("://") {
-        Some(("file", _)) => return None,
+        Some((scheme, rest)) if scheme.ends_with("file") || rest.starts_with('/') => return None,
         Some((_, rest)) => rest.split_once('/')?,
         // As git has it, `host:path` has no slash before the colon. One letter is a Windows drive.
         None => remote.split_once(':').filter(|(host, path)| host.len() > 1 && !path.starts_with('/'))?,
@@ -101,6 +101,8 @@ mod tests {
             "../calc",
             "./a:b/calc",
             "file:///home/ada/calc",
+            "gcrypt::file://localhost/home/ada/calc",
+            "gcrypt::rsync:///home/ada/calc",
             "C:/Users/ada/calc",
             "ada@host:/home/ada/calc",
             "ada@host:~/calc",

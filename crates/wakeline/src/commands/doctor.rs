@@ -4,7 +4,7 @@ use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::Result;
 use http::StatusCode;
-use wakeline_core::Machine;
+use wakeline_core::{Machine, Name};
 use wakeline_launch::{AGENTS, Agent, Fault, Setup};
 
 use crate::connection::delivery::{self, Recipient};
@@ -104,11 +104,10 @@ fn examine(agent: &Agent, setup: &Setup, folder: &Path, connection: &Connection)
             "Remove that cause, and run `wakeline doctor` again.",
         )),
     });
-    lines.push(project(&setup.cwd, &recipient));
-    lines.push(match workplace::machine(&recipient.key).as_deref().and_then(Machine::parse) {
-        Some(machine) => Line::Fine(format!("this machine is {machine}")),
-        None => Line::Fault(Fault::new("this machine has no id", "Let Wakeline write to its data folder.")),
-    });
+    let found = workplace::project(&setup.cwd, None);
+    let reported =
+        found.as_ref().filter(|found| workplace::is_under(found, recipient.project_roots.as_deref()));
+    lines.extend([project(found.as_ref(), reported.is_some()), machine(agent, reported, &recipient)]);
     lines
 }
 
@@ -147,17 +146,29 @@ fn unreachable(target: &Target, error: &anyhow::Error) -> Fault {
     }
 }
 
-fn project(folder: &Path, recipient: &Recipient) -> Line {
-    match workplace::project(folder, None) {
+fn machine(agent: &Agent, project: Option<&Name>, recipient: &Recipient) -> Line {
+    let Some(machine) = workplace::machine(&recipient.key).as_deref().and_then(Machine::parse) else {
+        return Line::Fault(Fault::new("this machine has no id", "Let Wakeline write to its data folder."));
+    };
+    match recipient.has_revoked(agent, project, machine) {
+        Ok(false) => Line::Fine(format!("this machine is {machine}")),
+        Ok(true) => Line::Fault(Fault::new(
+            format!("its identity on this machine, {machine}, is revoked here, so its hooks are ignored"),
+            "Ask a platform admin to delete that identity on the Machines page.",
+        )),
+        Err(error) => Line::Fault(Fault::new(format!("{error:#}"), "Run `wakeline doctor` again.")),
+    }
+}
+
+fn project(found: Option<&Name>, is_reported: bool) -> Line {
+    match found {
         None if workplace::on_path("git").is_empty() => {
             Line::Fault(Fault::new("git is not on the PATH, so no session has a project", "Install git."))
         }
         None => {
             Line::Note("this folder has no git remote on a server, so its sessions have no project".into())
         }
-        Some(project) if workplace::is_under(&project, recipient.project_roots.as_deref()) => {
-            Line::Fine(format!("this folder's project is {project}"))
-        }
+        Some(project) if is_reported => Line::Fine(format!("this folder's project is {project}")),
         Some(project) => {
             Line::Note(format!("{project} is under none of the teams' groups, so its name stays private"))
         }

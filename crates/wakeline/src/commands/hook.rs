@@ -55,7 +55,7 @@ pub fn intercept() -> bool {
         [_, agent, rest @ ..] => {
             run(Args { agent: agent.to_string_lossy().into(), folder: rest.first().map(PathBuf::from) });
         }
-        _ => {}
+        _ => drop(run(Args { agent: String::new(), folder: None })),
     }
     is_hook
 }
@@ -103,9 +103,7 @@ fn enqueue(args: Args, input: impl Read) -> Result<()> {
     let began_in =
         std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| agent.name == "claude").map(PathBuf::from);
     Queue::of(&folder).add(&Waiting {
-        session: Name::token(&payload.session_id)
-            .filter(|id| !id.starts_with('.'))
-            .context("no session id")?,
+        session: Name::token(&payload.session_id).context("no session id")?,
         event,
         at,
         place: began_in
@@ -115,7 +113,7 @@ fn enqueue(args: Args, input: impl Read) -> Result<()> {
         transcript: payload
             .agent_transcript_path
             .or(payload.transcript_path)
-            .filter(|path| ends_turn && path.is_absolute()),
+            .filter(|path| ends_turn && path.is_absolute() && is_local()),
     })?;
     let mut delivery = Command::new(std::env::current_exe()?);
     delivery.args(["hook", DELIVER, agent.name]).arg(std::path::absolute(folder)?);

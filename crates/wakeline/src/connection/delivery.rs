@@ -8,9 +8,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use http::Method;
+use http::{Method, StatusCode};
+use serde_json::Value;
 use wakeline_console::{HookBatch, HookEvent, HookReceipt};
-use wakeline_core::{Caller, Clock, Credential, Name, OwnerKey};
+use wakeline_core::{Caller, Clock, Credential, IdentityId, Machine, Name, OwnerId, OwnerKey};
 use wakeline_launch::Agent;
 
 use super::Target;
@@ -26,6 +27,7 @@ const TRANSCRIPT_DELAY: Duration = Duration::from_millis(300);
 /// A target that has been reached, and what may be reported to it.
 pub struct Recipient {
     pub owner: Name,
+    owner_id: OwnerId,
     pub key: OwnerKey,
     pub project_roots: Option<Vec<Name>>,
     sink: Sink,
@@ -45,6 +47,7 @@ impl Recipient {
                 let key = OwnerKey::from_credential(&Credential::new(me.fingerprint_key));
                 Ok(Self {
                     owner: me.name.unwrap_or_default(),
+                    owner_id: me.owner,
                     key: key.with_context(|| format!("{} is not a Wakeline server", server.url))?,
                     project_roots: me.project_roots,
                     sink: Sink::Server(remote),
@@ -57,10 +60,29 @@ impl Recipient {
                 let caller = deployment.config.caller(&people, user, &deployment.secret()?);
                 Ok(Self {
                     owner: user.name.clone(),
+                    owner_id: user.id,
                     key: caller.key.clone(),
                     project_roots: workplace::project_roots(&deployment.config, &people),
                     sink: Sink::Local(deployment, caller),
                 })
+            }
+        }
+    }
+
+    /// Whether it ignores what this agent's hooks say on this machine, in this project.
+    pub fn has_revoked(&self, agent: &Agent, project: Option<&Name>, machine: Machine) -> Result<bool> {
+        let id = IdentityId::of(self.owner_id, project, &agent.harness.into(), machine);
+        match &self.sink {
+            Sink::Server(remote) => match remote::briefly(remote.ask::<Value>(
+                Method::GET,
+                &format!("identities/{id}"),
+                Vec::new(),
+            )) {
+                Err(error) if remote::status_of(&error) == Some(StatusCode::NOT_FOUND) => Ok(false),
+                identity => Ok(identity?["state"] == "revoked"),
+            },
+            Sink::Local(deployment, _) => {
+                Ok(deployment.store.identity(id)?.is_some_and(|found| found.identity.revoked_at.is_some()))
             }
         }
     }
@@ -114,11 +136,7 @@ pub fn deliver(agent: &Agent, queue: &Queue, target: &Target) -> Result<()> {
 /// With no gateway, requests are known only from transcripts. Importing is incremental, so one that fails is made
 /// up for at the end of the next turn.
 fn import(config: &Path, events: &[(PathBuf, Waiting)]) -> Result<()> {
-    let files =
-        events.iter().filter_map(|(_, waiting)| Some((waiting.transcript.as_ref()?, &waiting.session)));
-    // Sub-agents' transcripts are in a folder that is named after the session.
-    let paths: BTreeSet<_> =
-        files.flat_map(|(file, session)| [file.clone(), file.with_file_name(&**session)]).collect();
+    let paths: BTreeSet<_> = events.iter().flat_map(|(_, waiting)| &waiting.transcript).collect();
     if paths.is_empty() {
         return Ok(());
     }

@@ -21,7 +21,7 @@ pub struct Waiting {
     pub event: Event,
     pub at: Time,
     pub place: Place,
-    /// Only for an event after which it is worth reading.
+    /// Only with no server, and for an event after which it is worth reading.
     pub transcript: Option<PathBuf>,
 }
 

@@ -57,6 +57,26 @@ fn connecting_again_mends_what_the_doctor_says_it_does() {
 }
 
 #[test]
+fn it_finds_that_the_machine_is_revoked() {
+    let (gateway, home) = (Gateway::with(VENDORS), Home::new());
+    connect(&home, &["claude", "--server", &gateway.url()]);
+    clone(&home, "work", "https://git.example.com/acme/calc.git");
+    fire(&home, hook_input(&home, "SessionStart", "s1", "work"));
+    let doctor = || Output::of(home.command(&["doctor"]).current_dir(home.path("work")).spawn().unwrap());
+    assert_eq!((doctor().code, gateway.sessions().len()), (0, 1));
+
+    let admin = |method, path: &str| {
+        let call = gateway.anonymous(method, &format!("/api/v1/admin/identities{path}"));
+        call.header("authorization", &format!("Bearer {ADMIN_TOKEN}")).send().json()
+    };
+    let id = admin("GET", "")["items"][0]["id"].as_str().unwrap().to_owned();
+    admin("POST", &format!("/{id}/revoke"));
+    assert!(doctor().stdout.contains("FAULT  its identity on this machine"));
+    admin("DELETE", &format!("/{id}"));
+    assert_eq!(doctor().code, 0);
+}
+
+#[test]
 fn it_finds_what_a_folder_does_to_a_sound_setup() {
     let (gateway, home) = (Gateway::with(VENDORS), Home::new());
     assert!(home.run(&["doctor"]).code == 1);

@@ -91,8 +91,14 @@ fn events_wait_for_a_server_that_hangs_and_outlive_their_folder() {
     let (gateway, hanging) = (Gateway::with(VENDORS), TcpListener::bind("127.0.0.1:0").unwrap());
     let home = connected(&gateway);
     point_at(&home, &format!("http://{}", hanging.local_addr().unwrap()));
-    fire(&home, hook_input(&home, "SessionStart", "s1", "work"));
+    let mut input = hook_input(&home, "Stop", "s1", "work");
+    input["transcript_path"] = "/work/s1.jsonl".into();
+    fire(&home, input);
     let held = hanging.accept().unwrap();
+    let waiting =
+        fs::read_dir(home.path(QUEUE)).unwrap().flat_map(|file| fs::read_to_string(file.unwrap().path()));
+    let waiting = String::from_iter(waiting);
+    assert!(waiting.contains("acme/platform/calc") && !waiting.contains("/work"), "{waiting}");
     fs::remove_dir_all(home.path("work")).unwrap();
     fire(&home, hook_input(&home, "SessionEnd", "s1", "work"));
     drop((held, hanging));
