@@ -85,7 +85,19 @@ def test_codex_keeps_its_own_provider_and_its_own_hooks(home, wakeline, provider
     assert (home.path / ".codex/config.toml").read_text() == settings
 
 
-@pytest.mark.parametrize("kind", [ClaudeCode, Codex])
+def test_with_no_server_its_hooks_import_its_transcript(agent, wakeline, provider, proxy):
+    task = Task(with_key(agent), provider)
+    connect(wakeline, agent.program)
+
+    task.assert_answered(agent.home.run(agent.headless(PROMPT)))
+
+    session = ended_session(wakeline)
+    assert set(session["sources"]) == {"transcript", "hook"}
+    assert [session["external_session_id"]] == agent.session_ids()
+    assert session["request_count"] == len(provider.script)
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex, GeminiCli])
 def test_with_no_server_run_and_the_hooks_agree(kind, home, wakeline, provider, upstream):
     agent = with_key(kind(home), upstream.url)
     wakeline.run(agent.headless(PROMPT)).check_returncode()
