@@ -152,21 +152,21 @@ impl Report {
 
     /// Keeps what `earlier` reports, the oldest first, knew from request logs that have since expired. So a
     /// successor is never emptier.
-    pub fn inherit(&mut self, earlier: Vec<Self>, metrics: &Metrics) {
+    pub fn inherit(&mut self, earlier: Vec<Self>) {
         let own = self.logged_requests;
         earlier
             .into_iter()
             .filter(|earlier| earlier.logged_requests > own)
-            .for_each(|earlier| self.take_activity(earlier, metrics));
+            .for_each(|earlier| self.take_activity(earlier));
     }
 
-    fn take_activity(&mut self, mut earlier: Self, metrics: &Metrics) {
+    fn take_activity(&mut self, mut earlier: Self) {
         fn keep<T>(section: &mut Section<T>, earlier: Section<T>) {
             if !matches!(section, Section::Disabled) && matches!(earlier, Section::Measured(_)) {
                 *section = earlier;
             }
         }
-        self.take_findings(&mut earlier, metrics);
+        self.take_findings(&mut earlier);
         let (sections, before) = (&mut self.sections, earlier.sections);
         keep(&mut sections.tools, before.tools);
         keep(&mut sections.skills, before.skills);
@@ -188,15 +188,15 @@ impl Report {
 
     /// Findings share out one bill, so the earlier ones come as a set. Of its own, this report keeps the kinds that
     /// were switched off then, as far as the session's cost has room for them.
-    fn take_findings(&mut self, earlier: &mut Self, metrics: &Metrics) {
+    fn take_findings(&mut self, earlier: &mut Self) {
         let own = std::mem::replace(&mut self.findings, std::mem::take(&mut earlier.findings));
-        self.findings.retain(|finding| metrics.allow(finding.kind));
+        self.findings.retain(|finding| self.sections.switches().allow(finding.kind));
         let [before, now] = [earlier.cost.usd, self.cost.usd].map(Option::unwrap_or_default);
         if now < before {
             self.findings.iter_mut().for_each(|finding| finding.reprice(before, now));
         }
         let mut room = now - self.findings.iter().filter_map(|finding| finding.cost_usd).sum();
-        for finding in own.into_iter().filter(|finding| !earlier.sections.allow(finding.kind)) {
+        for finding in own.into_iter().filter(|finding| !earlier.sections.switches().allow(finding.kind)) {
             let cost = finding.cost_usd.unwrap_or(Money::ZERO);
             if cost <= room {
                 room = room - cost;
@@ -204,6 +204,25 @@ impl Report {
             }
         }
         findings::rank(&mut self.findings);
+    }
+}
+
+impl Sections {
+    /// As they were when it was made.
+    fn switches(&self) -> Metrics {
+        fn is_on<T>(section: &Section<T>) -> bool {
+            !matches!(section, Section::Disabled)
+        }
+        Metrics {
+            tokens: is_on(&self.tokens),
+            cache: is_on(&self.cache),
+            context: is_on(&self.context),
+            tools: is_on(&self.tools),
+            skills: is_on(&self.skills),
+            reliability: is_on(&self.reliability),
+            outcomes: is_on(&self.outcomes),
+            finish_reasons: is_on(&self.finish_reasons),
+        }
     }
 }
 

@@ -117,6 +117,14 @@ pub enum Direction {
 }
 
 impl Sum {
+    /// Never a change whose `offset`, its cost in other sessions, would have outweighed what it saved in these.
+    pub fn advice(&self, cause: Cause, server: Option<&Name>, offset: Option<Money>) -> String {
+        match offset.filter(|offset| *offset > Money::ZERO && Some(*offset) >= self.saving.or(self.cost())) {
+            Some(offset) => wording::keep_lifetime(cause, offset),
+            None => remedy(cause, server),
+        }
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.count += other.count;
         self.estimated += other.estimated;
@@ -186,13 +194,9 @@ impl Item {
         Self { key, whole: Portion::over(&daily), daily, offset }
     }
 
-    /// What to do about `cause`, which all its findings have. It is never a change that would have cost more than it saved.
+    /// What to do about `cause`, which all its findings have.
     pub fn advice(&self, cause: Cause, server: Option<&Name>) -> String {
-        let gain = self.whole.found.saving.or(self.whole.found.cost());
-        match self.offset.filter(|offset| *offset > Money::ZERO && Some(*offset) >= gain) {
-            Some(offset) => wording::keep_lifetime(cause, offset),
-            None => remedy(cause, server),
-        }
+        self.whole.found.advice(cause, server, self.offset)
     }
 
     pub fn trend(&self) -> Trend {

@@ -106,7 +106,7 @@ pub fn draft(
         let setting =
             Setting { policy, peers: peers.of(&entrant), is_open: stored.state == SessionState::Open, now };
         let mut report = Report::of(facts, trace, &setting);
-        report.inherit(earlier.remove(&stored.session.id).unwrap_or_default(), &policy.metrics);
+        report.inherit(earlier.remove(&stored.session.id).unwrap_or_default());
         Draft { tally: Tally::of(&stored.session, &report), report, watermark: stored.watermark, entrant }
     });
     Ok(drafts.collect())

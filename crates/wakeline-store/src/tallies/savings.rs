@@ -85,13 +85,11 @@ impl Store {
         })
     }
 
-    /// The findings of each of an owner's finalized sessions. The daily sums know no owner.
-    pub fn found_for(&self, owner: OwnerId) -> Result<Vec<(Cause, Option<Name>, Sum)>> {
+    /// One for each of an owner's finalized sessions. The daily sums know no owner.
+    pub fn tallies_of(&self, owner: OwnerId) -> Result<Vec<Tally>> {
         let sql = "SELECT t.facts FROM sessions s JOIN tallies t ON t.session_id = s.id
                    WHERE s.owner_id = ?1 AND s.state = 'finalized'";
-        let each =
-            self.pool.read(|tx| tx.query(sql, params![owner], |row| Ok(row.facts::<Tally>(0)?.found)))?;
-        Ok(each.into_iter().flatten().collect())
+        self.pool.read(|tx| tx.query(sql, params![owner], |row| row.facts(0)))
     }
 
     /// The dearest first, up to [`MAX_COUNTED`].

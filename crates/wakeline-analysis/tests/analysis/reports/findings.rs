@@ -169,7 +169,7 @@ fn findings_obey_the_switches_and_outlive_the_logs_within_a_lower_price() {
     let earlier = report_of((turns.clone(), blocks));
     let mut successor = report(turns);
     (successor.logged_requests, successor.cost.usd) = (0, "0.0375".parse().ok());
-    successor.inherit(vec![earlier], &Policy::default().metrics);
+    successor.inherit(vec![earlier]);
     assert_eq!(found(&successor), ["never_called 0.02025", "unexplained 0.01725"]);
 }
 

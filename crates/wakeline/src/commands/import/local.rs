@@ -1,7 +1,7 @@
 //! Imports into the configured database.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use wakeline_analysis::savings::Sum;
 use wakeline_analysis::tally::Tally as SessionTally;
-use wakeline_core::{Clock, OwnerId, Time};
+use wakeline_core::{Clock, Money, OwnerId, Time};
 use wakeline_import::{Admission, Entry, Skip, Tally};
 use wakeline_store::{Dimension, Paging, Scope, SessionFilter, SessionState, SpendFilter};
 
@@ -62,19 +62,24 @@ impl Target for Local {
         if since.is_none() {
             return Ok(Totals { by_agent, ..Totals::default() });
         }
-        let mut found = store.found_for(self.owner)?;
+        let mut tallies = store.tallies_of(self.owner)?;
         let filter = SessionFilter { scope, state: Some(SessionState::Open), ..SessionFilter::default() };
         for open in store.sessions(&filter, Paging { page: 1, page_size: MAX_OPEN_SESSIONS })?.items {
             for report in store.reports(std::slice::from_ref(&open), policy.as_ref(), clock.now())? {
-                found.extend(SessionTally::of(&open.session, &report).found);
+                tallies.push(SessionTally::of(&open.session, &report));
             }
         }
-        Ok(Totals { by_agent, is_uploaded: false, findings: summed(found) })
+        let mut offsets = HashMap::<_, Money>::new();
+        for (cause, extra) in tallies.iter().flat_map(|tally| &tally.offsets) {
+            offsets.entry(*cause).and_modify(|sum| *sum = *sum + *extra).or_insert(*extra);
+        }
+        let findings = summed(tallies.into_iter().flat_map(|tally| tally.found));
+        Ok(Totals { by_agent, is_uploaded: false, findings, offsets })
     }
 }
 
 /// One for each cause and tool server, as on the Savings page.
-fn summed(found: Vec<Found>) -> Vec<Found> {
+fn summed(found: impl Iterator<Item = Found>) -> Vec<Found> {
     let mut sums = BTreeMap::new();
     for (cause, server, sum) in found {
         sums.entry((cause as u8, server.clone())).or_insert((cause, server, Sum::default())).2.add(&sum);

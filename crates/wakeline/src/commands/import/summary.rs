@@ -1,10 +1,11 @@
 //! What an import says when it ends.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
 use wakeline_analysis::findings::Cause;
-use wakeline_analysis::savings::{Sum, remedy};
+use wakeline_analysis::savings::Sum;
 use wakeline_console::words;
 use wakeline_core::{Clock, Money, Name};
 use wakeline_import::{Skip, Tally};
@@ -33,6 +34,8 @@ pub struct Totals {
     pub is_uploaded: bool,
     /// Of all the owner's sessions, the dearest first.
     pub findings: Vec<Found>,
+    /// What the other cache lifetime would have cost in the sessions that it does not suit.
+    pub offsets: HashMap<Cause, Money>,
 }
 
 impl Summary {
@@ -148,9 +151,13 @@ impl Summary {
             let (cost, sessions) = (sum.spend.describe(sum.requests), words::counted(sum.count, "session"));
             let basis = if sum.estimated > 0 { "estimated" } else { "measured" };
             writeln!(out, "  {}: {cost} ({basis}), in {sessions}", cause.title())?;
-            writeln!(out, "    {}.", remedy(*cause, server.as_ref()))?;
+            writeln!(out, "    {}.", self.advice(*cause, server.as_ref(), sum))?;
         }
         Ok(())
+    }
+
+    fn advice(&self, cause: Cause, server: Option<&Name>, sum: &Sum) -> String {
+        sum.advice(cause, server, self.totals.offsets.get(&cause).copied())
     }
 
     fn total(&self) -> SpendRow {
@@ -169,7 +176,7 @@ impl Summary {
         let finding = |(cause, server, sum): &Found| {
             json!({
                 "kind": cause.kind(), "cause": cause, "server": server, "cost_usd": sum.cost(), "sessions": sum.count,
-                "requests": sum.requests, "is_estimate": sum.estimated > 0, "advice": remedy(*cause, server.as_ref()),
+                "requests": sum.requests, "is_estimate": sum.estimated > 0, "advice": self.advice(*cause, server.as_ref(), sum),
             })
         };
         json!({
