@@ -203,6 +203,34 @@ CREATE TABLE spend (
     day BIGINT NOT NULL,
     owner_id BYTEA NOT NULL,
     team TEXT,
+    agent TEXT,
+    agent_version TEXT,
+    provider TEXT NOT NULL,
+    model TEXT,
+    billing TEXT NOT NULL,
+    requests BIGINT NOT NULL,
+    priced BIGINT NOT NULL,
+    awaiting_price BIGINT NOT NULL,
+    with_cost BIGINT NOT NULL,
+    cost_nano BIGINT NOT NULL,
+    cost_atto BIGINT NOT NULL,
+    with_input BIGINT NOT NULL,
+    input BIGINT NOT NULL,
+    with_output BIGINT NOT NULL,
+    output BIGINT NOT NULL,
+    with_cache_read BIGINT NOT NULL,
+    cache_read BIGINT NOT NULL,
+    with_cache_write BIGINT NOT NULL,
+    cache_write BIGINT NOT NULL
+) /*narrow*/;
+CREATE INDEX spend_awaiting_price ON spend (id) WHERE awaiting_price > 0;
+
+-- The same, also by project and tags. A tag can differ for every session, so this table can be far larger.
+CREATE TABLE spend_details (
+    id BYTEA PRIMARY KEY,
+    day BIGINT NOT NULL,
+    owner_id BYTEA NOT NULL,
+    team TEXT,
     project TEXT,
     agent TEXT,
     agent_version TEXT,
@@ -225,7 +253,6 @@ CREATE TABLE spend (
     with_cache_write BIGINT NOT NULL,
     cache_write BIGINT NOT NULL
 ) /*narrow*/;
-CREATE INDEX spend_awaiting_price ON spend (id) WHERE awaiting_price > 0;
 
 -- What is payable for each UTC day and month, by owner and team, kept in the same transaction as `requests`.
 CREATE TABLE budget_uses (

@@ -78,6 +78,9 @@ const OLD_REQUESTS: Sweep = Sweep {
 };
 const DELETE_SPEND: [&str; 1] = ["DELETE FROM spend WHERE id = ?1"];
 const OLD_SPEND: Sweep = Sweep { find: "SELECT id FROM spend WHERE id < ?1 LIMIT 2000", then: &DELETE_SPEND };
+const DELETE_DETAIL: [&str; 1] = ["DELETE FROM spend_details WHERE id = ?1"];
+const OLD_DETAILS: Sweep =
+    Sweep { find: "SELECT id FROM spend_details WHERE id < ?1 LIMIT 2000", then: &DELETE_DETAIL };
 const DELETE_QUARTER: [&str; 1] = ["DELETE FROM spend_quarters WHERE id = ?1"];
 const OLD_QUARTERS: Sweep =
     Sweep { find: "SELECT id FROM spend_quarters WHERE id < ?1 LIMIT 2000", then: &DELETE_QUARTER };
@@ -120,7 +123,7 @@ const OLD_USES: Sweep =
 const OLD_ALERTS: Sweep =
     Sweep { find: "SELECT id FROM alerts WHERE raised_at < ?1 LIMIT 2000", then: &DELETE_ALERT };
 
-const OF_OWNER: [Sweep; 13] = [
+const OF_OWNER: [Sweep; 14] = [
     Sweep { find: "SELECT id FROM budget_uses WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_USE },
     Sweep { find: "SELECT id FROM alerts WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_ALERT },
     Sweep { find: "SELECT id FROM declarations WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_DECLARATION },
@@ -130,6 +133,7 @@ const OF_OWNER: [Sweep; 13] = [
     },
     Sweep { find: "SELECT id FROM request_counts WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_COUNT },
     Sweep { find: "SELECT id FROM spend WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_SPEND },
+    Sweep { find: "SELECT id FROM spend_details WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_DETAIL },
     Sweep { find: "SELECT id FROM spend_quarters WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_QUARTER },
     Sweep { find: "SELECT id FROM sub_agents WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_SUB_AGENT },
     Sweep {
@@ -181,6 +185,7 @@ impl Store {
             (&OLD_USES, spend::before(usage.min(now - LONGEST_MONTH).day())),
             (&OLD_ALERTS, usage.min(now - LONGEST_MONTH).into()),
             (&OLD_SPEND, spend::before(usage.day())),
+            (&OLD_DETAILS, spend::before(usage.day())),
             (&OLD_QUARTERS, spend::before(spend::quarter(Time::of_day(usage.day())))),
             (&OLD_SUB_AGENTS, usage.into()),
             (&OLD_SESSIONS, usage.into()),

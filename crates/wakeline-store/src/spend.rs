@@ -97,8 +97,12 @@ impl Store {
         let awaiting = if filter.awaiting_price { "awaiting_price > 0" } else { "requests > 0" };
         let owners =
             if by.contains(&Dimension::Owner) { "LEFT JOIN owners o ON o.id = s.owner_id" } else { "" };
-        let sql =
-            select(by, "0", &format!("spend s {owners}"), &format!("{awaiting} AND {}", conditions.sql()));
+        let sql = select(
+            by,
+            "0",
+            &format!("{} {owners}", daily_table(by)),
+            &format!("{awaiting} AND {}", conditions.sql()),
+        );
         Ok(merged(self.pool.read(|tx| tx.query(&sql, &conditions.params, |row| read(row, by.len())))?))
     }
 }
@@ -115,6 +119,15 @@ pub fn before(period: i64) -> Param<'static> {
 
 pub fn id(period: i64, hash: u128) -> Param<'static> {
     Param::Id(Some((u128::from(period.max(0).unsigned_abs()) << 96 | hash >> 32).to_be_bytes()))
+}
+
+/// The smaller one, if it has the columns.
+fn daily_table(by: &[Dimension]) -> &'static str {
+    if by.contains(&Dimension::Project) || by.contains(&Dimension::Tags) {
+        "spend_details s"
+    } else {
+        "spend s"
+    }
 }
 
 /// The columns are `mark`, and then what [`read`] takes.

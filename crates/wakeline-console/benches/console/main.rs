@@ -126,6 +126,7 @@ fn main() -> Result<()> {
         "agent-versions",
         "scores",
         "spend?by=user",
+        "spend?by=tag",
         "harness-usage?range=31d",
         "request-logs?page_size=200",
         "request-logs?page_size=200&harness=pi",
@@ -146,8 +147,8 @@ fn main() -> Result<()> {
             )
         };
         store.ingest(&(0..length).flat_map(turn).collect::<Vec<_>>())?;
-        let id =
-            store.sessions(&SessionFilter::default(), Paging { page: 1, page_size: 1 })?.items[0].session.id;
+        let [_, Record::Request(first)] = turn(0) else { return Err("a turn has no request".into()) };
+        let id = store.sessions_of(&[first.0.id])?[0];
         let report = timed(|| Ok(store.session(id, Some(&policy), now)?))?.as_secs_f64() * 1000.0;
         while store.work(Some(&policy), now + Duration::from_hours(1))? {}
         let (api, page) = (

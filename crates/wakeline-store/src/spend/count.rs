@@ -23,17 +23,18 @@ pub fn count<'a>(
     request_logs::counts::add(tx, requests.clone().into_iter(), sign)?;
     let billed = requests.into_iter().filter(|priced| priced.request.operation.may_be_billed());
     let billed: Vec<_> = billed.map(|priced| (priced, priced.request.origin.tags.to_string())).collect();
-    let (mut days, mut quarters) = (BTreeMap::new(), BTreeMap::new());
+    let (mut days, mut details, mut quarters) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
     for (priced, tags) in &billed {
         let Request { origin, model, provider, started_at, bill, .. } = &priced.request;
         let [project, agent, model, team, version] =
             [&origin.project, &origin.agent, model, &origin.team, &origin.agent_version]
                 .map(|name| name.as_ref().map(Name::as_str));
         let (billing, amounts) = (Some(bill.billing.into()), amounts(priced));
-        let all =
-            [billing, project, agent, model, team, version, Some(provider.as_str()), Some(tags.as_str())];
+        let (day, provider) = (started_at.day(), Some(provider.as_str()));
+        let all = [billing, agent, model, team, version, provider, project, Some(tags.as_str())];
         for sums in [
-            days.entry((started_at.day(), origin.owner, all)).or_default(),
+            days.entry((day, origin.owner, [billing, agent, model, team, version, provider])).or_default(),
+            details.entry((day, origin.owner, all)).or_default(),
             quarters
                 .entry((quarter(*started_at), origin.owner, [billing, project, agent, model]))
                 .or_default(),
@@ -42,12 +43,9 @@ pub fn count<'a>(
             sums.iter_mut().zip(amounts).for_each(|(sum, amount)| *sum = sum.saturating_add(sign * amount));
         }
     }
-    add(
-        tx,
-        "spend",
-        "day, owner_id, billing, project, agent, model, team, agent_version, provider, tags",
-        &days,
-    )?;
+    let daily = "day, owner_id, billing, agent, model, team, agent_version, provider";
+    add(tx, "spend", daily, &days)?;
+    add(tx, "spend_details", &format!("{daily}, project, tags"), &details)?;
     add(tx, "spend_quarters", "quarter, owner_id, billing, project, agent, model", &quarters)
 }
 

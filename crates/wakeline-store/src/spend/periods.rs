@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wakeline_core::Time;
 
-use super::{Dimension, QUARTER_MS, SpendRow, before, merged, quarter, read, select};
+use super::{Dimension, QUARTER_MS, SpendRow, before, daily_table, merged, quarter, read, select};
 use crate::db::Param;
 use crate::{Result, Store};
 
@@ -39,7 +39,7 @@ impl Store {
         }
         let mut found = vec![Vec::new(); periods.len()];
         self.pool.read(|tx| {
-            for (table, sets) in [("spend s", days), ("spend_quarters s", quarters)] {
+            for (table, sets) in [(daily_table(by), days), ("spend_quarters s", quarters)] {
                 let sql =
                     select(by, "CAST(?3 AS BIGINT)", table, "requests > 0 AND s.id >= ?1 AND s.id < ?2");
                 for (period, row) in

@@ -62,7 +62,11 @@ fn each_kind_of_data_goes_after_its_own_period(database: &Database) {
         (None, None, Some(OutcomeState::Succeeded))
     );
     assert_eq!(
-        (emptied_by(401), database.count("spend"), database.count("session_facets")),
+        (
+            emptied_by(401),
+            database.count("spend") + database.count("spend_details"),
+            database.count("session_facets")
+        ),
         (TABLES.into(), 0, 0)
     );
 }
@@ -140,7 +144,14 @@ fn deleting_an_owner_leaves_nothing_of_theirs_and_all_of_the_others(database: &D
     let counts = || {
         TABLES
             .iter()
-            .chain(&["owners", "session_redirects", "session_facets", "spend", "request_counts"])
+            .chain(&[
+                "owners",
+                "session_redirects",
+                "session_facets",
+                "spend",
+                "spend_details",
+                "request_counts",
+            ])
             .map(|table| database.count(table))
             .collect::<Vec<_>>()
     };
