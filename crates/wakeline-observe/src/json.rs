@@ -2,7 +2,9 @@
 //!
 //! A value of the wrong type reads as absent: one odd field must not cost a response its token counts.
 
+mod block;
 mod skip;
+mod unescape;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -61,10 +63,14 @@ impl<'a> Json<'a> {
     /// The string's text, or none. JavaScript can cut a string inside a character, and that is tolerated.
     pub fn lossy_text(self) -> Cow<'a, str> {
         match self.between_quotes() {
-            Some(inner) if memchr::memchr(b'\\', inner).is_none() => String::from_utf8_lossy(inner),
-            Some(_) => {
-                let bytes =
-                    serde_json::from_slice::<serde_bytes::ByteBuf>(self.0).unwrap_or_default().into_vec();
+            Some(inner) if memchr::memchr(b'\\', inner).is_none() => {
+                // Checking is several times quicker than a conversion that finds nothing to replace.
+                str::from_utf8(inner).map_or_else(|_| String::from_utf8_lossy(inner), Cow::Borrowed)
+            }
+            Some(inner) => {
+                let bytes = unescape::simple(inner).unwrap_or_else(|| {
+                    serde_json::from_slice::<serde_bytes::ByteBuf>(self.0).unwrap_or_default().into_vec()
+                });
                 String::from_utf8(bytes)
                     .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
                     .into()
@@ -119,6 +125,7 @@ impl<'a> Json<'a> {
         start..start + self.0.len()
     }
 
+    #[inline]
     fn between_quotes(self) -> Option<&'a [u8]> {
         self.0.strip_prefix(b"\"")?.strip_suffix(b"\"")
     }
