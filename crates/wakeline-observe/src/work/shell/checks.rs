@@ -1,5 +1,8 @@
 //! Which programs run tests, builds, linters and type checkers.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use wakeline_core::CheckKind::{self, Build, Lint, Test, TypeCheck};
 
 use super::arguments::{Arguments, is_one_of, program_name};
@@ -116,6 +119,16 @@ const RULES: &[Rule] = &[
     check("clang-tidy cppcheck shellcheck hadolint yamllint actionlint", "", Lint),
 ];
 
+static RULES_BY_PROGRAM: LazyLock<HashMap<&str, Vec<&Rule>>> = LazyLock::new(|| {
+    let mut rules = HashMap::<_, Vec<_>>::new();
+    for rule in RULES {
+        rule.programs
+            .split_ascii_whitespace()
+            .for_each(|program| rules.entry(program).or_default().push(rule));
+    }
+    rules
+});
+
 /// The kinds of check that a program runs with these arguments, each once.
 pub fn kinds(path: &str, words: &[&str]) -> Vec<CheckKind> {
     let program = program_name(path);
@@ -141,9 +154,8 @@ fn rule_for(program: &str, arguments: Arguments<'_>) -> Option<&'static Rule> {
     if is_one_of(subcommand, "help version") || (subcommand, operands.next()) == ("nextest", Some("list")) {
         return None;
     }
-    RULES.iter().find(|rule| {
-        is_one_of(program, rule.programs)
-            && (rule.subcommands.is_empty() || is_one_of(subcommand, rule.subcommands))
+    RULES_BY_PROGRAM.get(program)?.iter().copied().find(|rule| {
+        (rule.subcommands.is_empty() || is_one_of(subcommand, rule.subcommands))
             && (rule.options.is_empty() || arguments.has(rule.options))
     })
 }
