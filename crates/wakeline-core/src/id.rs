@@ -1,5 +1,6 @@
 //! Ids. Those of requests and sessions are version 7 UUIDs, so they sort by time.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::str::FromStr;
 
@@ -138,8 +139,19 @@ fn timed(at: Time, tail: &[u8; 10]) -> Uuid {
     Builder::from_unix_timestamp_millis(at.millis_since(Time::default()), tail).into_uuid()
 }
 
+/// Requests come in runs of one conversation, so the last id is remembered.
 fn derived(parts: &[&[u8]]) -> Uuid {
-    Builder::from_custom_bytes(digest(parts)).into_uuid()
+    thread_local! {
+        static LAST: RefCell<(Vec<Vec<u8>>, Uuid)> = RefCell::default();
+    }
+    LAST.with_borrow_mut(|(last, id)| {
+        if last != parts {
+            last.resize_with(parts.len(), Vec::new);
+            parts.iter().zip(last).for_each(|(part, kept)| (*part).clone_into(kept));
+            *id = Builder::from_custom_bytes(digest(parts)).into_uuid();
+        }
+        *id
+    })
 }
 
 fn digest<const N: usize>(parts: &[&[u8]]) -> [u8; N] {
