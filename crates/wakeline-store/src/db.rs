@@ -35,6 +35,8 @@ pub(crate) use params;
 enum Access {
     Read,
     Write,
+    /// A write whose commit does not wait for the disk.
+    Redoable,
 }
 
 pub struct Pool {
@@ -55,6 +57,11 @@ impl Pool {
     /// Writers take turns, across processes too, so `work` may read and then write without further locks.
     pub fn write<T>(&self, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         self.transact(Access::Write, work)
+    }
+
+    /// As [`write`](Self::write), for work that what is stored will call for again if a power cut undoes it.
+    pub fn write_redoable<T>(&self, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+        self.transact(Access::Redoable, work)
     }
 
     fn transact<T>(&self, access: Access, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {

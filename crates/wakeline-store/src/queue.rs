@@ -15,7 +15,8 @@ const BATCH_REQUESTS: i64 = 2000;
 
 const DUE: &str = "
     SELECT j.session_id, j.watermark, j.attempts, s.request_count FROM analysis_jobs j JOIN sessions s ON s.id = j.session_id
-    WHERE j.state = 'queued' AND j.due_at <= ?1 ORDER BY j.due_at, j.session_id LIMIT 200";
+    WHERE j.state = 'queued' AND j.due_at <= ?1 ORDER BY j.due_at, j.session_id";
+const BATCH_JOBS: usize = 200;
 
 const JOBS: &str = "analysis_jobs (session_id, watermark, state, attempts, due_at)";
 const UNLESS_QUEUED: &str = "
@@ -64,12 +65,12 @@ impl Store {
 
     /// Takes the next jobs. One that was tried before goes alone, so that it cannot bring others down again.
     pub(crate) fn lease(&self, now: Time) -> Result<Option<Vec<Job>>> {
-        if self.pool.read(|tx| due(tx, now))?.is_empty() {
+        if self.pool.read(|tx| due(tx, now, 1))?.is_empty() {
             return Ok(None);
         }
-        self.pool.write(|tx| {
+        self.pool.write_redoable(|tx| {
             let (spent, due): (Vec<_>, Vec<_>) =
-                due(tx, now)?.into_iter().partition(|job| job.attempts >= MAX_ATTEMPTS);
+                due(tx, now, BATCH_JOBS)?.into_iter().partition(|job| job.attempts >= MAX_ATTEMPTS);
             for job in &spent {
                 tracing::error!(
                     "no report could be made of session {} in {MAX_ATTEMPTS} attempts",
@@ -126,8 +127,8 @@ pub fn end(tx: &mut Tx, jobs: &[Job], state: &str, now: Time) -> Result<()> {
     )
 }
 
-fn due(tx: &mut Tx, now: Time) -> Result<Vec<Job>> {
-    tx.query(DUE, params![now], |row| {
+fn due(tx: &mut Tx, now: Time, limit: usize) -> Result<Vec<Job>> {
+    tx.query(&format!("{DUE} LIMIT {limit}"), params![now], |row| {
         Ok(Job {
             session: row.id(0, SessionId::from_bytes)?,
             watermark: row.int(1)?,

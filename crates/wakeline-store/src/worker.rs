@@ -12,7 +12,8 @@ use crate::db::{Tx, params};
 use crate::queue::Job;
 use crate::{Result, Store, StoredSession, explorer, facts, queue, reports, requests, sessions};
 
-const IDLE: &str = "SELECT facts, watermark FROM sessions WHERE state = 'open' AND ended_at < ?1 ORDER BY ended_at, id LIMIT 1000";
+const IDLE: &str =
+    "SELECT facts, watermark FROM sessions WHERE state = 'open' AND ended_at < ?1 ORDER BY ended_at, id";
 
 type Batch = (Vec<Facts>, Vec<StoredSession>);
 
@@ -27,12 +28,18 @@ impl Store {
     /// Gives how many.
     pub fn finalize_idle(&self, enqueue: bool, now: Time) -> Result<usize> {
         let cutoff = now - IDLE_GAP;
-        if self.pool.read(|tx| tx.query_one(IDLE, params![cutoff], |_| Ok(())))?.is_none() {
+        if self
+            .pool
+            .read(|tx| tx.query_one(&format!("{IDLE} LIMIT 1"), params![cutoff], |_| Ok(())))?
+            .is_none()
+        {
             return Ok(0);
         }
-        self.pool.write(|tx| {
+        self.pool.write_redoable(|tx| {
             let idle: Vec<(Session, i64)> =
-                tx.query(IDLE, params![cutoff], |row| Ok((row.facts(0)?, row.int(1)?)))?;
+                tx.query(&format!("{IDLE} LIMIT 1000"), params![cutoff], |row| {
+                    Ok((row.facts(0)?, row.int(1)?))
+                })?;
             let outcomes = idle.iter().map(|(session, _)| {
                 let outcome = outcome(tx, session)?;
                 Ok(params![session.id, <&str>::from(outcome), explorer::traits(session, outcome)])
@@ -102,7 +109,9 @@ impl Store {
         let (facts, found) = batch?;
         let whole: Vec<_> = found.iter().zip(&facts).filter(|(_, facts)| facts.is_whole()).collect();
         let drafts = self.pool.read(|tx| reports::draft(tx, &whole, policy, now))?;
-        self.pool.write(|tx| reports::save(tx, &drafts).and_then(|()| queue::end(tx, jobs, "completed", now)))
+        self.pool.write_redoable(|tx| {
+            reports::save(tx, &drafts).and_then(|()| queue::end(tx, jobs, "completed", now))
+        })
     }
 }
 

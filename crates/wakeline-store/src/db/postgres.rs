@@ -47,11 +47,15 @@ impl Postgres {
     /// The advisory lock makes writers take turns, as they do in SQLite. Its number spells "wakeline".
     /// Compiling a query would take longer than running one that fills a page.
     pub(super) fn begin(access: Access) -> &'static str {
+        macro_rules! take_turn {
+            () => {
+                "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(8602274846609075813)"
+            };
+        }
         match access {
             Access::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off",
-            Access::Write => {
-                "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(8602274846609075813)"
-            }
+            Access::Write => take_turn!(),
+            Access::Redoable => concat!(take_turn!(), "; SET LOCAL synchronous_commit = off"),
         }
     }
 

@@ -31,15 +31,18 @@ impl Sqlite {
                 .map_err(Error::at(&lock_path))?;
             connection.pragma_update(None, "journal_mode", "wal")?;
         }
-        // A commit must be on disk before the spool lets go of its records.
-        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -8192")?;
+        // A page that many commits change is copied out of the log once for each checkpoint, so those are 32 MB apart.
+        connection.execute_batch("PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 8000")?;
         Ok(Self(connection))
     }
 
+    /// A commit must be on disk before the spool lets go of its records. Many statements that write keep a journal of
+    /// their own, which in a file costs more than they do. A read may sort too much for memory.
     pub(super) fn begin(access: Access) -> &'static str {
         match access {
-            Access::Read => "BEGIN",
-            Access::Write => "BEGIN IMMEDIATE",
+            Access::Read => "PRAGMA temp_store = FILE; BEGIN",
+            Access::Write => "PRAGMA temp_store = MEMORY; PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+            Access::Redoable => "PRAGMA temp_store = MEMORY; PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
         }
     }
 
