@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use wakeline_analysis::trace::Facts;
 use wakeline_core::{Block, ConversationId, Fingerprint, Record};
 
-use crate::Result;
 use crate::db::{Row, Tx, packed, params};
+use crate::{Result, bulk};
 
 /// Most conversations are one session, and one scan reads them. For a longer one the scan stops at about the
 /// session's own size, and the rest is looked up.
@@ -14,7 +14,7 @@ const SCAN_BASE: u64 = 2000;
 const SCAN_PER_REQUEST: u64 = 8;
 
 pub fn insert(tx: &mut Tx, records: &[Record]) -> Result<()> {
-    let (mut rows, mut conversations) = (Vec::new(), BTreeMap::new());
+    let (mut rows, mut conversations) = (BTreeMap::new(), BTreeMap::new());
     for record in records {
         let (conversation, blocks) = match record {
             Record::Blocks { conversation, blocks, .. } => (*conversation, &blocks[..]),
@@ -26,7 +26,10 @@ pub fn insert(tx: &mut Tx, records: &[Record]) -> Result<()> {
         let oldest = conversations.entry((conversation, owner)).or_insert(seen_at.day());
         *oldest = seen_at.day().min(*oldest);
         for block in blocks {
-            rows.push(params![conversation, block.id, seen_at.day(), packed(block)?]);
+            // In the order of the key, each row goes into the page of the one before.
+            let key = (conversation, block.id.0.cast_signed());
+            let (latest, _) = rows.entry(key).or_insert((seen_at.day(), block));
+            *latest = seen_at.day().max(*latest);
         }
     }
     tx.execute_each(
@@ -34,10 +37,15 @@ pub fn insert(tx: &mut Tx, records: &[Record]) -> Result<()> {
          ON CONFLICT (id) DO UPDATE SET oldest_day = ?3 WHERE conversations.oldest_day > ?3",
         conversations.into_iter().map(|((id, owner), day)| params![id, owner, day]),
     )?;
-    tx.execute_each(
-        "INSERT INTO blocks (conversation, id, last_seen_day, facts) VALUES (?1, ?2, ?3, ?4)
-         ON CONFLICT (conversation, id) DO UPDATE SET last_seen_day = ?3 WHERE blocks.last_seen_day < ?3",
-        rows,
+    let rows = rows
+        .into_iter()
+        .map(|((conversation, id), (day, block))| Ok(params![conversation, id, day, packed(block)?]));
+    bulk::insert(
+        tx,
+        "blocks (conversation, id, last_seen_day, facts)",
+        "ON CONFLICT (conversation, id) DO UPDATE SET last_seen_day = excluded.last_seen_day
+         WHERE blocks.last_seen_day < excluded.last_seen_day",
+        rows.collect::<Result<Vec<_>>>()?,
     )
 }
 

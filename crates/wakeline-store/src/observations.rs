@@ -10,9 +10,9 @@ use wakeline_analysis::session::Totals;
 use wakeline_core::{Inherited, Operation, Record, Request, RequestId, RequestLog, SessionId, Source};
 
 use self::search::Stored;
-use crate::Result;
 use crate::db::{Tx, packed, params};
 use crate::sources::{Matching, OwnerSources};
+use crate::{Result, bulk};
 
 #[derive(Default)]
 pub struct Changes {
@@ -79,7 +79,7 @@ pub fn merge(tx: &mut Tx, records: &[Record], sources: &OwnerSources, book: &Pri
         changes.arrive(merged.request, &formers, book);
     }
     tx.execute_each("DELETE FROM request_logs WHERE id = ?1", superseded.iter().map(|id| params![*id]))?;
-    tx.execute_each("INSERT INTO request_logs (id, facts) VALUES (?1, ?2)", logs)?;
+    bulk::insert(tx, "request_logs (id, facts)", "", logs)?;
     changes.amended.iter().for_each(|(priced, _)| _ = superseded.remove(&priced.request.id));
     Ok(Changes { superseded: superseded.into_iter().collect(), ..changes })
 }

@@ -6,24 +6,27 @@ use wakeline_core::{Limit, Money, RequestId, SessionId};
 use crate::budgets::uses;
 use crate::db::{Param, Tx, packed, params};
 use crate::sources::OwnerSources;
-use crate::{Result, spend};
+use crate::{Result, bulk, spend};
 
 /// A request, and the session that it belongs to.
 pub type Placed<'a> = (&'a PricedRequest, Option<SessionId>);
 
-const INSERT: &str = "
-    INSERT INTO requests (id, session_id, owner_id, team, agent, started_at, provider, model, outcome, billing, fresh_input,
+const TABLE: &str = "
+    requests (id, session_id, owner_id, team, agent, started_at, provider, model, outcome, billing, fresh_input,
         cache_read, cache_write, output, reasoning, cost_nano, cost_atto, awaits_price, pending_response, facts,
-        ended_at, response_key, request_key, usage_key)
-    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20,
-        ?21, ?22, ?23, ?24)";
+        ended_at, response_key, request_key, usage_key)";
 
 pub fn insert(tx: &mut Tx, requests: &[Placed<'_>]) -> Result<()> {
     spend::count(tx, requests.iter().map(|(priced, _)| *priced), 1)?;
     uses::count(tx, requests.iter().map(|(priced, _)| *priced), 1)?;
     let sources = OwnerSources::of(tx, requests.iter().map(|(priced, _)| priced.request.origin.owner))?;
     requests.chunks(512).try_for_each(|chunk| {
-        tx.execute_each(INSERT, chunk.iter().map(|one| columns(*one, &sources)).collect::<Result<Vec<_>>>()?)
+        bulk::insert(
+            tx,
+            TABLE,
+            "",
+            chunk.iter().map(|one| columns(*one, &sources)).collect::<Result<Vec<_>>>()?,
+        )
     })
 }
 

@@ -114,7 +114,7 @@ pub fn save<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session>) ->
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, 'open', 'low', 1)
          ON CONFLICT (id) DO UPDATE SET conversation = ?2, variant = ?3, agent = ?5, external_id = ?6, started_at = ?8,
             ended_at = ?9, request_count = ?10, active_ms = ?11, cost_nano = ?12, facts = ?13, team = ?14,
-            instance = ?15, bypasses_gateway = ?16, {REOPEN}"
+            instance = ?15, bypasses_gateway = ?16, traits = -1, {REOPEN}"
     );
     let sessions = Vec::from_iter(sessions);
     explorer::index(tx, sessions.iter().copied())?;

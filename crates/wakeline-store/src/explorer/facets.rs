@@ -9,9 +9,9 @@ use wakeline_core::{Fingerprint, SessionId};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::SessionFilter;
-use crate::Result;
 use crate::db::{Tx, params};
 use crate::listing::Conditions;
+use crate::{Result, bulk};
 
 /// Up to this many sessions of a facet are fetched and sorted. With more, a walk in order soon fills a page.
 const MAX_FETCHED: u64 = 3000;
@@ -22,13 +22,11 @@ const HAS: &str = "(SELECT 1 FROM session_facets WHERE session_id = s.id AND fac
 const MAY_HAVE: &str = "CASE WHEN (~s.traits & ?) = 0 THEN TRUE ELSE FALSE END";
 
 /// Records what new or changed sessions can be found by, beside their own columns.
-pub fn index<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session> + Clone) -> Result<()> {
-    tx.execute_each(
-        "UPDATE sessions SET traits = -1 WHERE id = ?1 AND traits <> -1",
-        sessions.clone().into_iter().map(|session| params![session.id]),
-    )?;
-    tx.execute_each(
-        "INSERT INTO session_facets (session_id, facet) VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+pub fn index<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session>) -> Result<()> {
+    bulk::insert(
+        tx,
+        "session_facets (session_id, facet)",
+        "ON CONFLICT DO NOTHING",
         sessions.into_iter().flat_map(|session| facets(session).map(|facet| params![session.id, facet])),
     )
 }
