@@ -11,7 +11,7 @@ use crate::admission::Entry;
 use crate::importer::Importer;
 use crate::tally::{Skip, Tally};
 
-const CHUNK_ENTRIES: usize = 256;
+const CHUNK_ENTRIES: usize = 64;
 
 pub struct Journal<'a> {
     pub importer: &'a Importer,
