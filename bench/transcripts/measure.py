@@ -60,6 +60,7 @@ def main() -> None:
             if (total["requests"], total["output_tokens"]) != (written.requests, written.output_tokens):
                 sys.exit(f"stored {total}, but generated {written}")
             measure("`wakeline import`, nothing changed", options.wakeline, "import")
+            measure("`wakeline report`", options.wakeline, "report")
             if options.ccusage:
                 measure("`ccusage daily --offline`", options.ccusage, "daily", "--offline")
         for name in ["first run", "nothing changed"] if options.agentsview else []:
