@@ -1,10 +1,7 @@
-//! Inserts many rows with each statement. On PostgreSQL, a statement costs more than a small row does.
+//! Inserts as many rows with each statement as suits the engine.
 
 use crate::Result;
 use crate::db::{Param, Tx};
-
-/// Few sizes, since each is a statement to prepare and to keep.
-const ROWS_AT_ONCE: [usize; 3] = [32, 4, 1];
 
 /// `into` is a table with its columns, and `tail` follows the values. No two rows may have the same key.
 pub fn insert<'a>(
@@ -16,7 +13,7 @@ pub fn insert<'a>(
     let width = into.split(',').count();
     let values: Vec<_> = rows.into_iter().flatten().collect();
     let mut left = values.as_slice();
-    for count in ROWS_AT_ONCE {
+    for &count in tx.rows_at_once() {
         let (now, later) = left.split_at(left.len() - left.len() % (count * width));
         left = later;
         if !now.is_empty() {

@@ -148,6 +148,16 @@ impl Tx {
         Ok(rows)
     }
 
+    /// How many rows an insert should take, down to one. Few sizes, since each is a statement to prepare and to keep.
+    pub fn rows_at_once(&self) -> &'static [usize] {
+        match self {
+            // For more than one, it would copy each page that changes into a journal.
+            Self::Sqlite(_) => &[1],
+            // A statement costs more than a small row does.
+            Self::Postgres(_) => &[32, 4, 1],
+        }
+    }
+
     /// Runs statements that define tables, in the engine's own spelling of the types.
     pub fn define(&mut self, schema: &str) -> Result<()> {
         match self {
