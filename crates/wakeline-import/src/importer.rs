@@ -19,7 +19,7 @@ use crate::transcript;
 /// More would only wait for the database.
 const MAX_READERS: usize = 4;
 /// Shared among the readers. It is enough for them to read the next batch while one is stored.
-const QUEUED_CHUNKS: usize = 320;
+const QUEUED_CHUNKS: usize = 224;
 const BATCH_ENTRIES: usize = 8192;
 
 /// What a transcript says of where its agent worked.
