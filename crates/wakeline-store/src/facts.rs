@@ -17,8 +17,9 @@ type Logged = (PricedRequest, Option<RequestLog>);
 /// In the order of `sessions`.
 pub fn load(tx: &mut Tx, sessions: &[StoredSession]) -> Result<Vec<Facts>> {
     let mut rows: HashMap<SessionId, Vec<Logged>> = HashMap::new();
+    // For a join, PostgreSQL reads all the logs for each session, until it has statistics of the new rows.
     tx.query_each(
-        "SELECT r.session_id, r.facts, l.facts FROM requests r LEFT JOIN request_logs l ON l.id = r.id WHERE r.session_id = ?1",
+        "SELECT session_id, facts, (SELECT facts FROM request_logs WHERE id = r.id) FROM requests r WHERE session_id = ?1",
         sessions.iter().map(|stored| params![stored.session.id]),
         |row| {
             rows.entry(row.id(0, SessionId::from_bytes)?).or_default().push((row.facts(1)?, row.optional_facts(2)?));

@@ -13,9 +13,10 @@ const MAX_ATTEMPTS: i64 = 5;
 /// A batch's facts are in memory together.
 const BATCH_REQUESTS: i64 = 2000;
 
+/// As a join, PostgreSQL would look up the session of every job that waits.
 const DUE: &str = "
-    SELECT j.session_id, j.watermark, j.attempts, s.request_count FROM analysis_jobs j JOIN sessions s ON s.id = j.session_id
-    WHERE j.state = 'queued' AND j.due_at <= ?1 ORDER BY j.due_at, j.session_id";
+    SELECT session_id, watermark, attempts, coalesce((SELECT request_count FROM sessions WHERE id = j.session_id), 0)
+    FROM analysis_jobs j WHERE state = 'queued' AND due_at <= ?1 ORDER BY due_at, session_id";
 const BATCH_JOBS: usize = 200;
 
 const JOBS: &str = "analysis_jobs (session_id, watermark, state, attempts, due_at)";

@@ -23,9 +23,8 @@ const EARLIER_SESSIONS: &str = "
     WHERE s.id = ?1 AND e.started_at < s.started_at AND e.request_count > 0 ORDER BY e.ended_at DESC LIMIT 2";
 /// A thread that was silent for more requests than these is not found.
 const LAST_REQUESTS: &str = "
-    SELECT r.facts, l.facts
-    FROM (SELECT id, facts FROM requests WHERE session_id = ?1 AND started_at < ?2 ORDER BY started_at DESC, id DESC LIMIT 64) r
-    LEFT JOIN request_logs l ON l.id = r.id";
+    SELECT r.facts, (SELECT facts FROM request_logs WHERE id = r.id)
+    FROM (SELECT id, facts FROM requests WHERE session_id = ?1 AND started_at < ?2 ORDER BY started_at DESC, id DESC LIMIT 64) r";
 
 const NEXT_SESSION: &str = "
     SELECT s.id, n.id FROM sessions s JOIN sessions n ON n.conversation = s.conversation
