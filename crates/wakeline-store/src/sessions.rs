@@ -146,12 +146,8 @@ fn write_counted<'a, const N: usize>(
     let mut ledger = Ledger::without(tx, sessions.iter().map(|session| session.id))?;
     let rows =
         sessions.iter().zip(ledger.add(tx, sessions)?).map(|(session, instance)| columns(session, instance));
-    let sql = format!("{sql} RETURNING id, report_watermark");
-    let reported = tx.query_each(&sql, rows.collect::<Result<Vec<_>>>()?, |row| {
-        Ok(row.optional_int(1)?.and(Some(row.id(0, SessionId::from_bytes)?)))
-    })?;
-    let reported: HashSet<_> = reported.into_iter().flatten().collect();
-    tallies::follow(tx, sessions.iter().copied().filter(|session| reported.contains(&session.id)))?;
+    tx.execute_each(sql, rows.collect::<Result<Vec<_>>>()?)?;
+    tallies::follow(tx, sessions.iter().copied())?;
     ledger.close(tx)
 }
 
