@@ -32,7 +32,7 @@ pub use self::skills::{Skill, Skills};
 pub use self::tokens::Tokens;
 pub use self::tools::{ToolServer, Tools};
 pub use self::versions::Versions;
-use crate::findings::{self, Finding, FindingKind};
+use crate::findings::{self, Finding};
 use crate::score::{Level, Peer, Score};
 use crate::trace::{Facts, Trace};
 
@@ -133,7 +133,7 @@ impl Report {
             coverage,
             findings,
         };
-        report.findings.retain(|finding| report.sections.allow(finding.kind));
+        report.findings.retain(|finding| metrics.allow(finding.kind));
         report
     }
 
@@ -190,13 +190,13 @@ impl Report {
     /// were switched off then, as far as the session's cost has room for them.
     fn take_findings(&mut self, earlier: &mut Self) {
         let own = std::mem::replace(&mut self.findings, std::mem::take(&mut earlier.findings));
-        self.findings.retain(|finding| self.sections.allow(finding.kind));
+        self.findings.retain(|finding| self.sections.switches().allow(finding.kind));
         let [before, now] = [earlier.cost.usd, self.cost.usd].map(Option::unwrap_or_default);
         if now < before {
             self.findings.iter_mut().for_each(|finding| finding.reprice(before, now));
         }
         let mut room = now - self.findings.iter().filter_map(|finding| finding.cost_usd).sum();
-        for finding in own.into_iter().filter(|finding| !earlier.sections.allow(finding.kind)) {
+        for finding in own.into_iter().filter(|finding| !earlier.sections.switches().allow(finding.kind)) {
             let cost = finding.cost_usd.unwrap_or(Money::ZERO);
             if cost <= room {
                 room = room - cost;
@@ -208,18 +208,20 @@ impl Report {
 }
 
 impl Sections {
-    /// Whether the metric switch that covers a kind of finding is on.
-    fn allow(&self, kind: FindingKind) -> bool {
+    /// As they were when it was made.
+    fn switches(&self) -> Metrics {
         fn is_on<T>(section: &Section<T>) -> bool {
             !matches!(section, Section::Disabled)
         }
-        match kind {
-            FindingKind::CacheMiss | FindingKind::CacheLifetime => is_on(&self.cache),
-            FindingKind::UnusedTools | FindingKind::OversizedResult => is_on(&self.tools),
-            FindingKind::UnusedSkills => is_on(&self.skills),
-            FindingKind::Loop => is_on(&self.reliability),
-            FindingKind::LongContext => is_on(&self.context),
-            FindingKind::LengthLimit => is_on(&self.finish_reasons),
+        Metrics {
+            tokens: is_on(&self.tokens),
+            cache: is_on(&self.cache),
+            context: is_on(&self.context),
+            tools: is_on(&self.tools),
+            skills: is_on(&self.skills),
+            reliability: is_on(&self.reliability),
+            outcomes: is_on(&self.outcomes),
+            finish_reasons: is_on(&self.finish_reasons),
         }
     }
 }
