@@ -114,7 +114,7 @@ pub fn save<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session>) ->
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, 'open', 'low', 1)
          ON CONFLICT (id) DO UPDATE SET conversation = ?2, variant = ?3, agent = ?5, external_id = ?6, started_at = ?8,
             ended_at = ?9, request_count = ?10, active_ms = ?11, cost_nano = ?12, facts = ?13, team = ?14,
-            instance = ?15, bypasses_gateway = ?16, {REOPEN}"
+            instance = ?15, bypasses_gateway = ?16, traits = -1, {REOPEN}"
     );
     let sessions = Vec::from_iter(sessions);
     explorer::index(tx, sessions.iter().copied())?;
@@ -146,12 +146,8 @@ fn write_counted<'a, const N: usize>(
     let mut ledger = Ledger::without(tx, sessions.iter().map(|session| session.id))?;
     let rows =
         sessions.iter().zip(ledger.add(tx, sessions)?).map(|(session, instance)| columns(session, instance));
-    let sql = format!("{sql} RETURNING id, report_watermark");
-    let reported = tx.query_each(&sql, rows.collect::<Result<Vec<_>>>()?, |row| {
-        Ok(row.optional_int(1)?.and(Some(row.id(0, SessionId::from_bytes)?)))
-    })?;
-    let reported: HashSet<_> = reported.into_iter().flatten().collect();
-    tallies::follow(tx, sessions.iter().copied().filter(|session| reported.contains(&session.id)))?;
+    tx.execute_each(sql, rows.collect::<Result<Vec<_>>>()?)?;
+    tallies::follow(tx, sessions.iter().copied())?;
     ledger.close(tx)
 }
 
