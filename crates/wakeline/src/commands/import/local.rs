@@ -71,7 +71,7 @@ impl Target for Local {
         }
         let mut offsets = HashMap::<_, Money>::new();
         for (cause, extra) in tallies.iter().flat_map(|tally| &tally.offsets) {
-            offsets.entry(*cause).and_modify(|sum| *sum = *sum + *extra).or_insert(*extra);
+            offsets.entry(*cause).and_modify(|sum| *sum += *extra).or_insert(*extra);
         }
         let findings = summed(tallies.into_iter().flat_map(|tally| tally.found));
         Ok(Totals { by_agent, is_uploaded: false, findings, offsets })
