@@ -1,7 +1,8 @@
 """Times `wakeline import` beside other readers of transcripts, and prints a Markdown table. Linux only.
 
 Every program gets a scratch home folder and an empty environment. To keep the others offline, run
-this under `unshare --net`. It fails if Wakeline does not store exactly what was generated.
+this under `e2e/isolate`, which also ends the server that agentsview leaves running. It fails if Wakeline
+does not store exactly what was generated.
 """
 
 import argparse

@@ -95,11 +95,19 @@ pub fn find(tx: &mut Tx, ids: impl IntoIterator<Item = SessionId>) -> Result<Vec
     tx.query_each(&sql, ids.into_iter().map(|id| params![id]), stored)
 }
 
-/// Those that overlap each span. One that overlaps two comes twice.
+/// Those that overlap any span. Spans that overlap are read as one, or an owner's many parallel sessions would each
+/// fetch all the others. A session that reaches across a gap between spans still comes twice.
 pub fn of_owners_between(
     tx: &mut Tx,
     spans: impl IntoIterator<Item = (OwnerId, (Time, Time))>,
 ) -> Result<Vec<Session>> {
+    let mut spans = Vec::from_iter(spans);
+    spans.sort_unstable();
+    spans.dedup_by(|(owner, (from, to)), (earlier_owner, (_, end))| {
+        let overlaps = owner == earlier_owner && from <= end;
+        *end = if overlaps { (*end).max(*to) } else { *end };
+        overlaps
+    });
     let sql = "SELECT facts FROM sessions WHERE owner_id = ?1 AND ended_at >= ?2 AND started_at <= ?3";
     tx.query_each(sql, spans.into_iter().map(|(owner, (from, to))| params![owner, from, to]), |row| {
         row.facts(0)

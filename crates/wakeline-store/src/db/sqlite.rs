@@ -32,7 +32,7 @@ impl Sqlite {
             connection.pragma_update(None, "journal_mode", "wal")?;
         }
         // A page that many commits change is copied out of the log once for each checkpoint, so those are 32 MB apart.
-        connection.execute_batch("PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 8000")?;
+        connection.execute_batch("PRAGMA wal_autocheckpoint = 8000")?;
         Ok(Self(connection))
     }
 
