@@ -57,7 +57,7 @@ impl Money {
     pub fn rounded(self) -> String {
         let places = if self.0 == 0 || self.0 >= PER_DOLLAR { 2 } else { 4 };
         let step = 10_i128.pow(DECIMALS - places);
-        let (steps, per_dollar) = ((self.0 + step / 2) / step, 10_i128.pow(places));
+        let (steps, per_dollar) = (self.0.saturating_add(step / 2) / step, 10_i128.pow(places));
         if steps == 0 && self.0 > 0 {
             return "<$0.0001".into();
         }
@@ -173,6 +173,12 @@ mod tests {
     fn display_rounds_but_never_to_a_false_zero() {
         let shown = ["0", "0.00001", "0.027036", "0.99996", "12.345"].map(|text| money(text).rounded());
         assert_eq!(shown, ["$0.00", "<$0.0001", "$0.0270", "$1.0000", "$12.35"]);
+    }
+
+    #[test]
+    fn a_sum_at_the_limit_is_not_shown_as_a_negative() {
+        let huge = money("100000000000000000000");
+        assert_eq!((huge + huge).rounded(), "$170141183460469231731.68");
     }
 
     #[test]

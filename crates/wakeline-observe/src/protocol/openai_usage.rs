@@ -6,6 +6,9 @@ use wakeline_core::{Lifetimes, Limit, Money, Part, Usage};
 use super::Answer;
 use crate::json::Json;
 
+/// No real request comes near this. One absurd charge would ruin every sum that it is in.
+const MAX_DOLLARS: u32 = 10_000;
+
 /// The names of the input and output counts, and of their details.
 pub type Spelling = [&'static str; 4];
 
@@ -71,5 +74,6 @@ fn lifetimes(split: Json<'_>) -> Option<Lifetimes> {
 
 fn dollars(number: Json<'_>) -> Option<Money> {
     let text = str::from_utf8(number.raw()).ok()?;
-    Money::from_dollars(text.parse().or_else(|_| Decimal::from_scientific(text)).ok()?)
+    let dollars = text.parse().or_else(|_| Decimal::from_scientific(text)).ok()?;
+    Money::from_dollars(dollars).filter(|_| dollars <= MAX_DOLLARS.into())
 }
