@@ -56,6 +56,19 @@ impl Name {
         is_valid.then(|| Self::new(&path))
     }
 
+    /// A git remote's path, without its host or credentials. A remote on disk has none.
+    pub fn of_remote(remote: &str) -> Option<Self> {
+        let remote = remote.trim();
+        let (host, path) = match remote.split_once("://") {
+            Some((scheme, rest)) if scheme.ends_with("file") || rest.starts_with('/') => return None,
+            Some((_, rest)) => rest.split_once('/')?,
+            // As git has it, `host:path` has no slash before the colon. One letter is a Windows drive.
+            None => remote.split_once(':').filter(|(host, path)| host.len() > 1 && !path.starts_with('/'))?,
+        };
+        let path = path.trim_end_matches('/');
+        Self::full_path(path.strip_suffix(".git").unwrap_or(path)).filter(|_| !host.contains('/'))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
