@@ -1,10 +1,13 @@
 //! The command line.
 
+mod examples;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::Shell;
 
 use crate::commands::{
     calibrate, configuration, connect, delete_owner, demo, doctor, hook, import, open, prices, recompute,
@@ -12,9 +15,17 @@ use crate::commands::{
 };
 use crate::config::Config;
 
+const START: &str = "Start with:
+  wakeline import          # what your agents have cost so far, and why
+  wakeline run -- claude   # record a session
+  wakeline serve           # see it all in your browser
+  wakeline demo            # or look around a made-up company
+
+`wakeline COMMAND --help` has examples.";
+
 /// Shows what AI coding agents did and what it cost, without keeping a word of what they said.
 #[derive(Parser)]
-#[command(name = "wakeline", version, after_help = "Start with:\n  wakeline run -- claude\n  wakeline serve")]
+#[command(name = "wakeline", version, after_help = START)]
 struct Cli {
     /// The configuration file [default: gateway.yaml in your data folder, written on first use]
     #[arg(long, global = true, env = "WAKELINE_CONFIG", value_name = "FILE")]
@@ -56,13 +67,19 @@ enum Command {
     /// Check the configuration
     #[command(subcommand)]
     Config(configuration::Command),
+    /// Print a script that completes commands and options in a shell
+    Completions { shell: Shell },
+}
+
+fn command() -> clap::Command {
+    examples::add_below(Cli::command(), "")
 }
 
 pub fn main() -> ExitCode {
     if hook::intercept() {
         return ExitCode::SUCCESS;
     }
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     crate::logging::start();
     let done = dispatch(cli);
     done.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
@@ -79,6 +96,12 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     // Finding it can write a starter file, which the demo must not do.
     let config = || Config::find(cli.config.clone());
     match cli.command {
+        Command::Completions { shell } => {
+            // Writing straight to a closed pipe would panic.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut command(), "wakeline", &mut script);
+            Ok(io::stdout().write_all(&script).map(|()| ExitCode::SUCCESS)?)
+        }
         Command::Demo(args) => demo::run(args).map(|()| ExitCode::SUCCESS),
         Command::Run(args) => run::run(config()?, args),
         Command::Connect(args) => connect::run(cli.config, args).map(|()| ExitCode::SUCCESS),
