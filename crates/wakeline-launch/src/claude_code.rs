@@ -134,8 +134,12 @@ fn settings_env(setup: &Setup, flag_settings: &Value) -> Result<Env, Obstacle> {
     // It applies a folder's settings only once the folder is trusted. The gateway must not act on them sooner.
     let redirects =
         of_folder.iter().any(|(name, value)| steers_traffic(name) && env.get(name) != Some(value));
-    let is_trusted =
-        |folder: &Path| state["projects"][&*folder.to_string_lossy()]["hasTrustDialogAccepted"] == true;
+    let is_trusted = |folder: &Path| {
+        // On Windows it has written both kinds of slash.
+        let own = folder.to_string_lossy();
+        let spellings = [own.replace(std::path::MAIN_SEPARATOR, "/"), own.into()];
+        spellings.iter().any(|name| state["projects"][name]["hasTrustDialogAccepted"] == true)
+    };
     if redirects && setup.flag(&["-p", "--print"]).is_none() && !setup.cwd.ancestors().any(is_trusted) {
         return Err(Obstacle::Untrusted);
     }

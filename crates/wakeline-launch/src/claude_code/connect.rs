@@ -1,6 +1,7 @@
 //! Claude Code's hooks and variables all go in its user settings.
 
 use super::{BASE_URL, HEADERS, gateway_defaults, managed_settings, read, settings_env, survey, user_file};
+use crate::connect::hooks::Shell;
 use crate::connect::{Connector, KEY_HEADER, Plan, STAND_IN_KEY, hooks, loopback_host};
 use crate::setup::{proxy_bypass_for, set};
 use crate::{ConnectError, Env, Fault, Obstacle, Setup, Traffic, Wanted};
@@ -19,7 +20,8 @@ const CONTENT_SWITCHES: [&str; 6] = [
 fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
     let (mut plan, file) = (Plan::default(), user_file(setup));
     read(setup, &file)?;
-    let handler = hooks::handler(wanted, hooks::TIMEOUT_SECONDS)?;
+    // On Windows it runs hooks in Git Bash.
+    let handler = hooks::handler(wanted, Shell::Posix, hooks::TIMEOUT_SECONDS)?;
     hooks::EVENTS.iter().for_each(|event| plan.hook(&file, event, &handler));
 
     let mut changes = Env::new();

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::{BUILT_IN, layered_config, survey, user_folder};
+use crate::connect::hooks::Shell;
 use crate::connect::{Connector, KEY_HEADER, Plan, hooks};
 use crate::json::{self, text};
 use crate::setup::set;
@@ -24,7 +25,7 @@ fn events() -> impl Iterator<Item = &'static str> {
 fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
     let (mut plan, hooks_file, file) =
         (Plan::default(), hooks_file(setup), user_folder(setup).join("config.toml"));
-    let handler = hooks::handler(wanted, hooks::TIMEOUT_SECONDS)?;
+    let handler = hooks::handler(wanted, Shell::NATIVE, hooks::TIMEOUT_SECONDS)?;
     let present = json::read(&hooks_file)?;
     for event in events() {
         plan.hook(&hooks_file, event, &handler);
@@ -115,7 +116,7 @@ fn config(setup: &Setup) -> Result<Value, Obstacle> {
 /// As Codex spells it: it resolves links only in a folder that it was given.
 fn hooks_file(setup: &Setup) -> PathBuf {
     let folder = user_folder(setup);
-    let resolved = set(&setup.env, "CODEX_HOME").and_then(|_| folder.canonicalize().ok());
+    let resolved = set(&setup.env, "CODEX_HOME").and_then(|_| dunce::canonicalize(&folder).ok());
     resolved.unwrap_or(folder).join("hooks.json")
 }
 
@@ -129,7 +130,7 @@ fn trust(file: &Path, event: &str, (group, index): (usize, usize), mut handler: 
     handler["async"] = (handler["async"] == true).into();
     let mut identity = json!({"event_name": label, "hooks": [handler]});
     identity.sort_all_objects();
-    let hash = digest(&SHA256, identity.to_string().as_bytes());
-    let hex: String = hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = Sha256::digest(identity.to_string());
+    let hex: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
     (format!("{}:{label}:{group}:{index}", file.display()), format!("sha256:{hex}"))
 }

@@ -1,6 +1,6 @@
 //! The shape of hooks that Claude Code, Codex and Gemini CLI share: each event has groups of handlers.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use serde_json::{Value, json};
 
@@ -12,9 +12,33 @@ pub(crate) const EVENTS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "Stop"
 /// The most that Codex allows an end hook.
 pub(crate) const TIMEOUT_SECONDS: u32 = 3;
 
-pub(crate) fn handler(wanted: &Wanted<'_>, timeout: u32) -> Result<Value, ConnectError> {
-    let command = shlex::try_join(wanted.hook.iter().map(String::as_str))
-        .map_err(|cause| ConnectError::Refused(cause.to_string()))?;
+/// What an agent runs a hook's command in.
+#[derive(Clone, Copy)]
+pub(crate) enum Shell {
+    Posix,
+    Windows,
+}
+
+impl Shell {
+    pub const NATIVE: Self = if cfg!(windows) { Self::Windows } else { Self::Posix };
+
+    fn line(self, words: &[String]) -> Result<String, shlex::QuoteError> {
+        // Windows takes either slash, and with this one most paths need no quotes in any shell.
+        let words: Vec<_> = words.iter().map(|word| word.replace(MAIN_SEPARATOR, "/")).collect();
+        let line = shlex::try_join(words.iter().map(String::as_str))?;
+        Ok(match self {
+            // PowerShell takes a quoted program for a text, unless it is told to call it.
+            Self::Windows if line.split(' ').next() != words.first().map(String::as_str) => {
+                let quoted = words.iter().map(|word| format!(" '{}'", word.replace('\'', "''")));
+                format!("&{}", quoted.collect::<String>())
+            }
+            _ => line,
+        })
+    }
+}
+
+pub(crate) fn handler(wanted: &Wanted<'_>, shell: Shell, timeout: u32) -> Result<Value, ConnectError> {
+    let command = shell.line(&wanted.hook).map_err(|cause| ConnectError::Refused(cause.to_string()))?;
     Ok(json!({"type": "command", "command": command, "timeout": timeout}))
 }
 
@@ -28,7 +52,10 @@ pub(crate) fn find<'a>(settings: &'a Value, event: &str) -> Option<(usize, usize
 
 /// Other tools have a `hook AGENT` command too, and any path may have Wakeline's name in it.
 fn is_ours(handler: &Value) -> bool {
-    let words = handler["command"].as_str().and_then(shlex::split).unwrap_or_default();
+    let words = handler["command"]
+        .as_str()
+        .and_then(|line| shlex::split(line.trim_start_matches('&')))
+        .unwrap_or_default();
     let [program, verb, agent, rest @ ..] = &words[..] else { return false };
     let is_named =
         Path::new(program).file_name().is_some_and(|name| name.to_string_lossy().starts_with("wakeline"));
@@ -41,4 +68,21 @@ fn is_ours(handler: &Value) -> bool {
 pub(crate) fn place(settings: &Value, event: &str) -> (usize, usize) {
     let end = (items(&settings["hooks"][event]).count(), 0);
     find(settings, event).map_or(end, |(group, index, _)| (group, index))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn powershell_is_told_to_call_a_quoted_program() {
+        for (program, expected) in [
+            ("C:/bin/wakeline.exe", "C:/bin/wakeline.exe hook codex"),
+            ("C:/Ada O'Neil/wakeline.exe", "& 'C:/Ada O''Neil/wakeline.exe' 'hook' 'codex'"),
+        ] {
+            let line = Shell::Windows.line(&[program, "hook", "codex"].map(String::from)).unwrap();
+            assert_eq!(line, expected);
+            assert!(is_ours(&json!({"command": line})));
+        }
+    }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::settings::{Settings, home};
 use super::{API_KEY, BASE_URL, HEADERS, KEY_SIGN_IN, dotenv, survey};
+use crate::connect::hooks::Shell;
 use crate::connect::{Connector, FindRelay, KEY_HEADER, Plan, STAND_IN_KEY, hooks, loopback_host};
 use crate::json::{items, text};
 use crate::setup::{proxy_bypass_for, set};
@@ -17,7 +18,7 @@ const NAME: &str = "wakeline";
 
 fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
     let (mut plan, mut setup, file) = (Plan::default(), setup.clone(), settings_file(setup));
-    let mut handler = hooks::handler(wanted, hooks::TIMEOUT_SECONDS * 1000)?;
+    let mut handler = hooks::handler(wanted, Shell::NATIVE, hooks::TIMEOUT_SECONDS * 1000)?;
     handler["name"] = NAME.into();
     EVENTS.iter().for_each(|event| plan.hook(&file, event, &handler));
 

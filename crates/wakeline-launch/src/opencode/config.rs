@@ -23,7 +23,7 @@ pub(super) fn user_folder(setup: &Setup) -> PathBuf {
 pub(super) fn start_folder(setup: &Setup) -> PathBuf {
     let given = setup.values("--dir", None).pop().map(|(_, folder)| setup.cwd.join(folder));
     let first = setup.args.first().filter(|arg| *arg != "run").map(|arg| setup.cwd.join(arg));
-    let start = given.or(first).filter(|path| path.is_dir()).and_then(|path| path.canonicalize().ok());
+    let start = given.or(first).filter(|path| path.is_dir()).and_then(|path| dunce::canonicalize(path).ok());
     start.unwrap_or_else(|| setup.cwd.clone())
 }
 
