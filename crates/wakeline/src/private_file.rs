@@ -40,8 +40,12 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
 pub fn is_shared(path: &Path) -> bool {
     #[cfg(unix)]
     return fs::metadata(path).is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o077 != 0);
+    // Windows keeps what is in a user's profile from other users.
     #[cfg(not(unix))]
-    false
+    {
+        _ = path;
+        false
+    }
 }
 
 /// A file's next content, ready on disk. With several, all can be prepared before any takes effect.

@@ -68,14 +68,21 @@ mod platform {
 
 #[cfg(not(unix))]
 mod platform {
+    use tokio::signal::windows::{self, CtrlBreak, CtrlC, CtrlClose, CtrlShutdown};
+
     use super::io;
 
-    pub struct Signals(tokio::signal::windows::CtrlC);
+    pub struct Signals(CtrlC, CtrlBreak, CtrlClose, CtrlShutdown);
     pub struct Interrupt;
 
     impl Signals {
         pub fn stops() -> io::Result<Self> {
-            tokio::signal::windows::ctrl_c().map(Self)
+            Ok(Self(
+                windows::ctrl_c()?,
+                windows::ctrl_break()?,
+                windows::ctrl_close()?,
+                windows::ctrl_shutdown()?,
+            ))
         }
 
         pub fn stops_and_hangups() -> io::Result<Self> {
@@ -83,11 +90,16 @@ mod platform {
         }
 
         pub async fn next(&mut self) -> Interrupt {
-            self.0.recv().await;
+            tokio::select! {
+                _ = self.0.recv() => {}
+                _ = self.1.recv() => {}
+                _ = self.2.recv() => {}
+                _ = self.3.recv() => {}
+            }
             Interrupt
         }
     }
 
-    /// The console has already sent Ctrl-C to the child.
+    /// The console has already sent it to the child.
     pub fn pass_on(_: Interrupt, _: u32) {}
 }

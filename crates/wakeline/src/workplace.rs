@@ -24,19 +24,8 @@ pub fn project(folder: &Path, roots: Option<&[Name]>) -> Option<Name> {
     project_of_remote(&git(&["remote", "get-url", "--", remote])?, roots)
 }
 
-/// A remote's path, without its host or credentials. A remote on disk has none.
 pub fn project_of_remote(remote: &str, roots: Option<&[Name]>) -> Option<Name> {
-    let remote = remote.trim();
-    let (host, path) = match remote.split_once("://") {
-        Some((scheme, rest)) if scheme.ends_with("file") || rest.starts_with('/') => return None,
-        Some((_, rest)) => rest.split_once('/')?,
-        // As git has it, `host:path` has no slash before the colon. One letter is a Windows drive.
-        None => remote.split_once(':').filter(|(host, path)| host.len() > 1 && !path.starts_with('/'))?,
-    };
-    let path = path.trim_end_matches('/');
-    let project =
-        Name::full_path(path.strip_suffix(".git").unwrap_or(path)).filter(|_| !host.contains('/'))?;
-    Some(project).filter(|project| is_under(project, roots))
+    Name::of_remote(remote).filter(|project| is_under(project, roots))
 }
 
 pub fn is_under(project: &Name, roots: Option<&[Name]>) -> bool {
@@ -70,10 +59,12 @@ pub fn data_folder() -> Result<PathBuf> {
 }
 
 /// Each program of this name in the absolute folders of `PATH`.
-pub fn on_path(name: &str) -> Vec<PathBuf> {
+pub fn on_path(name: impl AsRef<Path>) -> Vec<PathBuf> {
+    // On Windows, npm installs a program as a batch file.
+    const EXTENSIONS: &[&str] = if cfg!(windows) { &["exe", "cmd", "bat"] } else { &[""] };
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    let files = std::env::split_paths(&folders)
-        .map(|folder| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION));
+    let stems = std::env::split_paths(&folders).map(|folder| folder.join(&name));
+    let files = stems.flat_map(|stem| EXTENSIONS.iter().map(move |ending| stem.with_added_extension(ending)));
     files.filter(|file| file.is_absolute() && file.is_file()).collect()
 }
 

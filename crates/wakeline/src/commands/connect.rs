@@ -241,8 +241,10 @@ fn summary(rewrites: &[Rewrite]) -> Result<Vec<u8>> {
 
 /// A package manager's link outlasts the version that it leads to.
 fn own_path() -> Result<PathBuf> {
-    let real =
-        std::env::current_exe().and_then(|path| path.canonicalize()).context("cannot find this program")?;
+    let real = std::env::current_exe().and_then(dunce::canonicalize).context("cannot find this program")?;
     let links = workplace::on_path("wakeline");
-    Ok(links.into_iter().find(|link| link.canonicalize().is_ok_and(|target| target == real)).unwrap_or(real))
+    Ok(links
+        .into_iter()
+        .find(|link| dunce::canonicalize(link).is_ok_and(|target| target == real))
+        .unwrap_or(real))
 }

@@ -120,6 +120,12 @@ fn enqueue(args: Args, input: impl Read) -> Result<()> {
     // Agents end a hook's whole process group.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut delivery, 0);
+    #[cfg(windows)]
+    {
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        // With a hidden console of its own, it outlives the agent's.
+        std::os::windows::process::CommandExt::creation_flags(&mut delivery, CREATE_NO_WINDOW);
+    }
     delivery.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     Ok(())
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::process::Command;
 use wakeline_core::{Clock, Credential, Machine, Record, RequestId};
 use wakeline_gateway::{Network, Provider, Settings};
-use wakeline_launch::{AGENTS, Agent, Launch, Obstacle, Redirect, Setup, Upstream};
+use wakeline_launch::{AGENTS, Agent, Env, Launch, Obstacle, Redirect, Setup, Upstream};
 
 use crate::config::Config;
 use crate::connection::relays;
@@ -119,12 +119,18 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
 pub fn setup(arguments: &[OsString]) -> Result<Setup> {
     let text =
         |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
+    let (mut env, mut root): (Env, _) = (std::env::vars_os().filter_map(text).collect(), "/".into());
+    if cfg!(windows) {
+        // Windows ignores the case of a variable's name.
+        env.extend(env.clone().into_iter().map(|(name, value)| (name.to_uppercase(), value)));
+        root = format!("{}/", env.get("SYSTEMDRIVE").map_or("C:", String::as_str)).into();
+    }
     Ok(Setup {
         args: arguments.into(),
-        env: std::env::vars_os().filter_map(text).collect(),
+        env,
         cwd: std::env::current_dir().context("cannot find the working folder")?,
         home: etcetera::home_dir().unwrap_or_default(),
-        root: "/".into(),
+        root,
         ..Setup::default()
     })
 }
@@ -165,7 +171,9 @@ const NOT_FOUND: u8 = 127;
 fn wait_for(program: &OsString, launch: Launch) -> Result<u8> {
     super::runtime()?.block_on(async {
         let mut signals = Signals::stops_and_hangups()?;
-        let mut child = match Command::new(program).args(&launch.args).envs(&launch.env).spawn() {
+        // By itself, Windows would look only for an `.exe`.
+        let found = cfg!(windows).then(|| workplace::on_path(program).into_iter().next()).flatten();
+        let mut child = match Command::new(found.unwrap_or_else(|| program.into())).args(&launch.args).envs(&launch.env).spawn() {
             Ok(child) => child,
             Err(cause) => {
                 writeln!(io::stderr(), "wakeline: cannot start {}: {cause}", Path::new(program).display())?;

@@ -87,7 +87,8 @@ impl Queue {
 
     fn lock_file(&self, name: &str) -> io::Result<File> {
         private_file::create_folder(&self.0)?;
-        File::create(self.0.join(name))
+        // On Windows, a lock can keep a file from being emptied.
+        File::options().write(true).create(true).truncate(false).open(self.0.join(name))
     }
 }
 
