@@ -23,6 +23,7 @@ mod gemini;
 mod governance;
 mod headers_only;
 mod import;
+mod install;
 mod mcp;
 mod mcp_sessions;
 mod people;
