@@ -81,13 +81,14 @@ CREATE INDEX sessions_in_group_1 ON sessions (group_1, ended_at, id, peer_cost_n
 CREATE INDEX sessions_in_group_2 ON sessions (group_2, ended_at, id, peer_cost_nano, active_ms) WHERE group_2 IS NOT NULL;
 CREATE INDEX sessions_in_group_3 ON sessions (group_3, ended_at, id, peer_cost_nano, active_ms) WHERE group_3 IS NOT NULL;
 
--- A hash of each model, operation and tag of a session.
+-- A hash of each model, operation and tag of a session, and of its agent. A facet's rows lie together, so that
+-- checking many sessions for it reads few pages.
 CREATE TABLE session_facets (
     session_id BYTEA NOT NULL,
     facet BIGINT NOT NULL,
-    PRIMARY KEY (session_id, facet)
+    PRIMARY KEY (facet, session_id)
 ) /*narrow*/;
-CREATE INDEX session_facets_by_value ON session_facets (facet, session_id);
+CREATE INDEX session_facets_by_session ON session_facets (session_id);
 
 -- Ids of sessions that a late request joined to an older one.
 CREATE TABLE session_redirects (

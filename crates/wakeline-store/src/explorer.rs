@@ -91,7 +91,8 @@ impl Store {
         let listing = Listing { order: order(filter.sort, filter.ascending), ..sessions::LISTING };
         self.pool.read(|tx| {
             let (on_columns, wanted) = (conditions(filter), facets::Wanted::by(tx, filter)?);
-            let counted = if on_columns.is_empty() { wanted.count_alone(tx)? } else { None };
+            let has_only_facets = on_columns.count_of_clauses() == usize::from(filter.agent.is_some());
+            let counted = if has_only_facets { wanted.count_alone(tx)? } else { None };
             let conditions = wanted.add_to(on_columns);
             let found = counted.map_or_else(|| conditions.count(tx, listing.from, true), Ok)?;
             conditions.page_of(found, tx, &listing, paging, sessions::stored)

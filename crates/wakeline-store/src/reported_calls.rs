@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use wakeline_analysis::session::{IDLE_GAP, Session};
+use wakeline_analysis::session::IDLE_GAP;
 use wakeline_analysis::trace::Facts;
-use wakeline_core::{ConversationId, Record, ReportedCall};
+use wakeline_core::{ConversationId, Record, ReportedCall, SessionId};
 
 use crate::db::{Tx, packed, params};
 use crate::{Result, sessions};
@@ -43,9 +43,9 @@ pub fn insert(tx: &mut Tx, records: &[Record]) -> Result<()> {
     }
     let reach = IDLE_GAP.as_millis() as i64;
     let sets = spans.into_iter().map(|(conversation, (from, to))| params![conversation, from - reach, to]);
-    let sql = "SELECT facts FROM sessions WHERE conversation = ?1 AND ended_at >= ?2 AND started_at <= ?3";
+    let sql = "SELECT id FROM sessions WHERE conversation = ?1 AND ended_at >= ?2 AND started_at <= ?3";
     let touched: BTreeSet<_> =
-        tx.query_each(sql, sets, |row| Ok(row.facts::<Session>(0)?.id))?.into_iter().collect();
+        tx.query_each(sql, sets, |row| row.id(0, SessionId::from_bytes))?.into_iter().collect();
     sessions::reopen(tx, touched)
 }
 

@@ -1,7 +1,7 @@
 //! Finalizes idle sessions and reports on them, a batch at a time. Each step is safe to repeat, and to crash in.
 
 use std::sync::mpsc;
-use std::thread;
+use std::{iter, thread};
 
 use wakeline_analysis::report::{OutcomeReport, OutcomeState, Policy};
 use wakeline_analysis::session::{IDLE_GAP, Session};
@@ -15,10 +15,13 @@ use crate::{Result, Store, StoredSession, explorer, facts, queue, reports, reque
 const IDLE: &str =
     "SELECT facts, watermark FROM sessions WHERE state = 'open' AND ended_at < ?1 ORDER BY ended_at, id";
 
+/// A worker that is asked to stop ends these first.
+const BATCHES_IN_A_ROW: usize = 16;
+
 type Batch = (Vec<Facts>, Vec<StoredSession>);
 
 impl Store {
-    /// Does a batch of the work that is due, and says whether there was any. With no `policy`, analysis is off:
+    /// Does some of the work that is due, and says whether there was any. With no `policy`, analysis is off:
     /// sessions are finalized, and get no reports.
     pub fn work(&self, policy: Option<&Policy>, now: Time) -> Result<bool> {
         Ok(self.finalize_idle(policy.is_some(), now)? > 0
@@ -56,31 +59,28 @@ impl Store {
         })
     }
 
-    /// Does all the work that is due. One thread reads the next batch's facts while this one reports on the last,
-    /// so each session still finds its earlier peers reported.
+    /// Does all the work that is due.
     pub fn work_off(&self, policy: Option<&Policy>, clock: &Clock) -> Result<()> {
-        while self.finalize_idle(policy.is_some(), clock.now())? > 0 {}
-        let Some(policy) = policy else { return Ok(()) };
+        while self.work(policy, clock.now())? {}
+        Ok(())
+    }
+
+    /// One thread reads the next batch's facts while this one reports on the last, so each session still finds its
+    /// earlier peers reported.
+    fn report_queued(&self, policy: &Policy, now: Time) -> Result<bool> {
+        let Some(first) = self.lease(now)? else { return Ok(false) };
         let (sender, batches) = mpsc::sync_channel(0);
         let read_ahead = move || {
-            while let Some(jobs) = self.lease(clock.now())? {
-                _ = sender.send((self.load(&jobs), jobs));
-            }
-            Ok(())
+            let later = iter::from_fn(|| self.lease(now).transpose());
+            iter::once(Ok(first)).chain(later).take(BATCHES_IN_A_ROW).try_for_each(|jobs| {
+                jobs.map(|jobs| drop(sender.send((self.load(&jobs), jobs))))
+            })
         };
         thread::scope(|scope| {
             let reader = scope.spawn(read_ahead);
-            batches
-                .into_iter()
-                .for_each(|(batch, jobs)| self.report_or_retry(batch, &jobs, policy, clock.now()));
-            reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            batches.into_iter().for_each(|(batch, jobs)| self.report_or_retry(batch, &jobs, policy, now));
+            reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| true)
         })
-    }
-
-    fn report_queued(&self, policy: &Policy, now: Time) -> Result<bool> {
-        let Some(jobs) = self.lease(now)? else { return Ok(false) };
-        self.report_or_retry(self.load(&jobs), &jobs, policy, now);
-        Ok(true)
     }
 
     fn report_or_retry(&self, batch: Result<Batch>, jobs: &[Job], policy: &Policy, now: Time) {

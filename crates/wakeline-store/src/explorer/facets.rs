@@ -1,4 +1,5 @@
-//! Finds sessions by values of which each has several: models, operations and tags.
+//! Finds sessions by values of which each has several: models, operations and tags. The agent is one too, since
+//! it is often asked for with them, and the sessions need not be read to count those that have several facets.
 //!
 //! A walk through the sessions may pass over a great many that do not match. So each index that gives an order also
 //! holds `traits`, a Bloom filter of a session's facets and main columns, which rules most out with no lookup.
@@ -57,7 +58,8 @@ impl Wanted {
             ("operation", filter.operation.map(Into::into)),
             ("tag", filter.tag.as_deref()),
         ];
-        let ranked = given(asked).map(|facet| Ok((reach(tx, facet)?.map(|id| *id.as_bytes()), facet)));
+        let agent = filter.agent.as_deref().filter(|_| given(asked).next().is_some());
+        let ranked = given(asked).chain(given([("agent", agent)])).map(|facet| Ok((reach(tx, facet)?.map(|id| *id.as_bytes()), facet)));
         let mut ranked = ranked.collect::<Result<Vec<_>>>()?;
         ranked.sort_unstable();
         let facets: Vec<_> = ranked.iter().map(|(_, facet)| *facet).collect();
@@ -84,7 +86,8 @@ impl Wanted {
         })
     }
 
-    /// How many sessions have all the facets, up to one more than [`crate::MAX_COUNTED`]. `None` if none is asked for.
+    /// How many sessions have all the facets, up to one more than [`crate::MAX_COUNTED`]. `None` if the filter has no
+    /// model, operation or tag.
     pub fn count_alone(&self, tx: &mut Tx) -> Result<Option<u64>> {
         let Some((rarest, others)) = self.facets.split_first() else { return Ok(None) };
         let conditions = Conditions::default().and("s.facet = ?", Some(*rarest));
@@ -110,7 +113,9 @@ fn facets(session: &Session) -> impl Iterator<Item = Fingerprint> {
         .tags
         .iter()
         .flat_map(|(key, value)| [facet("tag", key), facet("tag", &format!("{key}={value}"))]);
-    models.chain(operations).chain(tags)
+    // Until a session has requests, its agent can change.
+    let agent = session.agent.as_deref().filter(|_| session.totals.requests > 0);
+    models.chain(operations).chain(tags).chain(given([("agent", agent)]))
 }
 
 fn columns<'a>(
