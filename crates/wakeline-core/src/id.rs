@@ -78,6 +78,10 @@ impl RequestId {
         Self(timed(at, &tail))
     }
 
+    pub fn time(self) -> Time {
+        Time::from_millis((self.0.as_u128() >> 80) as i64)
+    }
+
     /// Sorts before every request that starts at `at` or later, and after every earlier one.
     pub fn before_all_at(at: Time) -> Self {
         Self(Uuid::from_u128(u128::from(at.millis_since(Time::default())) << 80))

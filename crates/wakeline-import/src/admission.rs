@@ -88,7 +88,7 @@ impl Admission<'_> {
                     self.caller.owner,
                     Source::Transcript,
                     request.id.as_bytes(),
-                    time_of(request.id),
+                    request.id.time(),
                 );
                 request.origin = self.origin(std::mem::take(&mut request.origin));
                 request.limits -= Limit::ResponsePending;
@@ -131,10 +131,6 @@ impl Admission<'_> {
     }
 }
 
-fn time_of(id: RequestId) -> Time {
-    Time::from_millis((u128::from_be_bytes(*id.as_bytes()) >> 80) as i64)
-}
-
 fn are_bounded(figures: impl IntoIterator<Item = Option<u64>>) -> bool {
     figures.into_iter().flatten().all(|figure| figure <= MAX_FIGURE)
 }
@@ -152,7 +148,7 @@ fn request_is_bounded(request: &Request, log: &RequestLog) -> bool {
     let calls = log.calls.as_deref().unwrap_or_default();
     request.operation.is_inference()
         && during.contains(&request.ended_at)
-        && during.contains(&time_of(request.id))
+        && during.contains(&request.id.time())
         && request.bill.parts.len() <= MAX_PARTS
         && are_bounded(parts.chain([request.context_tokens, Some(request.bill.web_searches)]))
         && calls.len() <= MAX_ITEMS

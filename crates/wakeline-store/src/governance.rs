@@ -18,11 +18,12 @@ use xxhash_rust::xxh3::xxh3_128;
 pub use self::inventory::{IdentityFilter, StoredIdentity};
 pub use self::ledger::Ledger;
 pub use self::selection::Selection;
-use crate::db::{Param, Row, Tx, packed};
-use crate::{Error, Result, Store, settings};
+use crate::db::{Param, Row, packed};
+use crate::settings::Horizon;
+use crate::{Error, Result, Store};
 
 /// Hourly buckets are neither kept nor written before this time.
-const HOURS_FROM: &str = "governance_hours_from";
+const HOURS_FROM: Horizon = Horizon("governance_hours_from");
 /// The last 24 hours and those before them, with room for clocks that differ.
 const HOURS_KEPT: Duration = Duration::from_hours(72);
 
@@ -47,22 +48,13 @@ impl Store {
     /// Gives the time before which hourly buckets may now be deleted.
     pub(crate) fn let_hours_expire(&self, now: Time) -> Result<Time> {
         let cutoff = Step::Day.floor(now - HOURS_KEPT);
-        if self.pool.read(hours_from)? < cutoff {
-            self.pool.write(|tx| {
-                hours_from(tx).and_then(|from| settings::set(tx, HOURS_FROM, &from.max(cutoff).to_string()))
-            })?;
-        }
-        Ok(cutoff)
+        HOURS_FROM.advance(&self.pool, cutoff).map(|()| cutoff)
     }
 }
 
 /// The value of `is_external` that `class` leaves out.
 fn other_than(class: Option<Class>) -> Param<'static> {
     class.map_or(-1, |class| i64::from(class == Class::Internal)).into()
-}
-
-fn hours_from(tx: &mut Tx) -> Result<Time> {
-    settings::get(tx, HOURS_FROM)?.map_or(Ok(Time::default()), |time| time.parse().map_err(Error::encoding))
 }
 
 /// The buckets of one scope and step lie together, in order of time.

@@ -6,7 +6,7 @@ use wakeline_core::{Limit, Money, RequestId, SessionId};
 use crate::budgets::uses;
 use crate::db::{Param, Tx, packed, params};
 use crate::sources::OwnerSources;
-use crate::{Result, bulk, spend};
+use crate::{Result, bulk, request_logs, spend};
 
 /// A request, and the session that it belongs to.
 pub type Placed<'a> = (&'a PricedRequest, Option<SessionId>);
@@ -17,8 +17,7 @@ const TABLE: &str = "
         ended_at, response_key, request_key, usage_key)";
 
 pub fn insert(tx: &mut Tx, requests: &[Placed<'_>]) -> Result<()> {
-    spend::count(tx, requests.iter().map(|(priced, _)| *priced), 1)?;
-    uses::count(tx, requests.iter().map(|(priced, _)| *priced), 1)?;
+    count(tx, requests.iter().map(|(priced, _)| *priced), 1)?;
     let sources = OwnerSources::of(tx, requests.iter().map(|(priced, _)| priced.request.origin.owner))?;
     requests.chunks(512).try_for_each(|chunk| {
         bulk::insert(
@@ -40,8 +39,18 @@ pub fn delete(tx: &mut Tx, ids: impl IntoIterator<Item = RequestId>) -> Result<(
     let sets = ids.into_iter().map(|id| params![id]);
     let old: Vec<PricedRequest> =
         tx.query_each("DELETE FROM requests WHERE id = ?1 RETURNING facts", sets, |row| row.facts(0))?;
-    uses::count(tx, old.iter(), -1)?;
-    spend::count(tx, &old, -1)
+    count(tx, old.iter(), -1)
+}
+
+/// Adds requests to all sums, or with a `sign` of -1 takes them out.
+fn count<'a>(
+    tx: &mut Tx,
+    requests: impl Iterator<Item = &'a PricedRequest> + Clone,
+    sign: i64,
+) -> Result<()> {
+    request_logs::counts::add(tx, requests.clone(), sign)?;
+    uses::count(tx, requests.clone(), sign)?;
+    spend::count(tx, requests, sign)
 }
 
 /// In order of start.

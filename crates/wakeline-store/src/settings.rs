@@ -1,9 +1,9 @@
 //! Single named values that every process of a deployment shares.
 
-use wakeline_core::DeploymentSecret;
+use wakeline_core::{DeploymentSecret, Time};
 
-use crate::db::{Tx, params};
-use crate::{Result, Store};
+use crate::db::{Pool, Tx, params};
+use crate::{Error, Result, Store};
 
 const SECRET_CHECK: &str = "secret_check";
 
@@ -17,6 +17,22 @@ pub fn set(tx: &mut Tx, name: &str, value: &str) -> Result<()> {
         "INSERT INTO settings (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
         params![name, value],
     )
+}
+
+/// A time that only moves on, from 1970.
+pub struct Horizon(pub &'static str);
+
+impl Horizon {
+    pub fn get(&self, tx: &mut Tx) -> Result<Time> {
+        get(tx, self.0)?.map_or(Ok(Time::default()), |time| time.parse().map_err(Error::encoding))
+    }
+
+    pub fn advance(&self, pool: &Pool, to: Time) -> Result<()> {
+        if pool.read(|tx| self.get(tx))? >= to {
+            return Ok(());
+        }
+        pool.write(|tx| self.get(tx).and_then(|from| set(tx, self.0, &from.max(to).to_string())))
+    }
 }
 
 impl Store {

@@ -72,9 +72,10 @@ impl Store {
         let (sender, batches) = mpsc::sync_channel(0);
         let read_ahead = move || {
             let later = iter::from_fn(|| self.lease(now).transpose());
-            iter::once(Ok(first)).chain(later).take(BATCHES_IN_A_ROW).try_for_each(|jobs| {
-                jobs.map(|jobs| drop(sender.send((self.load(&jobs), jobs))))
-            })
+            iter::once(Ok(first))
+                .chain(later)
+                .take(BATCHES_IN_A_ROW)
+                .try_for_each(|jobs| jobs.map(|jobs| drop(sender.send((self.load(&jobs), jobs)))))
         };
         thread::scope(|scope| {
             let reader = scope.spawn(read_ahead);

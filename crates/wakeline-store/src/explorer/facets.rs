@@ -59,7 +59,9 @@ impl Wanted {
             ("tag", filter.tag.as_deref()),
         ];
         let agent = filter.agent.as_deref().filter(|_| given(asked).next().is_some());
-        let ranked = given(asked).chain(given([("agent", agent)])).map(|facet| Ok((reach(tx, facet)?.map(|id| *id.as_bytes()), facet)));
+        let ranked = given(asked)
+            .chain(given([("agent", agent)]))
+            .map(|facet| Ok((reach(tx, facet)?.map(|id| *id.as_bytes()), facet)));
         let mut ranked = ranked.collect::<Result<Vec<_>>>()?;
         ranked.sort_unstable();
         let facets: Vec<_> = ranked.iter().map(|(_, facet)| *facet).collect();

@@ -7,7 +7,7 @@ use wakeline_analysis::governance::{Bucket, Class, Instance, Step, Sums};
 use wakeline_analysis::session::Session;
 use wakeline_core::{SessionId, Time};
 
-use super::{bucket, bucket_id, hours_from, instances};
+use super::{HOURS_FROM, bucket, bucket_id, instances};
 use crate::db::{Param, Tx, packed, params};
 use crate::{Error, Result};
 
@@ -105,7 +105,7 @@ impl Ledger {
     }
 
     fn entries(&self, tx: &mut Tx) -> Result<BTreeMap<[u8; 16], Entry>> {
-        let (hours_from, mut by_step) = (hours_from(tx)?, BTreeMap::<_, Sums>::new());
+        let (hours_from, mut by_step) = (HOURS_FROM.get(tx)?, BTreeMap::<_, Sums>::new());
         for ((number, hour), sums) in &self.changes {
             for step in Step::ALL.into_iter().filter(|step| *step == Step::Day || *hour >= hours_from) {
                 *by_step.entry((*number, step, step.floor(*hour))).or_default() += *sums;

@@ -11,17 +11,19 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::db::{Pool, Tx, packed, params};
 use crate::listing::Conditions;
-use crate::{Error, Result, settings, spend};
+use crate::settings::Horizon;
+use crate::{Result, spend};
 
-const FIRST_WHOLE_DAY: &str = "request_logs_whole_from";
+const WHOLE_FROM: Horizon = Horizon("request_logs_whole_from");
 
 /// Adds requests, or with a `sign` of -1 takes them out.
 pub fn add<'a>(tx: &mut Tx, requests: impl Iterator<Item = &'a PricedRequest>, sign: i64) -> Result<()> {
     let mut counts: BTreeMap<_, i64> = BTreeMap::new();
     for PricedRequest { request, .. } in requests {
         let (origin, outcome) = (&request.origin, <&str>::from(request.outcome));
+        // Logs are ordered and expire by id.
         *counts
-            .entry((day_of(request.id), origin.owner, &origin.agent, &request.model, outcome))
+            .entry((request.id.time().day(), origin.owner, &origin.agent, &request.model, outcome))
             .or_default() += sign;
     }
     let rows = counts.iter().map(|(key @ (day, owner, agent, model, outcome), count)| {
@@ -37,7 +39,7 @@ pub fn add<'a>(tx: &mut Tx, requests: impl Iterator<Item = &'a PricedRequest>, s
 
 /// An id from which on every request has its log, and how many of those requests meet `conditions`.
 pub(super) fn with_logs(tx: &mut Tx, conditions: Conditions<'_>) -> Result<(RequestId, u64)> {
-    let day = first_whole_day(tx)?;
+    let day = WHOLE_FROM.get(tx)?.day();
     let conditions = conditions.and("r.id >= ?", Some(spend::before(day)));
     let sql =
         format!("SELECT CAST(sum(requests) AS BIGINT) FROM request_counts r WHERE {}", conditions.sql());
@@ -46,21 +48,5 @@ pub(super) fn with_logs(tx: &mut Tx, conditions: Conditions<'_>) -> Result<(Requ
 
 /// Comes before logs that are older than `cutoff` are deleted.
 pub fn note_expiry(pool: &Pool, cutoff: Time) -> Result<()> {
-    let day = cutoff.day() + 1;
-    if pool.read(first_whole_day)? >= day {
-        return Ok(());
-    }
-    pool.write(|tx| {
-        let day = day.max(first_whole_day(tx)?);
-        settings::set(tx, FIRST_WHOLE_DAY, &day.to_string())
-    })
-}
-
-fn first_whole_day(tx: &mut Tx) -> Result<i64> {
-    settings::get(tx, FIRST_WHOLE_DAY)?.map_or(Ok(0), |day| day.parse().map_err(Error::encoding))
-}
-
-/// Logs are ordered and expire by id, whose first 48 bits are a time.
-fn day_of(id: RequestId) -> i64 {
-    Time::from_millis((u128::from_be_bytes(*id.as_bytes()) >> 80) as i64).day()
+    WHOLE_FROM.advance(pool, Time::of_day(cutoff.day() + 1))
 }

@@ -7,21 +7,16 @@ use wakeline_core::{Name, OwnerId, Request};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{SUMS, id, quarter};
+use crate::Result;
 use crate::db::{Param, Tx, packed, params};
-use crate::{Result, request_logs};
 
 type Amounts = [i64; SUMS.len()];
 /// A row's day or quarter, its owner, and its other columns.
 type Key<'a, const N: usize> = (i64, OwnerId, [Option<&'a str>; N]);
 
 /// Adds requests to the sums, or with a `sign` of -1 takes them out.
-pub fn count<'a>(
-    tx: &mut Tx,
-    requests: impl IntoIterator<Item = &'a PricedRequest> + Clone,
-    sign: i64,
-) -> Result<()> {
-    request_logs::counts::add(tx, requests.clone().into_iter(), sign)?;
-    let billed = requests.into_iter().filter(|priced| priced.request.operation.may_be_billed());
+pub fn count<'a>(tx: &mut Tx, requests: impl Iterator<Item = &'a PricedRequest>, sign: i64) -> Result<()> {
+    let billed = requests.filter(|priced| priced.request.operation.may_be_billed());
     let billed: Vec<_> = billed.map(|priced| (priced, priced.request.origin.tags.to_string())).collect();
     let (mut days, mut details, mut quarters) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
     for (priced, tags) in &billed {
