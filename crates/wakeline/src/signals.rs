@@ -73,6 +73,7 @@ mod platform {
     use super::io;
 
     pub struct Signals(CtrlC, CtrlBreak, CtrlClose, CtrlShutdown);
+    #[derive(Clone, Copy)]
     pub struct Interrupt;
 
     impl Signals {
