@@ -68,6 +68,10 @@ impl Document {
         let edited = match self.format {
             Format::Json => jsonc::set(&self.body, path, value),
             Format::Toml => toml::set(&self.body, path, value).map(|body| self.with_own_newlines(body)),
+            // Wakeline's lines are found one by one, so such a value could not be taken out again.
+            Format::Dotenv if text.is_some_and(|text| text.contains(['\n', '\r'])) => {
+                return Err(format!("`{}` runs over several lines. Put it on one", path.concat()));
+            }
             Format::Dotenv => Some(self.with_variable(&path.concat(), text)),
             Format::Script => Some(text.unwrap_or_default().into()),
         };

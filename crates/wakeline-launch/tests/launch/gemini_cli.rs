@@ -106,3 +106,17 @@ fn a_resumed_session_keeps_its_id() {
         assert_eq!(launch.args, command[1..]);
     }
 }
+
+#[test]
+fn a_key_is_not_added_to_a_value_of_several_lines() {
+    use wakeline_launch::{Agent, Receipt, Relay, Setup, Traffic, Wanted};
+
+    let folder = tempfile::tempdir().unwrap();
+    let (home, server) = (folder.path(), "https://wakeline.test");
+    std::fs::write(home.join(".env"), "GEMINI_CLI_CUSTOM_HEADERS='a:b,\nc:d'\n").unwrap();
+    let setup = Setup { cwd: home.into(), home: home.into(), root: home.into(), ..Setup::default() };
+    let relay = |_: &_| Ok(Relay { url: server.into(), holds_key: true, is_vendor: true });
+    let wanted = Wanted { hook: Vec::new(), traffic: Traffic::Gateway { server, key: "key", relay: &relay } };
+    let refusal = Agent::named("gemini").unwrap().connect(&setup, &wanted, &Receipt::default()).err();
+    assert!(refusal.unwrap().to_string().contains("`GEMINI_CLI_CUSTOM_HEADERS` runs over several lines"));
+}
