@@ -1,7 +1,8 @@
 //! A model request: read it, and try its routes in turn.
 
+use std::time::Instant;
+
 use http::{HeaderName, HeaderValue, Response};
-use hyper::body::Incoming;
 use wakeline_observe::{Arrival, Begun, Encoding, Ending, Exchange};
 
 use crate::flight::Flight;
@@ -10,7 +11,7 @@ use crate::refusal::Refusal;
 use crate::relay::Relay;
 use crate::route::{self, Hop};
 use crate::worker::Admitted;
-use crate::{Body, Worker};
+use crate::{Body, Upload, Worker};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-wakeline-request-id");
 
@@ -18,10 +19,11 @@ impl Worker {
     pub(crate) async fn relay_model(
         &self,
         mut request: Admitted<'_>,
-        incoming: &mut Incoming,
+        incoming: &mut Upload,
     ) -> Result<Response<Body>, Refusal> {
         let (gateway, encoding) = (&self.gateway, Encoding::of(&request.envelope.headers));
         let body = gateway.intake.receive(incoming).await?;
+        let received_at = Instant::now();
         let Begun { exchange, edits, new_blocks, .. } = {
             let (decoded, model) =
                 (gateway.intake.decode(&body, encoding).await?, request.target.decoded_model());
@@ -41,6 +43,7 @@ impl Worker {
 
         forward::strip_local_headers(&mut request.envelope.headers);
         let (id, dialect) = (HeaderValue::try_from(exchange.request().id.to_string()), request.dialect);
+        gateway.meters.overhead.observe(received_at.elapsed());
         let answer = self.try_routes(request, Payload { body, encoding, edits }, exchange, &hops).await;
         let mut response = answer.unwrap_or_else(|refusal| refusal.response(Some(dialect)));
         response.headers_mut().extend(id.map(|id| (REQUEST_ID, id)));
@@ -51,7 +54,7 @@ impl Worker {
     async fn try_routes(
         &self,
         mut request: Admitted<'_>,
-        payload: Payload,
+        mut payload: Payload,
         exchange: Exchange,
         hops: &[Hop<'_>],
     ) -> Result<Response<Body>, Refusal> {
@@ -61,15 +64,18 @@ impl Worker {
         let (mut ending, mut refusal) = (Ending::Unreachable, Refusal::NoProvider(request.dialect));
         for (index, hop) in hops.iter().enumerate() {
             let is_last = index + 1 == hops.len();
-            let envelope =
-                if is_last { std::mem::take(&mut request.envelope) } else { request.envelope.clone() };
+            // No other route will need the body, so a provider that is slow to answer does not hold it in memory.
+            let (envelope, payload) = match is_last {
+                true => (std::mem::take(&mut request.envelope), std::mem::take(&mut payload)),
+                false => (request.envelope.clone(), payload.clone()),
+            };
             let served = forward::served(
                 hop,
                 &envelope.headers,
                 request.target.decoded_model().as_deref().or(payload.edits.model()),
             );
             flight.note(|exchange, clock| exchange.start_attempt(served, clock.now()));
-            let answer = self.send(hop, &request, envelope, &payload).await;
+            let answer = self.send(hop, &request, envelope, payload).await;
             let status = answer.as_ref().ok().map(|(response, _)| response.status());
             flight.note(|exchange, clock| exchange.end_attempt(status, clock.now()));
             match answer {

@@ -22,12 +22,17 @@ enum Observed {
 
 impl Flight {
     pub fn of_model(gateway: Arc<Gateway>, exchange: Exchange) -> Self {
-        Self { gateway, observed: Observed::Model(exchange) }
+        Self::new(gateway, Observed::Model(exchange))
     }
 
     /// With no exchange, nothing is recorded.
     pub fn of_mcp(gateway: Arc<Gateway>, exchange: Option<McpExchange>) -> Self {
-        Self { gateway, observed: exchange.map_or(Observed::Nothing, Observed::Mcp) }
+        Self::new(gateway, exchange.map_or(Observed::Nothing, Observed::Mcp))
+    }
+
+    fn new(gateway: Arc<Gateway>, observed: Observed) -> Self {
+        gateway.meters.streams.raise();
+        Self { gateway, observed }
     }
 
     pub fn note(&mut self, change: impl FnOnce(&mut Exchange, &Clock)) {
@@ -55,8 +60,10 @@ impl Flight {
     pub fn end(&mut self, ending: Ending) {
         let gateway = &self.gateway;
         match std::mem::replace(&mut self.observed, Observed::Nothing) {
-            Observed::Model(exchange) => gateway.record([exchange.finish(ending, gateway.clock.now())]),
-            Observed::Mcp(exchange) => gateway.record(exchange.finish(ending, gateway.clock.now())),
+            Observed::Model(exchange) => {
+                gateway.record_relayed([exchange.finish(ending, gateway.clock.now())])
+            }
+            Observed::Mcp(exchange) => gateway.record_relayed(exchange.finish(ending, gateway.clock.now())),
             Observed::Nothing => {}
         }
     }
@@ -65,5 +72,6 @@ impl Flight {
 impl Drop for Flight {
     fn drop(&mut self) {
         self.end(Ending::ClientLeft);
+        self.gateway.meters.streams.lower();
     }
 }

@@ -35,10 +35,17 @@ const HOP_BY_HOP: [&str; 10] = [
 ];
 
 /// A request's body as it came, and how it may be changed.
+#[derive(Clone)]
 pub struct Payload {
     pub body: Bytes,
     pub encoding: Encoding,
     pub edits: Edits,
+}
+
+impl Default for Payload {
+    fn default() -> Self {
+        Self { body: Bytes::new(), encoding: Encoding::Identity, edits: Edits::default() }
+    }
 }
 
 /// Removes the headers that concern one connection, and Wakeline's own.
@@ -104,7 +111,7 @@ impl Worker {
         hop: &Hop<'_>,
         client: &Admitted<'_>,
         mut envelope: Envelope,
-        payload: &Payload,
+        payload: Payload,
     ) -> Result<(Response<Download>, Option<Rewrite>), Failure> {
         let (gateway, provider) = (&self.gateway, hop.provider);
         let regional;
@@ -119,12 +126,13 @@ impl Worker {
             _ => &provider.base_url,
         };
         let path = path::for_hop(hop, client, &payload.edits, &mut envelope.query);
-        let (body, rewrite) = self.body_for(hop, client, payload, &mut envelope.headers).await?;
+        let (body, rewrite) = self.body_for(hop, client, &payload, &mut envelope.headers).await?;
         set_credential(provider, &mut envelope)?;
         let mut request = request_to(url, client.method, &path, envelope, body.clone())?;
         if provider.holds_credential() && provider.api_key.is_none() {
             Box::pin(gateway.aws.sign(&mut request, &body, provider, gateway.clock.now())).await?;
         }
+        drop((payload, body));
         Ok((self.pool.send(&url.origin, &gateway.settings.network, request).await?, rewrite))
     }
 

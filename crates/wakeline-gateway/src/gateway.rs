@@ -11,9 +11,10 @@ use crate::intake::Intake;
 use crate::route::Router;
 use crate::target::Target;
 use crate::telemetry::Telemetry;
-use crate::{Settings, Worker};
+use crate::{Meters, Settings, Timeouts, Worker};
 
 pub struct Gateway {
+    pub meters: Meters,
     pub(crate) settings: Settings,
     pub(crate) clock: Clock,
     pub(crate) observer: Observer,
@@ -34,6 +35,7 @@ impl Gateway {
         record: impl Fn(Record) + Send + Sync + 'static,
     ) -> Arc<Self> {
         Arc::new(Self {
+            meters: Meters::new(&settings),
             settings,
             clock,
             observer: Observer::default(),
@@ -47,8 +49,8 @@ impl Gateway {
         })
     }
 
-    pub fn worker(self: &Arc<Self>) -> Worker {
-        Worker::new(self.clone())
+    pub fn worker(self: &Arc<Self>, timeouts: Timeouts) -> Worker {
+        Worker::new(self.clone(), timeouts)
     }
 
     /// Whether `path` is for [`Worker::handle`].
@@ -62,5 +64,10 @@ impl Gateway {
 
     pub(crate) fn record(&self, records: impl IntoIterator<Item = Record>) {
         records.into_iter().for_each(&self.sink);
+    }
+
+    /// As [`record`](Self::record), for traffic that passed through here.
+    pub(crate) fn record_relayed(&self, records: impl IntoIterator<Item = Record>) {
+        self.record(records.into_iter().inspect(|record| self.meters.count(record)));
     }
 }

@@ -1,27 +1,31 @@
 //! Receives a request's body, within a limit for each and a budget for all.
 
+mod upload;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use hyper::body::{Body as _, Incoming};
+use hyper::body::Body as _;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use wakeline_observe::{DecodeError, Encoding};
 
+pub use self::upload::Upload;
+use self::upload::UploadError;
 use crate::refusal::Refusal;
 
 pub const MAX_BODY_BYTES: usize = 64 << 20;
-/// Bodies wait their turn above this. One is held only until a provider starts to answer it.
+/// Bodies wait their turn above this. One is held until it is sent to its last route, or a provider answers it.
 const BUDGET_BYTES: usize = 512 << 20;
-/// What a body of unknown length may take before it must reserve the full limit.
-const FIRST_ALLOWANCE: usize = 1 << 20;
-const STALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// Bodies up to this size have half of the budget to themselves, so that a few large and slow ones stop no others.
+const SMALL_BYTES: usize = 1 << 20;
 const LINGER: Duration = Duration::from_secs(10);
 
 pub struct Intake {
-    budget: Arc<Semaphore>,
+    small: Arc<Semaphore>,
+    large: Arc<Semaphore>,
     /// A small body can inflate to the limit, so only a few are decoded at once.
     decoders: Arc<Semaphore>,
 }
@@ -46,29 +50,32 @@ impl Default for Intake {
 
 impl Intake {
     pub fn new(budget_bytes: usize, decoders: usize) -> Self {
-        Self { budget: Arc::new(Semaphore::new(budget_bytes)), decoders: Arc::new(Semaphore::new(decoders)) }
+        let [small, large, decoders] =
+            [budget_bytes / 2, budget_bytes / 2, decoders].map(|permits| Arc::new(Semaphore::new(permits)));
+        Self { small, large, decoders }
     }
 
-    pub async fn receive(&self, body: &mut Incoming) -> Result<Bytes, Refusal> {
+    pub async fn receive(&self, body: &mut Upload) -> Result<Bytes, Refusal> {
         let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
         if declared.is_some_and(|length| length > MAX_BODY_BYTES) {
             return Err(Refusal::TooLarge);
         }
-        let mut allowance = declared.unwrap_or(FIRST_ALLOWANCE);
+        let mut allowance = declared.unwrap_or(SMALL_BYTES);
         let mut share = self.reserve(allowance).await;
         let mut bytes = Vec::with_capacity(declared.unwrap_or(0));
-        while let Some(frame) =
-            timeout(STALL_TIMEOUT, body.frame()).await.map_err(|_| Refusal::BodyStalled)?
-        {
-            let Ok(data) = frame.map_err(|_| Refusal::BodyCut)?.into_data() else { continue };
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|error| match error {
+                UploadError::Cut => Refusal::BodyCut,
+                UploadError::Stalled => Refusal::BodyStalled,
+            });
+            let Ok(data) = frame?.into_data() else { continue };
             if bytes.len() + data.len() > MAX_BODY_BYTES {
                 return Err(Refusal::TooLarge);
             }
             if bytes.len() + data.len() > allowance {
-                // Waiting for more while holding some could deadlock.
-                drop(share);
                 allowance = MAX_BODY_BYTES;
                 share = self.reserve(allowance).await;
+                body.patience.renew();
             }
             bytes.extend_from_slice(&data);
         }
@@ -105,12 +112,13 @@ impl Intake {
     }
 
     async fn reserve(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
-        self.budget.clone().acquire_many_owned(bytes as u32).await.ok()
+        let budget = if bytes <= SMALL_BYTES { &self.small } else { &self.large };
+        budget.clone().acquire_many_owned(bytes as u32).await.ok()
     }
 }
 
 /// Reads and drops the rest of a refused body. Many clients read no answer until they have sent it all.
-pub fn discard(mut body: Incoming) {
+pub fn discard(mut body: Upload) {
     if !body.is_end_stream() {
         tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = body.frame().await {} }));
     }

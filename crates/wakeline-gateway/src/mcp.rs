@@ -1,21 +1,20 @@
 //! The MCP proxy. It relays every method of both eras, and records only tool calls.
 
 use http::Response;
-use hyper::body::Incoming;
 use wakeline_observe::{Encoding, Ending, McpExchange};
 
 use crate::flight::Flight;
 use crate::refusal::Refusal;
 use crate::relay::Relay;
 use crate::worker::Admitted;
-use crate::{Body, Worker, forward};
+use crate::{Body, Upload, Worker, forward};
 
 impl Worker {
     pub(crate) async fn relay_mcp(
         &self,
         request: Admitted<'_>,
         id: &str,
-        incoming: &mut Incoming,
+        incoming: &mut Upload,
     ) -> Result<Response<Body>, Refusal> {
         let (gateway, id) = (&self.gateway, id.trim_end_matches('/'));
         let server = gateway.settings.mcp_servers.iter().find(|server| *server.id == *id);

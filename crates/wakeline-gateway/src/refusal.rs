@@ -10,7 +10,8 @@ use crate::intake::MAX_BODY_BYTES;
 use crate::upstream::Failure;
 use crate::{Body, ProviderKind};
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, strum::EnumDiscriminants, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum Refusal {
     #[error(
         "Wakeline needs a key. Send it in the x-wakeline-key header, or as the API key if the gateway holds the \
@@ -26,7 +27,7 @@ pub enum Refusal {
     TooLarge,
     #[error("The request body stopped before its end.")]
     BodyCut,
-    #[error("The request body stalled.")]
+    #[error("The request body stalled, or came too slowly.")]
     BodyStalled,
     #[error("The x-wakeline-tags header is invalid: {0}.")]
     Tags(#[from] TagsError),
@@ -55,9 +56,8 @@ pub enum Refusal {
 impl Refusal {
     /// Also logs it, since this is the one refusal that the operator must mend.
     pub fn no_answer(what: &'static str, id: &Name, failure: Failure) -> Self {
-        let refusal = Self::NoAnswer { what, id: id.clone(), cause: failure.cause };
-        tracing::warn!("{refusal}");
-        refusal
+        tracing::warn!(upstream = %id, cause = failure.cause, "the {what} gave no answer");
+        Self::NoAnswer { what, id: id.clone(), cause: failure.cause }
     }
 
     /// With no `dialect`, the client speaks MCP.

@@ -19,7 +19,7 @@ use wakeline_observe::Ending;
 pub use self::rewrite::Rewrite;
 use crate::flight::Flight;
 use crate::forward;
-use crate::upstream::Download;
+use crate::upstream::{Break, Download};
 
 const MAX_BATCH_BYTES: usize = 64 << 10;
 
@@ -36,8 +36,8 @@ pub struct Relay {
 enum State {
     Flowing,
     /// The provider broke off, and what came before must still be written.
-    Flushing(hyper::Error),
-    Failing(hyper::Error),
+    Flushing(Break),
+    Failing(Break),
     Ended,
 }
 
@@ -107,7 +107,7 @@ impl Relay {
         bytes
     }
 
-    fn stop(&mut self, error: Option<hyper::Error>) {
+    fn stop(&mut self, error: Option<Break>) {
         self.flight.end(if error.is_some() { Ending::Broken } else { Ending::Complete });
         self.state = error.map_or(State::Ended, State::Flushing);
     }
@@ -115,12 +115,12 @@ impl Relay {
 
 impl Body for Relay {
     type Data = Bytes;
-    type Error = hyper::Error;
+    type Error = Break;
 
     fn poll_frame(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
-    ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+    ) -> Poll<Option<Result<Frame<Bytes>, Break>>> {
         if let State::Flowing = self.state {
             let bytes = self.gather(cx);
             if !bytes.is_empty() {

@@ -21,7 +21,7 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use wakeline_core::{Billing, Caller, Operation, Request, Tags, TokenHash};
-use wakeline_observe::{Arrival, Edits, Encoding, Ending, Socket};
+use wakeline_observe::{Arrival, Ending, Socket};
 
 use self::pump::{Stop, pump};
 use crate::flight::Flight;
@@ -31,7 +31,7 @@ use crate::refusal::Refusal;
 use crate::relay::Relay;
 use crate::upstream::Stream;
 use crate::worker::Admitted;
-use crate::{Body, Gateway, Worker};
+use crate::{Body, Gateway, Patience, Worker};
 
 /// How long the answer to a close frame is waited for.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -45,6 +45,8 @@ struct Conversation {
     handshake: HeaderMap,
     billing: Billing,
     socket: Mutex<Socket>,
+    /// Any message renews it. A ping does not: a library sends those, whatever has become of the model.
+    patience: Mutex<Patience>,
 }
 
 impl Worker {
@@ -70,8 +72,7 @@ impl Worker {
         let handshake = envelope.headers.clone();
         let served = forward::served(&hop, &handshake, None);
         prepare_handshake(&mut envelope.headers);
-        let nothing = Payload { body: Bytes::new(), encoding: Encoding::Identity, edits: Edits::default() };
-        let answer = self.send(&hop, &request, envelope, &nothing).await;
+        let answer = self.send(&hop, &request, envelope, Payload::default()).await;
         let (response, _) =
             answer.map_err(|failure| Refusal::no_answer("provider", &hop.provider.id, failure))?;
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
@@ -80,6 +81,7 @@ impl Worker {
 
         let (mut head, download) = response.into_parts();
         let provider = download.into_upgraded().await.ok_or(Refusal::Upgrade)?;
+        gateway.meters.sockets.raise();
         let conversation = Conversation {
             gateway: gateway.clone(),
             key: request.key,
@@ -88,6 +90,7 @@ impl Worker {
             handshake,
             billing: served.billing,
             socket: Mutex::new(Socket::new(served)),
+            patience: Mutex::new(Patience::new(self.timeouts.provider)),
         };
         tokio::spawn(conversation.run(client, provider, self.draining()));
         prepare_handshake(&mut head.headers);
@@ -162,12 +165,19 @@ impl Conversation {
                     message
                 }),
             });
-            tokio::select! {
-                // When the provider takes no more, what it has already sent must still reach the client.
-                Ok(stop) = pump(&mut upward, &mut to_provider) => (Ending::ClientLeft, stop),
-                down = pump(&mut downward, &mut to_client) => {
-                    down.map_or((Ending::ClientLeft, Stop::Dropped), |stop| (Ending::Broken, stop))
+            let relaying = async {
+                tokio::select! {
+                    // When the provider takes no more, what it has already sent must still reach the client.
+                    Ok(stop) = pump(&mut upward, &mut to_provider) => (Ending::ClientLeft, stop),
+                    down = pump(&mut downward, &mut to_client) => {
+                        down.map_or((Ending::ClientLeft, Stop::Dropped), |stop| (Ending::Broken, stop))
+                    }
                 }
+            };
+            tokio::select! {
+                biased;
+                ended = relaying => ended,
+                () = poll_fn(|cx| self.patience.lock().poll_spent(cx)) => (Ending::Broken, Stop::Closed),
             }
         };
         self.close(ending);
@@ -184,11 +194,12 @@ impl Conversation {
     }
 
     fn close(&self, ending: Ending) {
-        self.gateway.record(self.socket.lock().close(ending, self.gateway.clock.now()));
+        self.gateway.record_relayed(self.socket.lock().close(ending, self.gateway.clock.now()));
     }
 
     /// Gives the answer to a request that must not reach the provider.
     fn note_client(&self, frame: &[u8]) -> Option<Message> {
+        self.patience.lock().renew();
         let gateway = &self.gateway;
         let at = gateway.clock.now();
         let id = gateway.next_id(at);
@@ -205,15 +216,17 @@ impl Conversation {
             wire_bytes: frame.len() as u64,
         };
         let mut socket = self.socket.lock();
-        gateway.record(socket.client_frame(&gateway.observer, arrival));
+        gateway.record_relayed(socket.client_frame(&gateway.observer, arrival));
         let (refusal, lane) =
             socket.withdraw(id, |request| gateway.settings.over_limit(request, once(self.billing)))?;
+        gateway.meters.count_refusal(&refusal);
         Some(Message::text(refusal.event(lane)))
     }
 
     fn note_provider(&self, frame: &[u8]) {
+        self.patience.lock().renew();
         let gateway = &self.gateway;
-        gateway.record(self.socket.lock().server_frame(
+        gateway.record_relayed(self.socket.lock().server_frame(
             frame,
             |at| gateway.next_id(at),
             || gateway.clock.now(),
@@ -224,5 +237,6 @@ impl Conversation {
 impl Drop for Conversation {
     fn drop(&mut self) {
         self.close(Ending::ClientLeft);
+        self.gateway.meters.sockets.lower();
     }
 }

@@ -3,7 +3,6 @@
 use bytes::Bytes;
 use http::{HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::{Either, Full};
-use hyper::body::Incoming;
 use wakeline_observe::{DecodeError, Encoding, declared_origin};
 use wakeline_telemetry::{Export, Fault, Format, Receiver, Signal};
 
@@ -11,7 +10,7 @@ use crate::auth::Envelope;
 use crate::intake::{self, Intake, MAX_BODY_BYTES};
 use crate::refusal::Refusal;
 use crate::target::Target;
-use crate::{Body, Worker};
+use crate::{Body, Upload, Worker};
 
 pub const OTLP: &str = "/otlp/";
 
@@ -55,7 +54,7 @@ impl Worker {
         method: &Method,
         target: &Target<'_>,
         envelope: Envelope,
-        mut incoming: Incoming,
+        mut incoming: Upload,
     ) -> Response<Body> {
         let content_type = envelope.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let format = content_type.and_then(Format::of);
@@ -82,7 +81,7 @@ impl Worker {
         target: &Target<'_>,
         mut envelope: Envelope,
         format: Option<Format>,
-        incoming: &mut Incoming,
+        incoming: &mut Upload,
     ) -> Result<Vec<u8>, Rejection> {
         let gateway = self.gateway.clone();
         let (_, caller) =

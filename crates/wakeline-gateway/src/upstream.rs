@@ -10,7 +10,7 @@ use std::error::Error;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -25,10 +25,13 @@ use self::connect::Forwarding;
 pub use self::connect::Stream;
 pub use self::network::Network;
 use crate::base_url::Origin;
+use crate::{Patience, Timeouts};
 
 /// Below the 60 seconds after which load balancers commonly close a connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 const MAX_IDLE: usize = 256;
+/// The most that is read ahead of a slow client. It is also the limit for a response's headers.
+const BUFFER_BYTES: usize = 128 << 10;
 
 /// Why there is no response.
 #[derive(Debug)]
@@ -36,6 +39,15 @@ pub struct Failure {
     /// The request may have reached the provider.
     pub sent: bool,
     pub cause: String,
+}
+
+/// Why a response stopped before its end.
+#[derive(Debug, thiserror::Error)]
+pub enum Break {
+    #[error(transparent)]
+    Connection(#[from] hyper::Error),
+    #[error("it was silent for longer than server.timeouts.provider")]
+    Silence,
 }
 
 impl Failure {
@@ -49,8 +61,8 @@ fn root_cause(error: &dyn Error) -> String {
 }
 
 /// Belongs to one thread's runtime, as its sockets do.
-#[derive(Default)]
 pub struct Pool {
+    max_silence: Duration,
     /// The most recently used is last.
     idle: Mutex<Vec<(Instant, Box<Connection>)>>,
 }
@@ -59,6 +71,7 @@ struct Connection {
     origin: Origin,
     host: HeaderValue,
     forwarding: Option<Forwarding>,
+    patience: Patience,
     sender: http1::SendRequest<Full<Bytes>>,
     /// `None` once it has closed.
     io: Option<http1::Connection<Stream, Full<Bytes>>>,
@@ -73,7 +86,17 @@ pub struct Download {
     pool: Arc<Pool>,
 }
 
+impl Default for Pool {
+    fn default() -> Self {
+        Self::new(Timeouts::default().provider)
+    }
+}
+
 impl Pool {
+    pub fn new(max_silence: Duration) -> Self {
+        Self { max_silence, idle: Mutex::default() }
+    }
+
     /// `request`'s URI is a path and query.
     pub async fn send(
         self: &Arc<Self>,
@@ -83,19 +106,24 @@ impl Pool {
     ) -> Result<Response<Download>, Failure> {
         let mut connection = match poll_fn(|cx| Poll::Ready(self.reuse(origin, cx))).await {
             Some(connection) => connection,
-            None => Box::pin(Connection::open(origin, network)).await?,
+            None => Box::pin(Connection::open(origin, network, self.max_silence)).await?,
         };
         request.headers_mut().insert(header::HOST, connection.host.clone());
         if let Some(forwarding) = &connection.forwarding {
             forwarding.address(&mut request, origin)?;
         }
         let mut answer = pin!(connection.sender.try_send_request(request));
+        connection.patience.renew();
         let answer = poll_fn(|cx| {
             connection.drive(cx);
-            answer.as_mut().poll(cx)
+            match answer.as_mut().poll(cx) {
+                Poll::Pending => connection.patience.poll_spent(cx).map(|()| None),
+                answered => answered.map(Some),
+            }
         });
-        match answer.await {
+        match answer.await.ok_or_else(|| Failure { sent: true, cause: Break::Silence.to_string() })? {
             Ok(response) => {
+                connection.patience.renew();
                 Ok(response.map(|body| Download { body, connection: Some(connection), pool: self.clone() }))
             }
             Err(mut error) => {
@@ -129,11 +157,21 @@ impl Pool {
 }
 
 impl Connection {
-    async fn open(origin: &Origin, network: &Network) -> Result<Box<Self>, Failure> {
+    async fn open(origin: &Origin, network: &Network, max_silence: Duration) -> Result<Box<Self>, Failure> {
         let host = HeaderValue::from_str(origin.authority.as_str()).map_err(Failure::unsent)?;
         let (stream, forwarding) = connect::open(origin, network).await?;
-        let (sender, io) = http1::handshake(stream).await.map_err(Failure::unsent)?;
-        Ok(Box::new(Self { origin: origin.clone(), host, forwarding, sender, io: Some(io), leftover: None }))
+        let handshake = http1::Builder::new().max_buf_size(BUFFER_BYTES).handshake(stream);
+        let ((sender, io), patience) =
+            (handshake.await.map_err(Failure::unsent)?, Patience::new(max_silence));
+        Ok(Box::new(Self {
+            origin: origin.clone(),
+            host,
+            forwarding,
+            patience,
+            sender,
+            io: Some(io),
+            leftover: None,
+        }))
     }
 
     /// An error here also reaches whoever waits for the response or its body.
@@ -147,16 +185,22 @@ impl Connection {
 
 impl Download {
     /// Pending only when nothing more has arrived.
-    pub fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Option<hyper::Result<Bytes>>> {
+    pub fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Bytes, Break>>> {
         let mut polled = Pin::new(&mut self.body).poll_frame(cx);
         if let Some(connection) = self.connection.as_mut().filter(|_| polled.is_pending()) {
             connection.drive(cx);
             polled = Pin::new(&mut self.body).poll_frame(cx);
         }
-        if let Poll::Ready(None) = polled {
-            self.release();
+        match (&polled, &mut self.connection) {
+            (Poll::Ready(None), _) => self.release(),
+            (Poll::Ready(_), Some(connection)) => connection.patience.renew(),
+            (Poll::Pending, Some(connection)) => {
+                ready!(connection.patience.poll_spent(cx));
+                return Poll::Ready(Some(Err(Break::Silence)));
+            }
+            (_, None) => {}
         }
-        polled.map_ok(|frame| frame.into_data().unwrap_or_default())
+        polled.map_ok(|frame| frame.into_data().unwrap_or_default()).map_err(Break::from)
     }
 
     /// The whole body; the error says why not.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::{HeaderMap, Method, Request, Response, header};
 use http_body_util::{Either, Full};
-use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
 use tokio::sync::watch;
 use wakeline_core::{Caller, Operation, Tags, Time, TokenHash};
@@ -17,7 +16,7 @@ use crate::relay::Relay;
 use crate::target::{HELLO, MCP, Target};
 use crate::telemetry::OTLP;
 use crate::upstream::Pool;
-use crate::{Gateway, ProviderKind, intake};
+use crate::{Gateway, ProviderKind, Timeouts, Upload, intake};
 
 pub type Body = Either<Full<Bytes>, Relay>;
 
@@ -25,6 +24,7 @@ pub type Body = Either<Full<Bytes>, Relay>;
 pub struct Worker {
     pub(crate) gateway: Arc<Gateway>,
     pub(crate) pool: Arc<Pool>,
+    pub(crate) timeouts: Timeouts,
     draining: watch::Sender<bool>,
 }
 
@@ -41,8 +41,13 @@ pub struct Admitted<'a> {
 }
 
 impl Worker {
-    pub(crate) fn new(gateway: Arc<Gateway>) -> Self {
-        Self { gateway, pool: Arc::default(), draining: watch::Sender::new(false) }
+    pub(crate) fn new(gateway: Arc<Gateway>, timeouts: Timeouts) -> Self {
+        Self {
+            gateway,
+            pool: Arc::new(Pool::new(timeouts.provider)),
+            timeouts,
+            draining: watch::Sender::new(false),
+        }
     }
 
     /// Becomes true at [`drain`](Self::drain), which waits until every one of these is dropped.
@@ -55,7 +60,7 @@ impl Worker {
         self.draining.closed().await;
     }
 
-    pub async fn handle(&self, request: Request<Incoming>) -> Response<Body> {
+    pub async fn handle(&self, request: Request<Upload>) -> Response<Body> {
         let ((mut head, mut incoming), settings) = (request.into_parts(), &self.gateway.settings);
         let target = Target::of(&head.method, head.uri.path(), settings.key_in_path);
         if target.path == HELLO {
@@ -88,6 +93,7 @@ impl Worker {
         };
         answer.await.unwrap_or_else(|refusal| {
             intake::discard(incoming);
+            self.gateway.meters.count_refusal(&refusal);
             refusal.response(mcp_server.is_none().then_some(dialect))
         })
     }

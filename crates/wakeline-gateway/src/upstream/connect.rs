@@ -15,7 +15,7 @@ use tower_service::Service;
 use super::{Failure, Network};
 use crate::base_url::Origin;
 
-/// Covers the proxy and the TLS handshake too. Nothing limits the wait for an answer: a model may think for long.
+/// Covers the proxy and the TLS handshake too.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Finds a peer that vanished without closing.
 const KEEPALIVE: Duration = Duration::from_secs(30);
