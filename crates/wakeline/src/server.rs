@@ -2,33 +2,44 @@
 //!
 //! A connection stays on its thread, with the upstream connections that it uses. A stream wakes up for each
 //! event, and waking a second thread would cost more than relaying the event does.
+//!
+//! The console has threads of its own. Its handlers wait for the database, and must not use up the threads on which
+//! the gateway looks up names and decodes bodies.
 
-use std::convert::Infallible;
+mod client;
+mod door;
+mod routes;
+mod tls;
+
 use std::io;
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::pin::pin;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use axum::Router;
-use http::{Request, Response};
-use http_body_util::Either;
-use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::runtime;
-use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::runtime::{self, Runtime};
+use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio::sync::watch;
-use tower_service::Service;
-use wakeline_gateway::{Gateway, Worker};
+use wakeline_gateway::Gateway;
 
-/// Also ends an idle connection, so it is longer than any client's own limit: the client closes first.
-const HEADER_TIMEOUT: Duration = Duration::from_secs(620);
+use self::client::Client;
+use self::door::Visitor;
+pub use self::door::{Door, allow_many_files};
+use self::routes::Routes;
+pub use self::tls::{Tls, TlsFiles};
+use crate::config::Timeouts;
+use crate::operations::Operations;
+
 /// Per connection and direction. It is also the limit for a request's headers.
 const BUFFER_BYTES: usize = 128 << 10;
 const BLOCKING_THREADS_PER_WORKER: usize = 8;
+/// How long a stop waits for a call that blocks, such as one to a database that hangs.
+const PARTING: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -37,51 +48,69 @@ enum Phase {
     Cut,
 }
 
-pub struct Server {
-    phase: watch::Sender<Phase>,
-    threads: Vec<JoinHandle<()>>,
+/// What a server offers beside the gateway.
+#[derive(Default)]
+pub struct Site {
+    pub console: Router,
+    pub operations: Option<Arc<Operations>>,
+    pub tls: Option<Tls>,
 }
 
-struct Routes {
-    gateway: Arc<Gateway>,
-    worker: Worker,
-    console: Router,
+pub struct Server {
+    phase: watch::Sender<Phase>,
+    /// The console's thread ends when this is dropped.
+    console: watch::Sender<()>,
+    operations: Option<Arc<Operations>>,
+    threads: Vec<JoinHandle<()>>,
 }
 
 impl Server {
     pub fn start(
         listener: TcpListener,
         gateway: &Arc<Gateway>,
-        console: &Router,
-        workers: usize,
+        site: Site,
+        (workers, timeouts): (usize, Timeouts),
     ) -> io::Result<Self> {
-        listener.set_nonblocking(true)?;
+        let mut server = Self {
+            phase: watch::Sender::new(Phase::Serving),
+            console: watch::Sender::new(()),
+            operations: site.operations.clone(),
+            threads: Vec::new(),
+        };
+        let (console, mut stopped) = (new_runtime(workers)?, server.console.subscribe());
+        let console_runtime = console.handle().clone();
+        server.spawn("console", console, async move { _ = stopped.changed().await })?;
+
+        let (site, door) = (Arc::new(site), Arc::new(Door::new()));
         let (senders, receivers): (Vec<_>, Vec<_>) = (0..workers).map(|_| mpsc::unbounded_channel()).unzip();
-        let mut server = Self { phase: watch::Sender::new(Phase::Serving), threads: Vec::new() };
         let mut acceptor = Some((listener, senders));
-        for streams in receivers {
-            let runtime = runtime::Builder::new_current_thread()
-                .max_blocking_threads(BLOCKING_THREADS_PER_WORKER)
-                .enable_all()
-                .build()?;
+        for visitors in receivers {
+            let runtime = new_runtime(1)?;
             if let Some((listener, senders)) = acceptor.take() {
                 let _context = runtime.enter();
-                runtime.spawn(accept(listener.try_into()?, senders, server.phase.subscribe()));
+                runtime.spawn(door.clone().admit(door::listen(listener)?, senders, server.phase.subscribe()));
             }
             let routes = Arc::new(Routes {
                 gateway: gateway.clone(),
-                worker: gateway.worker(),
-                console: console.clone(),
+                worker: gateway.worker(timeouts.of_gateway()),
+                site: site.clone(),
+                door: door.clone(),
+                console_runtime: console_runtime.clone(),
+                timeouts,
             });
-            let phase = server.phase.subscribe();
-            let work = move || runtime.block_on(serve(streams, routes, phase));
-            server.threads.push(thread::Builder::new().name("worker".into()).spawn(work)?);
+            server.spawn("worker", runtime, serve(visitors, routes, server.phase.subscribe()))?;
         }
         Ok(server)
     }
 
+    /// Goes on serving, but is no longer ready, and keeps no connection open after its request.
+    pub fn give_notice(&self) {
+        self.operations.iter().for_each(|operations| operations.give_notice());
+    }
+
     /// Takes no more connections, and waits for the requests that are running.
     pub async fn drain(&self) {
+        self.give_notice();
         self.phase.send_replace(Phase::Draining);
         self.phase.closed().await;
     }
@@ -89,58 +118,36 @@ impl Server {
     /// Cuts off whatever still runs. Those requests are recorded as they stand.
     pub fn stop(self) {
         self.phase.send_replace(Phase::Cut);
+        drop(self.console);
         self.threads.into_iter().for_each(|thread| drop(thread.join()));
+    }
+
+    fn spawn(
+        &mut self,
+        name: &str,
+        runtime: Runtime,
+        work: impl Future<Output = ()> + Send + 'static,
+    ) -> io::Result<()> {
+        let run = move || {
+            runtime.block_on(work);
+            runtime.shutdown_timeout(PARTING);
+        };
+        thread::Builder::new().name(name.into()).spawn(run).map(|thread| self.threads.push(thread))
     }
 }
 
-/// Deals connections to the workers in turn, until the server drains.
-async fn accept(
-    listener: tokio::net::TcpListener,
-    workers: Vec<UnboundedSender<TcpStream>>,
-    mut phase: watch::Receiver<Phase>,
-) {
-    for worker in workers.iter().cycle() {
-        let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
-            _ = phase.changed() => return,
-        };
-        match accepted.and_then(|(stream, _)| stream.into_std()) {
-            Ok(stream) => drop(worker.send(stream)),
-            Err(error) => {
-                // Most likely there are no file descriptors left, and only time frees some.
-                tracing::warn!("a connection could not be accepted: {error}");
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
-        }
-    }
+fn new_runtime(for_workers: usize) -> io::Result<Runtime> {
+    let mut builder = runtime::Builder::new_current_thread();
+    builder.max_blocking_threads(for_workers * BLOCKING_THREADS_PER_WORKER).enable_all().build()
 }
 
 async fn serve(
-    mut streams: UnboundedReceiver<TcpStream>,
+    mut visitors: UnboundedReceiver<Visitor>,
     routes: Arc<Routes>,
     mut phase: watch::Receiver<Phase>,
 ) {
-    let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(BUFFER_BYTES);
-    while let Some(stream) = streams.recv().await {
-        // Without TCP_NODELAY, each event of a stream could wait 40 ms for an acknowledgement.
-        let Ok(stream) = stream.set_nodelay(true).and_then(|()| tokio::net::TcpStream::from_std(stream))
-        else {
-            continue;
-        };
-        let (mut draining, routes) = (routes.worker.draining(), routes.clone());
-        let Ok(peer) = stream.peer_addr() else { continue };
-        let service = service_fn(move |request| routes.clone().answer(request, peer));
-        let connection = builder.serve_connection(TokioIo::new(stream), service).with_upgrades();
-        tokio::spawn(async move {
-            let mut connection = pin!(connection);
-            tokio::select! {
-                biased;
-                _ = connection.as_mut() => return,
-                _ = draining.wait_for(|draining| *draining) => connection.as_mut().graceful_shutdown(),
-            }
-            _ = connection.await;
-        });
+    while let Some(visitor) = visitors.recv().await {
+        tokio::spawn(converse(visitor, routes.clone(), routes.worker.draining()));
     }
     tokio::select! {
         () = routes.worker.drain() => {}
@@ -148,17 +155,22 @@ async fn serve(
     }
 }
 
-impl Routes {
-    async fn answer(
-        self: Arc<Self>,
-        mut request: Request<Incoming>,
-        peer: SocketAddr,
-    ) -> Result<Response<Either<wakeline_gateway::Body, axum::body::Body>>, Infallible> {
-        Ok(if self.gateway.serves(request.uri().path()) {
-            self.worker.handle(request).await.map(Either::Left)
-        } else {
-            request.extensions_mut().insert(peer);
-            self.console.clone().call(request).await?.map(Either::Right)
-        })
+async fn converse(visitor: Visitor, routes: Arc<Routes>, mut draining: watch::Receiver<bool>) {
+    let (peer, timeouts) = (visitor.peer, routes.timeouts);
+    let client = tokio::select! {
+        biased;
+        client = Client::greet(visitor, routes.site.tls.as_ref(), timeouts.client.0) => client,
+        _ = draining.wait_for(|draining| *draining) => None,
+    };
+    let Some(client) = client else { return };
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(timeouts.idle.0).max_buf_size(BUFFER_BYTES);
+    let service = service_fn(move |request| routes.clone().answer(request, peer));
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(client), service).with_upgrades());
+    tokio::select! {
+        biased;
+        _ = connection.as_mut() => return,
+        _ = draining.wait_for(|draining| *draining) => connection.as_mut().graceful_shutdown(),
     }
+    _ = connection.await;
 }

@@ -1,0 +1,136 @@
+//! One scrape's figures, in Prometheus's format. A figure that is unknown is left out.
+
+use std::fmt;
+use std::sync::Arc;
+
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeGaugeValue, EncodeMetric, NoLabelSet, text};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::metrics::info::Info;
+use prometheus_client::registry::Registry;
+use wakeline_gateway::{Gateway, Meters};
+use wakeline_store::Backlog;
+
+use crate::deployment::Deployment;
+use crate::logging;
+
+pub struct Scrape {
+    pub gateway: Arc<Gateway>,
+    pub is_ready: bool,
+    pub connections: usize,
+    pub max_connections: usize,
+    pub stored: Option<Stored>,
+}
+
+/// What only the database knows.
+pub struct Stored {
+    backlog: Backlog,
+}
+
+struct Page<'a>(DescriptorEncoder<'a>);
+
+impl Stored {
+    pub fn read(deployment: &Deployment) -> wakeline_store::Result<Self> {
+        Ok(Self { backlog: deployment.store.backlog()? })
+    }
+}
+
+impl Scrape {
+    pub fn into_text(self) -> String {
+        let (mut registry, mut out) = (Registry::with_prefix("wakeline"), String::new());
+        registry.register("build", "The release", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
+        registry.register_collector(Box::new(self));
+        // Writing to a string cannot fail.
+        _ = text::encode(&mut out, &registry);
+        out
+    }
+}
+
+impl Collector for Scrape {
+    fn encode(&self, encoder: DescriptorEncoder<'_>) -> fmt::Result {
+        let mut page = Page(encoder);
+        page.gauge("ready", "1 while /readyz answers 200.", u32::from(self.is_ready))?;
+        page.gauge("open_connections", "Connections from clients.", self.connections)?;
+        page.gauge("max_connections", "Beyond this, new connections wait.", self.max_connections)?;
+        page.traffic(&self.gateway.meters)?;
+        page.counter(
+            "log_lines_dropped",
+            "Lines that the log's reader was too slow for.",
+            logging::dropped(),
+        )?;
+        page.gauge(
+            "database_up",
+            "1 if the database answered this scrape.",
+            u32::from(self.stored.is_some()),
+        )?;
+        if let Some(Stored { backlog }) = &self.stored {
+            page.gauge("analysis_queued", "Sessions that wait for a report.", backlog.queued)?;
+            page.gauge("analysis_failed", "Sessions whose report was given up.", backlog.failed)?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Scrape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Scrape")
+    }
+}
+
+impl Page<'_> {
+    fn traffic(&mut self, meters: &Meters) -> fmt::Result {
+        let labels = ["protocol", "provider", "outcome"];
+        self.counters("requests", "Model requests that have ended.", labels, meters.requests())?;
+        self.counters(
+            "mcp_calls",
+            "Tool calls through the MCP proxy.",
+            ["server", "outcome"],
+            meters.mcp_calls(),
+        )?;
+        self.counters(
+            "refusals",
+            "Requests that Wakeline itself turned away.",
+            ["reason"],
+            meters.refusals(),
+        )?;
+        self.gauge(
+            "open_streams",
+            "HTTP requests that a provider or MCP server is answering.",
+            meters.streams.get(),
+        )?;
+        self.gauge("open_websockets", "WebSockets to providers.", meters.sockets.get())?;
+        let (help, (sum, buckets)) =
+            ("Time to read, fingerprint and route a model request.", meters.overhead.read());
+        let mut histogram =
+            self.0.encode_descriptor("overhead_seconds", help, None, MetricType::Histogram)?;
+        histogram.encode_histogram::<NoLabelSet>(
+            sum,
+            buckets.iter().map(|(_, count)| count).sum(),
+            &buckets,
+            None,
+        )
+    }
+
+    fn gauge(&mut self, name: &str, help: &str, value: impl EncodeGaugeValue) -> fmt::Result {
+        self.0.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)
+    }
+
+    fn counter(&mut self, name: &str, help: &str, value: u64) -> fmt::Result {
+        ConstCounter::new(value).encode(self.0.encode_descriptor(name, help, None, MetricType::Counter)?)
+    }
+
+    fn counters<'a, const N: usize>(
+        &mut self,
+        name: &str,
+        help: &str,
+        labels: [&str; N],
+        mut rows: impl Iterator<Item = ([&'a str; N], u64)>,
+    ) -> fmt::Result {
+        let mut family = self.0.encode_descriptor(name, help, None, MetricType::Counter)?;
+        rows.try_for_each(|(values, count)| {
+            ConstCounter::new(count)
+                .encode(family.encode_family(&Vec::from_iter(labels.into_iter().zip(values)))?)
+        })
+    }
+}
