@@ -20,14 +20,14 @@ pub mod words;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::http::{HeaderValue, Method, Uri, header};
+use axum::http::{HeaderValue, Uri, header};
 use axum::response::{IntoResponse, Response};
 use wakeline_analysis::budgets::Budgets;
 use wakeline_analysis::report::Policy;
 use wakeline_core::Clock;
 use wakeline_store::Store;
 
-pub use crate::access::Visibility;
+pub use crate::access::{Visibility, bearer};
 pub use crate::agents::{Agents, Me};
 pub use crate::api::export::inert as inert_cell;
 pub use crate::connect::{KeyGrant, KeyRequest, Offer, Offers};
@@ -54,12 +54,21 @@ pub struct Console {
     pub visibility: Visibility,
     /// Where browsers reach the console, if that is configured.
     pub public_url: Option<String>,
+    pub has_tls: bool,
 }
 
 impl Console {
     fn url(&self, incoming: &Incoming) -> String {
         let host = incoming.parts.headers.get(header::HOST).and_then(|host| host.to_str().ok());
-        self.public_url.clone().unwrap_or_else(|| format!("http://{}", host.unwrap_or("localhost")))
+        self.public_url
+            .clone()
+            .unwrap_or_else(|| format!("{}://{}", self.scheme(), host.unwrap_or("localhost")))
+    }
+
+    /// The one that browsers use.
+    fn scheme(&self) -> &'static str {
+        let is_secure = self.public_url.as_ref().map_or(self.has_tls, |url| url.starts_with("https:"));
+        if is_secure { "https" } else { "http" }
     }
 
     pub fn router(self) -> Router {
@@ -98,8 +107,6 @@ fn table() -> Routes {
     hooks::add(&mut routes);
     connect::add(&mut routes);
     routes.describe_at("/api/openapi.json");
-    routes.public(Method::GET, "/healthz", |_, _| Ok("ok"));
-    routes.public(Method::GET, "/readyz", |console, _| Ok(console.store.ping().map(|()| "ok")?));
     routes
 }
 

@@ -157,7 +157,7 @@ fn redirect(console: &Console, to: &str, cookies: &[(&str, String, Duration)]) -
             .path("/")
             .http_only(true)
             .same_site(SameSite::Lax)
-            .secure(console.public_url.as_ref().is_some_and(|url| url.starts_with("https:")))
+            .secure(console.scheme() == "https")
             .max_age((*lifetime).try_into().unwrap_or_default());
         (header::SET_COOKIE, cookie.to_string())
     });

@@ -5,6 +5,7 @@
 mod postgres;
 mod sqlite;
 mod value;
+mod whole;
 
 use std::path::PathBuf;
 
@@ -14,6 +15,7 @@ use wakeline_core::Credential;
 use self::postgres::Postgres;
 use self::sqlite::Sqlite;
 pub use self::value::{Param, Row, packed};
+pub use self::whole::{Kind, Table, read_file, write_file_alone};
 use crate::Result;
 
 const MAX_IDLE_CONNECTIONS: usize = 4;

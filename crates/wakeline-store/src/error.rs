@@ -21,6 +21,8 @@ pub enum Error {
         "the database has format {found}, and this Wakeline knows formats up to {known}: upgrade Wakeline"
     )]
     Newer { found: usize, known: usize },
+    #[error(transparent)]
+    Transfer(#[from] crate::Obstacle),
 }
 
 impl Error {
@@ -36,7 +38,7 @@ impl Error {
                 .code()
                 .is_some_and(|state| ["22", "23", "54", "P0"].iter().any(|c| state.code().starts_with(c))),
             Self::Encoding(_) => true,
-            Self::File { .. } | Self::Driver(_) | Self::Newer { .. } => false,
+            Self::File { .. } | Self::Driver(_) | Self::Newer { .. } | Self::Transfer(_) => false,
         }
     }
 

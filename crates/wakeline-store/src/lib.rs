@@ -2,6 +2,7 @@
 //!
 //! All calls block. Async code makes them on a blocking thread.
 
+mod backlog;
 mod blocks;
 mod budgets;
 mod bulk;
@@ -36,6 +37,7 @@ mod spend;
 mod spool;
 mod sub_agents;
 mod tallies;
+mod transfer;
 mod worker;
 
 use std::sync::Arc;
@@ -43,6 +45,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use wakeline_analysis::price::{PriceBook, PriceTerms};
 
+pub use crate::backlog::Backlog;
 pub use crate::budgets::alerts::{Alert, Delivery};
 pub use crate::calibration::{Approval, Mark, MarkRefusal, Sampled};
 pub use crate::db::Location;
@@ -62,6 +65,7 @@ pub use crate::sign_ins::{Allowance, SignIn};
 pub use crate::spend::{Dimension, QUARTER_MS, SpendFilter, SpendRow};
 pub use crate::spool::Spool;
 pub use crate::tallies::{FoundIn, SavingsFilter, Slice, Wanted};
+pub use crate::transfer::{Obstacle, move_out, restore};
 
 pub struct Store {
     pool: Pool,

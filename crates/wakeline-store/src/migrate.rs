@@ -1,11 +1,13 @@
 //! Brings a database's schema up to date. Processes that race take turns, and all but one find nothing to do.
 
 use crate::db::{Pool, Tx};
-use crate::{Error, Result, settings};
+use crate::{Error, Obstacle, Result, settings};
 
 /// A database's format is the number of these that it has had.
 const MIGRATIONS: [&str; 1] = [include_str!("../migrations/0001_first.sql")];
 const FORMAT: &str = "format";
+/// Set in a file whose rows have gone to another database.
+pub const MOVED: &str = "moved";
 
 pub fn run(pool: &Pool) -> Result<()> {
     if pool.read(pending)?.is_empty() {
@@ -18,7 +20,15 @@ pub fn run(pool: &Pool) -> Result<()> {
 }
 
 fn pending(tx: &mut Tx) -> Result<&'static [&'static str]> {
+    let found = applied(tx)?.len();
+    if found > 0 && settings::get(tx, MOVED)?.is_some() {
+        return Err(Obstacle::Moved.into());
+    }
+    Ok(&MIGRATIONS[found..])
+}
+
+pub fn applied(tx: &mut Tx) -> Result<&'static [&'static str]> {
     let stored = if tx.has_table("settings")? { settings::get(tx, FORMAT)? } else { None };
     let found: usize = stored.map_or(Ok(0), |format| format.parse()).map_err(Error::encoding)?;
-    MIGRATIONS.get(found..).ok_or(Error::Newer { found, known: MIGRATIONS.len() })
+    MIGRATIONS.get(..found).ok_or(Error::Newer { found, known: MIGRATIONS.len() })
 }

@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    calibrate, configuration, connect, delete_owner, demo, doctor, hook, import, open, prices, recompute,
-    report, run, serve, sessions,
+    backup, calibrate, configuration, connect, delete_owner, demo, doctor, hook, import, open, prices,
+    recompute, report, run, serve, sessions,
 };
 use crate::config::Config;
+use crate::logging;
 
 /// Shows what AI coding agents did and what it cost, without keeping a word of what they said.
 #[derive(Parser)]
@@ -19,6 +20,8 @@ struct Cli {
     /// The configuration file [default: gateway.yaml in your data folder, written on first use]
     #[arg(long, global = true, env = "WAKELINE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
+    #[command(flatten)]
+    log: logging::Options,
     #[command(subcommand)]
     command: Command,
 }
@@ -53,6 +56,12 @@ enum Command {
     RecomputeAgentAnalysis(recompute::Args),
     /// Delete all that is stored of one user
     DeleteOwner(delete_owner::Args),
+    /// Write a consistent copy of the database to a file, also while it is in use
+    Backup(backup::Args),
+    /// Fill an empty database from a backup
+    Restore(backup::Args),
+    /// Move this installation from SQLite to PostgreSQL
+    Move(backup::MoveArgs),
     /// Check the configuration
     #[command(subcommand)]
     Config(configuration::Command),
@@ -63,11 +72,15 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let cli = Cli::parse();
-    crate::logging::start();
+    logging::start(&cli.log);
     let done = dispatch(cli);
     done.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
         // The reader, such as `head`, has seen enough.
         Some(error) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        _ if logging::is_json() => {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        }
         _ => {
             _ = writeln!(io::stderr(), "wakeline: {error:#}");
             ExitCode::FAILURE
@@ -93,6 +106,9 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Calibrate(args) => calibrate::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::RecomputeAgentAnalysis(args) => recompute::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::DeleteOwner(args) => delete_owner::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Backup(args) => backup::back_up(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Restore(args) => backup::restore(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Move(args) => backup::move_to_postgres(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Config(command) => configuration::run(config()?, command).map(|()| ExitCode::SUCCESS),
     }
 }

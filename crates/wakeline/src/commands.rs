@@ -1,5 +1,6 @@
 //! One module per command.
 
+pub mod backup;
 pub mod calibrate;
 pub mod configuration;
 pub mod connect;

@@ -8,6 +8,7 @@ mod oidc;
 mod people;
 mod providers;
 mod secret;
+mod server;
 mod starter;
 
 use std::fs::File;
@@ -29,6 +30,7 @@ use self::people::TeamEntry;
 pub use self::people::UserEntry;
 use self::providers::{ModelEntry, ProviderEntry};
 pub use self::secret::Secret;
+pub use self::server::Timeouts;
 
 pub const FILE_NAME: &str = "gateway.yaml";
 
@@ -76,6 +78,10 @@ pub struct Server {
     /// Where browsers and agents reach the server, if that is not `bind`.
     pub public_url: Option<BaseUrl>,
     pub trusted_proxies: wakeline_console::Proxies,
+    pub tls: Option<server::TlsEntry>,
+    metrics_token: Option<Spanned<Secret>>,
+    #[serde(deserialize_with = "section")]
+    pub timeouts: Timeouts,
 }
 
 /// A host and a port.

@@ -6,6 +6,7 @@ pub mod config;
 mod connection;
 pub mod deployment;
 mod logging;
+mod operations;
 mod private_file;
 mod recorder;
 pub mod remote;

@@ -4,14 +4,14 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use axum::Router;
 use wakeline_console::{Agents, Console, Directory, Passwords};
 use wakeline_core::Record;
 use wakeline_gateway::{Gateway, Keys, Network, Settings};
 
 use crate::deployment::Deployment;
+use crate::operations::Operations;
 use crate::recorder::Recorder;
-use crate::server::Server;
+use crate::server::{Server, Site, Tls};
 use crate::webhook::Webhook;
 
 pub struct Service {
@@ -67,6 +67,12 @@ impl Service {
                 ..config.agent_analysis.visibility()
             },
             public_url: config.server.public_url.as_ref().map(ToString::to_string),
+            has_tls: config.server.tls.is_some(),
+        };
+        let site = Site {
+            console: console.router(),
+            operations: Some(Operations::new(deployment, &directory)?),
+            tls: config.tls()?.map(Tls::start).transpose()?,
         };
         let bind = &config.server.bind.0;
         let listener = TcpListener::bind(bind)
@@ -79,8 +85,7 @@ impl Service {
         } else {
             tracing::warn!("a server has started with a newer configuration, so this one revokes nothing");
         }
-        let mut service =
-            Self::start(deployment, listener, (settings, webhook), &console.router(), workers, |_| {})?;
+        let mut service = Self::start(deployment, listener, (settings, webhook), site, workers, |_| {})?;
         service.recorder.refresh(directory)?;
         Ok(service)
     }
@@ -97,14 +102,14 @@ impl Service {
             tracing::warn!("this run sends no alerts: {fault}");
             None
         });
-        Self::start(deployment, listener, (settings, webhook), &Router::new(), 1, notice)
+        Self::start(deployment, listener, (settings, webhook), Site::default(), 1, notice)
     }
 
     fn start(
         deployment: &Arc<Deployment>,
         listener: TcpListener,
         (mut settings, webhook): (Settings, Option<Webhook>),
-        console: &Router,
+        site: Site,
         workers: usize,
         notice: impl Fn(&mut Record) + Send + Sync + 'static,
     ) -> Result<Self> {
@@ -121,8 +126,13 @@ impl Service {
         Ok(Self {
             address,
             recorder: Recorder::start(deployment, webhook)?,
-            server: Server::start(listener, &gateway, console, workers)?,
+            server: Server::start(listener, &gateway, site, (workers, deployment.config.server.timeouts))?,
         })
+    }
+
+    /// Goes on serving, but tells load balancers to send no more.
+    pub fn give_notice(&self) {
+        self.server.give_notice();
     }
 
     /// Takes no more connections, and waits for the requests that are running.

@@ -228,6 +228,7 @@ fn console(store: &Arc<Store>, now: Time) -> Result<Router> {
             governance: true,
         },
         public_url: None,
+        has_tls: false,
     };
     Ok(console.router())
 }

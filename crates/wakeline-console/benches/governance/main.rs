@@ -181,6 +181,7 @@ impl Client {
                 governance: true,
             },
             public_url: None,
+            has_tls: false,
         };
         Ok(Self(console.router(), tokio::runtime::Builder::new_current_thread().build()?))
     }

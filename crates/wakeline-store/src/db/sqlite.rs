@@ -10,7 +10,7 @@ use crate::{Error, Result};
 /// Writers hold the lock for one batch, so a wait this long means that something else has it.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Sqlite(Connection);
+pub struct Sqlite(pub(super) Connection);
 
 impl Sqlite {
     pub const FIND_TABLE: &str = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?1";

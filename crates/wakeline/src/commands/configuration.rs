@@ -19,6 +19,8 @@ pub fn run(config: Config, command: Command) -> Result<()> {
     match command {
         Command::Check => {
             config.database()?;
+            config.tls()?;
+            config.metrics_token()?;
             config.mcp_servers()?;
             config.oidc(super::own_network()?)?;
             config.webhook(super::own_network()?)?;

@@ -43,11 +43,9 @@ pub fn link(deployment: &Deployment, address: SocketAddr, email: Option<&str>) -
 }
 
 pub fn server_url(config: &Config, address: SocketAddr) -> String {
-    config
-        .server
-        .public_url
-        .as_ref()
-        .map_or_else(|| format!("http://{}", local(address)), ToString::to_string)
+    let scheme = if config.server.tls.is_some() { "https" } else { "http" };
+    let public = config.server.public_url.as_ref();
+    public.map_or_else(|| format!("{scheme}://{}", local(address)), ToString::to_string)
 }
 
 /// A server that listens on every address is reached on loopback.

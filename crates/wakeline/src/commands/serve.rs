@@ -13,6 +13,7 @@ use crate::config::{Bind, Config, FILE_NAME};
 use crate::deployment::Deployment;
 use crate::service::Service;
 use crate::signals::Signals;
+use crate::{logging, server};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,6 +34,8 @@ pub fn until_stopped(
 ) -> Result<()> {
     let runtime = super::runtime()?;
     let mut signals = runtime.block_on(async { Signals::stops() })?;
+    let _log = logging::Background::start()?;
+    server::allow_many_files();
     let deployment = open()?;
     let service = Service::public(&deployment, super::own_network()?)?;
     // The server is up, and stays up whether or not anyone reads this.
@@ -42,8 +45,16 @@ pub fn until_stopped(
     runtime.block_on(async {
         signals.next().await;
         tracing::info!("finishing the requests that are running; a second signal cuts them off");
+        let timeouts = deployment.config.server.timeouts;
+        let finish = async {
+            service.give_notice();
+            tokio::time::sleep(timeouts.notice.0).await;
+            if tokio::time::timeout(timeouts.drain.0, service.drain()).await.is_err() {
+                tracing::warn!("requests that outlasted server.timeouts.drain are cut off");
+            }
+        };
         tokio::select! {
-            () = service.drain() => {}
+            () = finish => {}
             _ = signals.next() => {}
         }
     });
@@ -54,6 +65,14 @@ fn greet(deployment: &Deployment, address: SocketAddr) -> Result<()> {
     let (config, mut out) = (&deployment.config, Vec::new());
     fs::write(deployment.state_dir.join(open::ADDRESS_FILE), address.to_string())?;
     let url = open::server_url(config, address);
+    if config.server.tls.is_some() && config.server.public_url.is_none() {
+        tracing::warn!("links start with {url}. If the certificate has another name, set server.public_url");
+    }
+    // What is printed here is then collected as a log, and a sign-in link is a credential.
+    if logging::is_json() {
+        tracing::info!(%address, url, version = env!("CARGO_PKG_VERSION"), "listening");
+        return Ok(());
+    }
     writeln!(out, "Wakeline is listening on {url}\nConfiguration: {}", config.path.display())?;
     if Path::new(FILE_NAME)
         .canonicalize()

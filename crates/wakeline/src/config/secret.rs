@@ -30,7 +30,11 @@ impl From<String> for Secret {
 
 impl Config {
     pub(super) fn reveal(&self, entry: &Spanned<Secret>, key: &str) -> Result<Credential, Fault> {
-        let found = match &entry.value {
+        self.look_up(&entry.value).map_err(|problem| self.fault(entry, key, problem))
+    }
+
+    pub(crate) fn look_up(&self, secret: &Secret) -> Result<Credential, String> {
+        let found = match secret {
             Secret::Literal(value) => Ok(value.expose().into()),
             Secret::Variable(name) => {
                 std::env::var(name).map_err(|_| format!("the variable {name} is not set"))
@@ -41,12 +45,11 @@ impl Config {
                     .map_err(|cause| format!("cannot read {}: {cause}", path.display()))
             }
         };
-        let usable = found.and_then(|text: String| match text.trim_start_matches('\u{feff}').trim() {
+        found.and_then(|text: String| match text.trim_start_matches('\u{feff}').trim() {
             "" => Err("its value is empty".into()),
             text if text.contains(char::is_control) => Err("its value has more than one line".into()),
             text => Ok(Credential::new(text)),
-        });
-        usable.map_err(|problem| self.fault(entry, key, problem))
+        })
     }
 
     /// Shell text that gives the secret's value without showing it.

@@ -19,7 +19,7 @@ mod beyond;
 mod counts;
 #[expect(dead_code, reason = "the store's tests use the rest")]
 #[path = "../../../wakeline-store/tests/store/database.rs"]
-mod database;
+pub mod database;
 mod graphql;
 
 use std::sync::atomic::{AtomicU32, Ordering};

@@ -25,6 +25,7 @@ mod headers_only;
 mod import;
 mod mcp;
 mod mcp_sessions;
+mod operations;
 mod people;
 mod privacy;
 mod relay;
