@@ -11,6 +11,7 @@ use anyhow::Result;
 use axum::response::{IntoResponse, Response};
 use http::request::Parts;
 use http::{Method, StatusCode, header};
+use prometheus_client::encoding::prometheus_text;
 use tokio::sync::Mutex;
 use wakeline_console::Directory;
 use wakeline_core::{TokenHash, TokenKind};
@@ -22,7 +23,6 @@ use crate::server::Door;
 
 /// Far below the 10 seconds after which Prometheus gives up.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const NO_TOKEN: &str =
     "Send server.metrics_token, or a platform admin's token, as `Authorization: Bearer`.\n";
 
@@ -79,7 +79,7 @@ impl Operations {
                     connections: door.open_connections(),
                     max_connections: door.capacity,
                 };
-                ([(header::CONTENT_TYPE, OPEN_METRICS)], scrape.into_text()).into_response()
+                ([(header::CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], scrape.into_text()).into_response()
             }
             "/metrics" => {
                 (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], NO_TOKEN).into_response()

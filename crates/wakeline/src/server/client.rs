@@ -14,10 +14,10 @@ use wakeline_gateway::Patience;
 use super::Tls;
 use super::door::Visitor;
 
-/// With more connections than this, memory matters more than a few system calls.
-const CROWD: usize = 256;
-/// The HTTP library doubles its buffer whenever a read fills it, and keeps it through the response.
-const CROWDED_READ_BYTES: u64 = (16 << 10) - 1;
+/// The HTTP library doubles its buffer whenever a read fills it, and keeps it through the response. So a read stays
+/// just short of a connection's share of this. With many connections, memory matters more than system calls.
+const READ_BUDGET_BYTES: usize = 8 << 20;
+const MIN_BUFFER_BYTES: usize = 8 << 10;
 
 trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
@@ -40,7 +40,8 @@ impl Client {
             Some(tls) => Box::new(Box::pin(timeout(limit, tls.accept(stream))).await.ok()??),
             None => Box::new(stream),
         };
-        let max_read = if visitor.crowd > CROWD { CROWDED_READ_BYTES } else { u64::MAX };
+        let max_read =
+            (READ_BUDGET_BYTES / visitor.crowd.next_power_of_two()).max(MIN_BUFFER_BYTES) as u64 - 1;
         Some(Self { io, max_read, patience: Patience::new(limit), _place: visitor.place })
     }
 

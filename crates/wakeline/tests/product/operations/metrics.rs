@@ -12,7 +12,7 @@ use crate::support::*;
 /// Each series by its name and labels, without the prefix.
 pub fn scrape(call: Call) -> BTreeMap<String, f64> {
     let page = call.send();
-    assert!(page.status() == 200 && page.text().ends_with("# EOF\n"), "{}", page.text());
+    assert_eq!(page.status(), 200, "{}", page.text());
     let samples = page.text().lines().filter_map(|line| line.strip_prefix("wakeline_")?.rsplit_once(' '));
     samples.map(|(series, value)| (series.replace('"', ""), value.parse().unwrap())).collect()
 }
