@@ -36,10 +36,10 @@ impl Gateway {
     ) -> Arc<Self> {
         Arc::new(Self {
             meters: Meters::new(&settings),
+            intake: Intake::new(settings.routes.values().any(|routes| routes.len() > 1), 4),
             settings,
             clock,
             observer: Observer::default(),
-            intake: Intake::default(),
             telemetry: Telemetry::default(),
             router: Router::default(),
             aws: AwsCredentials::default(),

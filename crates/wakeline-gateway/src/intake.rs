@@ -17,12 +17,15 @@ use self::upload::UploadError;
 use crate::refusal::Refusal;
 
 pub const MAX_BODY_BYTES: usize = 64 << 20;
-/// Bodies wait their turn above this. One is held until it is sent to its last route, or a provider answers it.
-const BUDGET_BYTES: usize = 512 << 20;
-/// Bodies up to this size have half of the budget to themselves, so that a few large and slow ones stop no others.
+/// Bodies up to this size have a budget of their own, so that a few large and slow ones stop no others.
 const SMALL_BYTES: usize = 1 << 20;
+const SMALL_BUDGET_BYTES: usize = 96 << 20;
+/// A body is freed once its last route has it. While there is another, it is kept until the provider answers.
+const SMALL_BUDGET_WITH_FAILOVER_BYTES: usize = 256 << 20;
+const LARGE_BUDGET_BYTES: usize = 4 * MAX_BODY_BYTES;
 const LINGER: Duration = Duration::from_secs(10);
 
+/// Bodies wait their turn when their budget is spent.
 pub struct Intake {
     small: Arc<Semaphore>,
     large: Arc<Semaphore>,
@@ -42,16 +45,11 @@ impl AsRef<[u8]> for Held {
     }
 }
 
-impl Default for Intake {
-    fn default() -> Self {
-        Self::new(BUDGET_BYTES, 4)
-    }
-}
-
 impl Intake {
-    pub fn new(budget_bytes: usize, decoders: usize) -> Self {
+    pub fn new(has_failover: bool, decoders: usize) -> Self {
+        let small = if has_failover { SMALL_BUDGET_WITH_FAILOVER_BYTES } else { SMALL_BUDGET_BYTES };
         let [small, large, decoders] =
-            [budget_bytes / 2, budget_bytes / 2, decoders].map(|permits| Arc::new(Semaphore::new(permits)));
+            [small, LARGE_BUDGET_BYTES, decoders].map(|permits| Arc::new(Semaphore::new(permits)));
         Self { small, large, decoders }
     }
 

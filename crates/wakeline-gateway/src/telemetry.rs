@@ -22,7 +22,7 @@ pub struct Telemetry {
 
 impl Default for Telemetry {
     fn default() -> Self {
-        Self { intake: Intake::new(4 * MAX_BODY_BYTES, 2), receiver: Receiver::default() }
+        Self { intake: Intake::new(false, 2), receiver: Receiver::default() }
     }
 }
 
