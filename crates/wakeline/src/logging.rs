@@ -45,6 +45,7 @@ pub struct Options {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
+    #[value(alias = "")]
     Text,
     Json,
 }
@@ -54,6 +55,7 @@ enum Level {
     Error,
     #[value(alias = "warning")]
     Warn,
+    #[value(alias = "")]
     Info,
     Debug,
 }
