@@ -2,21 +2,20 @@
 //!
 //! Queries number their parameters `?1`, `?2`, and use three types: BIGINT, TEXT and BYTEA.
 
+mod pool;
 mod postgres;
 mod sqlite;
 mod value;
 
 use std::path::PathBuf;
 
-use parking_lot::Mutex;
 use wakeline_core::Credential;
 
+pub use self::pool::{DEFAULT_TIMEOUT, Pool};
 use self::postgres::Postgres;
 use self::sqlite::Sqlite;
 pub use self::value::{Param, Row, packed};
 use crate::Result;
-
-const MAX_IDLE_CONNECTIONS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub enum Location {
@@ -37,60 +36,6 @@ enum Access {
     Write,
     /// A write whose commit does not wait for the disk.
     Redoable,
-}
-
-pub struct Pool {
-    location: Location,
-    idle: Mutex<Vec<Tx>>,
-}
-
-impl Pool {
-    pub fn new(location: Location) -> Self {
-        Self { location, idle: Mutex::default() }
-    }
-
-    /// Sees one snapshot, and never waits for a writer.
-    pub fn read<T>(&self, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        self.transact(Access::Read, work)
-    }
-
-    /// Writers take turns, across processes too, so `work` may read and then write without further locks.
-    pub fn write<T>(&self, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        self.transact(Access::Write, work)
-    }
-
-    /// As [`write`](Self::write), for work that what is stored will call for again if a power cut undoes it.
-    pub fn write_redoable<T>(&self, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        self.transact(Access::Redoable, work)
-    }
-
-    fn transact<T>(&self, access: Access, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        let mut tx = self.begin(access)?;
-        let result = work(&mut tx).and_then(|value| tx.script("COMMIT").map(|()| value));
-        if result.is_ok() || tx.script("ROLLBACK").is_ok() {
-            let mut idle = self.idle.lock();
-            if idle.len() < MAX_IDLE_CONNECTIONS {
-                idle.push(tx);
-            }
-        }
-        result
-    }
-
-    fn begin(&self, access: Access) -> Result<Tx> {
-        let idle = self.idle.lock().pop();
-        if let Some(mut tx) = idle {
-            match tx.begin(access) {
-                // The server may have closed an idle connection. A new one tells whether it is really away.
-                Err(_) if matches!(tx, Tx::Postgres(_)) => {}
-                begun => return begun.map(|()| tx),
-            }
-        }
-        let mut tx = match &self.location {
-            Location::Sqlite(path) => Tx::Sqlite(Box::new(Sqlite::connect(path)?)),
-            Location::Postgres(url) => Tx::Postgres(Box::new(Postgres::connect(url)?)),
-        };
-        tx.begin(access).map(|()| tx)
-    }
 }
 
 /// A connection, inside a transaction.
@@ -162,7 +107,7 @@ impl Tx {
     pub fn define(&mut self, schema: &str) -> Result<()> {
         match self {
             Self::Sqlite(_) => self.script(&Sqlite::spell(schema)),
-            Self::Postgres(_) => self.script(schema),
+            Self::Postgres(connection) => connection.define(schema),
         }
     }
 
@@ -175,10 +120,10 @@ impl Tx {
     }
 
     fn begin(&mut self, access: Access) -> Result<()> {
-        self.script(match self {
-            Self::Sqlite(_) => Sqlite::begin(access),
-            Self::Postgres(_) => Postgres::begin(access),
-        })
+        match self {
+            Self::Sqlite(connection) => connection.script(Sqlite::begin(access)),
+            Self::Postgres(connection) => connection.begin(access),
+        }
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {

@@ -1,7 +1,9 @@
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use rusqlite::ErrorCode;
+use tokio_postgres::error::SqlState;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -13,6 +15,13 @@ pub enum Error {
     Postgres(tokio_postgres::Error),
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
+    #[error("PostgreSQL gave no answer for {} s", .0.as_secs_f32())]
+    Silent(Duration),
+    /// The database was not asked. It has the cause of the last failure.
+    #[error("{0}")]
+    Away(String),
+    #[error("the spool is full")]
+    SpoolFull,
     #[error("the database driver could not start: {0}")]
     Driver(String),
     #[error("a value could not be stored or read back: {0}")]
@@ -36,7 +45,16 @@ impl Error {
                 .code()
                 .is_some_and(|state| ["22", "23", "54", "P0"].iter().any(|c| state.code().starts_with(c))),
             Self::Encoding(_) => true,
-            Self::File { .. } | Self::Driver(_) | Self::Newer { .. } => false,
+            _ => false,
+        }
+    }
+
+    /// Whether another writer had the turn for too long.
+    pub(crate) fn is_locked(&self) -> bool {
+        match self {
+            Self::Sqlite(error) => error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy),
+            Self::Postgres(error) => error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE),
+            _ => false,
         }
     }
 

@@ -39,14 +39,15 @@ mod tallies;
 mod worker;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use wakeline_analysis::price::{PriceBook, PriceTerms};
 
 pub use crate::budgets::alerts::{Alert, Delivery};
 pub use crate::calibration::{Approval, Mark, MarkRefusal, Sampled};
-pub use crate::db::Location;
 use crate::db::Pool;
+pub use crate::db::{DEFAULT_TIMEOUT, Location};
 pub use crate::error::{Error, Result};
 pub use crate::explorer::{Scope, SessionFilter, SessionSort};
 pub use crate::governance::{IdentityFilter, Selection, StoredIdentity};
@@ -60,7 +61,7 @@ pub use crate::request_logs::{LoggedRequest, RequestFilter};
 pub use crate::sessions::{SessionState, StoredSession};
 pub use crate::sign_ins::{Allowance, SignIn};
 pub use crate::spend::{Dimension, QUARTER_MS, SpendFilter, SpendRow};
-pub use crate::spool::Spool;
+pub use crate::spool::{Spool, SpoolLimit, SpoolStatus, WhenFull};
 pub use crate::tallies::{FoundIn, SavingsFilter, Slice, Wanted};
 
 pub struct Store {
@@ -73,9 +74,29 @@ pub struct Store {
 impl Store {
     /// Connects, and brings the schema up to date.
     pub fn open(location: Location, terms: PriceTerms) -> Result<Self> {
-        let pool = Pool::new(location);
-        migrate::run(&pool)?;
-        Ok(Self { pool, terms, book: Mutex::default() })
+        Self::closed(location, terms, DEFAULT_TIMEOUT).opened()
+    }
+
+    /// A store on which every call fails at once, until [`let_in`](Self::let_in). `timeout` is how long the database
+    /// may be silent.
+    pub fn closed(location: Location, terms: PriceTerms, timeout: Duration) -> Self {
+        Self { pool: Pool::closed(location, timeout), terms, book: Mutex::default() }
+    }
+
+    /// Another store on the same database, open and with the schema up to date.
+    pub fn opened(&self) -> Result<Self> {
+        let store = Self { pool: self.pool.twin(), terms: self.terms.clone(), book: Mutex::default() };
+        migrate::run(&store.pool).map(|()| store)
+    }
+
+    /// Opens this one, with the connections of a store from [`opened`](Self::opened) on which all checks have passed.
+    pub fn let_in(&self, checked: Self) {
+        self.pool.take_over(checked.pool);
+    }
+
+    /// Whether the store is open and the database answered the last call. It asks nothing, and never waits.
+    pub fn is_reachable(&self) -> bool {
+        self.pool.is_reachable()
     }
 
     pub fn ping(&self) -> Result<()> {

@@ -3,80 +3,96 @@
 //! A process appends to one `.open` segment, which it keeps locked, and renames it `.sealed` when it is done.
 //! Any process may store a sealed segment, or an open one whose lock died with its writer, and then deletes it.
 
+mod backlog;
 mod frames;
+mod segments;
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
+use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use wakeline_core::Record;
 
+use self::backlog::Backlog;
+pub use self::backlog::{SpoolLimit, SpoolStatus, WhenFull};
+use self::segments::{Claim, SEGMENT_BYTES, Writer};
 use crate::{Error, Result, Store};
 
-/// The record format is in the name, so that an older process leaves a newer one's segments alone.
-const OPEN: &str = "v1-open";
-const SEALED: &str = "v1-sealed";
-/// A segment is one transaction, and is held in memory while it is stored.
-const SEGMENT_BYTES: u64 = 1 << 20;
+/// How long [`Spool::drain`] waits for a segment that another process is storing. That one may be frozen.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Spool {
     folder: PathBuf,
-    /// Makes this process's segment names unique, and sorts them after those of earlier processes.
-    prefix: String,
-    buffer: Mutex<Vec<u8>>,
+    backlog: Mutex<Backlog>,
     filled: Condvar,
     closed: AtomicBool,
+    /// The backlog's own, for requests to read without its lock.
+    is_full: AtomicBool,
     writer: Mutex<Writer>,
-}
-
-#[derive(Default)]
-struct Writer {
-    segments_begun: u64,
-    open: Option<Segment>,
-}
-
-struct Segment {
-    path: PathBuf,
-    file: File,
-    length: u64,
 }
 
 impl Spool {
     /// `prefix` must be unique to this process.
     pub fn open(folder: PathBuf, prefix: String) -> Result<Self> {
+        Self::bounded(folder, prefix, SpoolLimit::default())
+    }
+
+    pub fn bounded(folder: PathBuf, prefix: String, limit: SpoolLimit) -> Result<Self> {
         fs::create_dir_all(&folder).map_err(Error::at(&folder))?;
-        Ok(Self {
-            folder,
-            prefix,
-            buffer: Mutex::default(),
-            filled: Condvar::new(),
-            closed: false.into(),
-            writer: Mutex::default(),
-        })
+        let (filled, closed, is_full) = Default::default();
+        let (backlog, writer) = (Backlog::new(limit).into(), Writer::new(folder.clone(), prefix).into());
+        let spool = Self { folder, backlog, filled, closed, is_full, writer };
+        spool.measure().map(|()| spool)
     }
 
     /// Never waits for the disk. The record is safe from a crash after the next [`flush`](Self::flush).
+    /// A full spool that refuses still takes it: its request was let in before.
     pub fn push(&self, record: &Record) {
-        let mut buffer = self.buffer.lock();
-        let was_empty = buffer.is_empty();
-        frames::append(&mut buffer, record);
-        if was_empty {
-            self.filled.notify_all();
+        self.change(|backlog| match backlog.drops() {
+            true => backlog.dropped += 1,
+            false => self.add(backlog, record),
+        });
+    }
+
+    /// Writes out all of `records`, or fails. It is for senders that can try again, so it drops nothing.
+    pub fn put(&self, records: &[Record]) -> Result<()> {
+        if self.is_full() {
+            return Err(Error::SpoolFull);
         }
+        records.iter().for_each(|record| self.change(|backlog| self.add(backlog, record)));
+        self.flush()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.is_full.load(Ordering::Relaxed)
+    }
+
+    /// Touches neither the disk nor the database.
+    pub fn status(&self) -> SpoolStatus {
+        self.backlog.lock().status()
+    }
+
+    /// Reads what the folder holds, which other processes change too.
+    pub fn measure(&self) -> Result<()> {
+        let written = self.backlog.lock().written;
+        let found = segments::measure(&self.folder).map_err(Error::at(&self.folder))?;
+        self.change(|backlog| backlog.measured(found, written));
+        Ok(())
     }
 
     /// Waits until there is something to flush. False once the spool is closed.
     pub fn wait(&self) -> bool {
         let is_open = || !self.closed.load(Ordering::SeqCst);
-        self.filled.wait_while(&mut self.buffer.lock(), |buffer| buffer.is_empty() && is_open());
+        self.filled.wait_while(&mut self.backlog.lock(), |backlog| backlog.buffer.is_empty() && is_open());
         is_open()
     }
 
     /// Ends all waiting. Records can still be pushed and drained.
     pub fn close(&self) {
-        let _buffer = self.buffer.lock();
+        let _backlog = self.backlog.lock();
         self.closed.store(true, Ordering::SeqCst);
         self.filled.notify_all();
     }
@@ -84,112 +100,113 @@ impl Spool {
     /// Writes out what was pushed. When that fails, the records stay in memory for the next try.
     pub fn flush(&self) -> Result<()> {
         let mut writer = self.writer.lock();
-        let mut bytes = std::mem::take(&mut *self.buffer.lock());
-        if bytes.is_empty() {
-            return Ok(());
-        }
-        if let Err(cause) = self.append(&mut writer, &bytes) {
-            let mut buffer = self.buffer.lock();
-            bytes.append(&mut buffer);
-            *buffer = bytes;
-            return Err(Error::at(&self.folder)(cause));
-        }
-        if writer.open.as_ref().is_some_and(|segment| segment.length >= SEGMENT_BYTES) {
-            writer.seal()
-        } else {
-            Ok(())
-        }
+        self.hand_on(|frames| writer.append(frames).map(|()| frames.len()).map_err(Error::at(&self.folder)))
     }
 
-    /// Stores all that was pushed here, and all that other processes have finished with.
+    /// Stores all that was pushed here, and all that other processes have finished with. It also waits for what
+    /// they are storing, so that it is there when the caller reads.
     pub fn drain(&self, store: &Store) -> Result<()> {
+        let (busy, started) = (self.forward(store)?, Instant::now());
+        for path in busy {
+            while !self.store_segment(store, &path)? {
+                if started.elapsed() > PATIENCE {
+                    return Err(Error::at(path)(ErrorKind::ResourceBusy.into()));
+                }
+                std::thread::sleep(Duration::from_millis(2));
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`drain`](Self::drain), but gives the segments that others are storing, and does not wait for them.
+    pub fn forward(&self, store: &Store) -> Result<Vec<PathBuf>> {
         // What is waiting goes first: while the database is away, there is no point in starting more files.
-        self.store_segments(store)?;
-        self.flush()?;
-        self.writer.lock().seal()?;
-        self.store_segments(store)
+        match self.store_segments(store) {
+            Ok(_) | Err(Error::File { .. }) => {}
+            away => return away,
+        }
+        if self.flush().is_err() {
+            // With the disk full, records can still go straight to the database.
+            let path = self.writer.lock().next_path();
+            self.hand_on(|frames| self.store_frames(store, &path, frames).map(|()| 0))?;
+        }
+        self.writer.lock().seal().map_err(Error::at(&self.folder))?;
+        let busy = self.store_segments(store)?;
+        self.measure().map(|()| busy)
     }
 
-    fn append(&self, writer: &mut Writer, bytes: &[u8]) -> io::Result<()> {
-        let segment = match &mut writer.open {
-            Some(segment) => segment,
-            none => none.insert(self.begin_segment(&mut writer.segments_begun)?),
-        };
-        // Half a record would hide those written after it.
-        segment.file.write_all(bytes).inspect_err(|_| _ = segment.file.set_len(segment.length))?;
-        segment.length += bytes.len() as u64;
-        Ok(())
+    fn change<T>(&self, change: impl FnOnce(&mut Backlog) -> T) -> T {
+        let mut backlog = self.backlog.lock();
+        let result = change(&mut backlog);
+        self.is_full.store(backlog.judge(), Ordering::Relaxed);
+        result
     }
 
-    fn begin_segment(&self, count: &mut u64) -> io::Result<Segment> {
-        loop {
-            *count += 1;
-            let path = self.folder.join(format!("{}-{count:010}.{OPEN}", self.prefix));
-            let file = File::options().append(true).create_new(true).open(&path)?;
-            file.lock()?;
-            // Until it was locked, another process could take it for abandoned and delete it.
-            if path.try_exists()? {
-                return Ok(Segment { path, file, length: 0 });
+    fn add(&self, backlog: &mut Backlog, record: &Record) {
+        if backlog.buffer.is_empty() {
+            backlog.buffered_since.get_or_insert_with(Instant::now);
+            self.filled.notify_all();
+        }
+        frames::append(&mut backlog.buffer, record);
+    }
+
+    /// Gives `sink` the buffer, a segment's worth at a time, and puts back what it fails to take. `sink` says how
+    /// many bytes it added to the disk.
+    fn hand_on(&self, mut sink: impl FnMut(&[u8]) -> Result<usize>) -> Result<()> {
+        let (mut bytes, taken_at) = (self.change(Backlog::take), Instant::now());
+        let (mut done, mut result) = (0, Ok(()));
+        while done < bytes.len() && result.is_ok() {
+            let frames = frames::first(&bytes[done..], SEGMENT_BYTES);
+            result = sink(frames).map(|written| {
+                self.change(|backlog| backlog.handed_on(frames.len(), written, taken_at));
+                done += frames.len();
+            });
+        }
+        if result.is_err() {
+            bytes.drain(..done);
+            self.change(|backlog| backlog.put_back(bytes));
+            self.filled.notify_all();
+        }
+        result
+    }
+
+    /// A file that cannot be read holds up no other.
+    fn store_segments(&self, store: &Store) -> Result<Vec<PathBuf>> {
+        let (mut busy, mut fault) = (Vec::new(), None);
+        for path in segments::list(&self.folder).map_err(Error::at(&self.folder))? {
+            match self.store_segment(store, &path) {
+                Err(error @ Error::File { .. }) => fault = fault.or(Some(error)),
+                is_done => busy.extend((!is_done?).then_some(path)),
             }
         }
+        fault.map_or(Ok(busy), Err)
     }
 
-    fn store_segments(&self, store: &Store) -> Result<()> {
-        let listed =
-            fs::read_dir(&self.folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut paths: Vec<PathBuf> = listed.map_err(Error::at(&self.folder))?;
-        paths.sort();
-        for path in paths {
-            if let Some((_lock, bytes)) = claim(&path).map_err(Error::at(&path))? {
-                self.store_segment(store, &path, &bytes)?;
-            }
+    /// False while another process is storing it.
+    fn store_segment(&self, store: &Store, path: &Path) -> Result<bool> {
+        let claim = segments::claim(path).map_err(Error::at(path))?;
+        if let Claim::Taken(_lock, bytes) = &claim {
+            self.store_frames(store, path, bytes)?;
+            fs::remove_file(path).map_err(Error::at(path))?;
+            self.change(|backlog| backlog.stored(bytes.len()));
         }
-        Ok(())
+        Ok(!matches!(claim, Claim::Busy))
     }
 
-    fn store_segment(&self, store: &Store, path: &Path, bytes: &[u8]) -> Result<()> {
-        let (records, mut set_aside) = frames::read(bytes);
-        for position in store.ingest(&records)? {
-            frames::append(&mut set_aside, &records[position]);
+    fn store_frames(&self, store: &Store, path: &Path, bytes: &[u8]) -> Result<()> {
+        let (records, mut unusable) = frames::read(bytes);
+        let rejected = store.ingest(&records)?;
+        let count = unusable.len() + rejected.len();
+        for position in rejected {
+            frames::append(unusable.push_mut(Vec::new()), &records[position]);
         }
-        if !set_aside.is_empty() {
-            let folder = self.folder.join("set-aside");
-            let target = folder.join(path.with_extension(SEALED).file_name().unwrap_or_default());
-            fs::create_dir_all(&folder)
-                .and_then(|()| fs::write(&target, set_aside))
-                .map_err(Error::at(&target))?;
+        if count > 0 {
+            segments::set_aside(path, &unusable.concat()).map_err(Error::at(&self.folder))?;
+            self.change(|backlog| backlog.set_aside += count as u64);
             tracing::error!(
                 "records that could not be stored were set aside in the spool's `set-aside` folder"
             );
         }
-        fs::remove_file(path).map_err(Error::at(path))
+        Ok(())
     }
-}
-
-impl Writer {
-    fn seal(&mut self) -> Result<()> {
-        let Some(Segment { path, file, .. }) = self.open.take() else { return Ok(()) };
-        // Closing is not enough: a child process that is just starting shares the lock.
-        fs::rename(&path, path.with_extension(SEALED)).and(file.unlock()).map_err(Error::at(path))
-    }
-}
-
-/// Locks and reads a segment, unless it is being written or has just been stored by another process.
-fn claim(path: &Path) -> io::Result<Option<(File, Vec<u8>)>> {
-    let extension = path.extension().unwrap_or_default();
-    if extension != OPEN && extension != SEALED {
-        return Ok(None);
-    }
-    let mut file = match File::open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        opened => opened?,
-    };
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) if extension == OPEN => return Ok(None),
-        // Another process is storing it. Waiting means that its records are there when the caller reads.
-        Err(TryLockError::WouldBlock) => file.lock()?,
-        locked => locked?,
-    }
-    let mut bytes = Vec::new();
-    Ok(path.try_exists()?.then(|| file.read_to_end(&mut bytes)).transpose()?.map(|_| (file, bytes)))
 }

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use tokio::runtime::{self, Runtime};
 use tokio_postgres::config::SslMode;
 use tokio_postgres::types::ToSql;
@@ -9,16 +9,23 @@ use tokio_postgres::{Client, Config, NoTls, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use wakeline_core::Credential;
 
+use super::pool::Timeouts;
 use super::{Access, Param, Row};
 use crate::{Error, Result};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A change of the schema may rewrite a large table.
+const MIGRATION_TIMEOUT: Duration = Duration::from_hours(1);
+/// Finds a vanished server also during such a wait.
+const KEEPALIVE: Duration = Duration::from_secs(15);
+/// The writers' advisory lock is this, which spells "wake", and a hash of the schema's name.
+const LOCK_CLASS: i32 = 0x7761_6b65;
 /// How many statements are sent before the first answer is awaited.
 const PIPELINE_DEPTH: usize = 512;
 
 pub struct Postgres {
     client: Client,
     statements: HashMap<String, Statement>,
+    timeouts: Timeouts,
     /// Drives the connection during a call, on the caller's thread.
     driver: Driver,
 }
@@ -29,38 +36,59 @@ impl Postgres {
     pub const FIND_TABLE: &str =
         "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?1";
 
-    pub fn connect(url: &Credential) -> Result<Self> {
+    pub fn connect(url: &Credential, timeouts: Timeouts) -> Result<Self> {
         // The driver knows only `require`, and with it the certificate and the host name are always checked.
         let mut config: Config = url
             .expose()
             .replace("sslmode=verify-full", "sslmode=require")
             .replace("sslmode=verify-ca", "sslmode=require")
             .parse()?;
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(CONNECT_TIMEOUT);
-        }
+        // The driver's own limit is for each address, and does not cover the handshake.
+        let each = config.get_connect_timeout().copied().unwrap_or(timeouts.connect());
+        let limit = each * config.get_hosts().len().max(1) as u32;
+        config.connect_timeout(each).keepalives_idle(KEEPALIVE).keepalives_interval(KEEPALIVE);
         let runtime = runtime::Builder::new_current_thread().enable_all().build().map_err(driver_error)?;
-        let client = runtime.block_on(open(config))?;
-        Ok(Self { client, statements: HashMap::new(), driver: Driver(Some(runtime)) })
+        let driver = Driver(Some(runtime));
+        let client = driver.block_on(within(limit, open(config)))?;
+        Ok(Self { client, statements: HashMap::new(), timeouts, driver })
     }
 
-    /// The advisory lock makes writers take turns, as they do in SQLite. Its number spells "wakeline".
-    /// Compiling a query would take longer than running one that fills a page.
-    pub(super) fn begin(access: Access) -> &'static str {
-        macro_rules! take_turn {
-            () => {
-                "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(8602274846609075813)"
-            };
+    /// The advisory lock makes writers take turns, as they do in SQLite. The server ends a transaction whose process
+    /// has frozen, sooner if others wait for it. Compiling a query would take longer than running one that fills a page.
+    pub(super) fn begin(&mut self, access: Access) -> Result<()> {
+        let (idle, lock) = (self.timeouts.silence().as_millis(), self.timeouts.lock().as_millis());
+        let limits = |idle| {
+            format!("SET LOCAL idle_in_transaction_session_timeout = {idle}; SET LOCAL lock_timeout = {lock}")
+        };
+        if access == Access::Read {
+            let limits = limits(idle * 30);
+            return self.script(&format!(
+                "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off; {limits}"
+            ));
         }
-        match access {
-            Access::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off",
-            Access::Write => take_turn!(),
-            Access::Redoable => concat!(take_turn!(), "; SET LOCAL synchronous_commit = off"),
+        let hurry = if access == Access::Redoable { "; SET LOCAL synchronous_commit = off" } else { "" };
+        let begun = self.script(&format!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; {}; SELECT pg_advisory_xact_lock({LOCK_CLASS}, hashtext(current_schema())){hurry}",
+            limits(idle)
+        ));
+        if begun.as_ref().is_err_and(Error::is_locked) {
+            // The server has no limit for a holder that froze in the middle of a statement or of its rows.
+            _ = self.script(&format!(
+                "ROLLBACK; SELECT pg_terminate_backend(pid) FROM pg_locks l JOIN pg_stat_activity a USING (pid)
+                 WHERE l.locktype = 'advisory' AND l.granted AND l.classid = {LOCK_CLASS}
+                 AND l.objid = hashtext(current_schema())::oid AND a.datname = current_database()
+                 AND a.wait_event_type = 'Client' AND a.state_change < clock_timestamp() - interval '{idle} ms'"
+            ));
         }
+        begun
     }
 
     pub fn script(&mut self, sql: &str) -> Result<()> {
-        self.driver.block_on(async { Ok(self.client.batch_execute(sql).await?) })
+        self.driver.block_on(within(self.timeouts.silence(), self.client.batch_execute(sql)))
+    }
+
+    pub fn define(&mut self, schema: &str) -> Result<()> {
+        self.driver.block_on(within(MIGRATION_TIMEOUT, self.client.batch_execute(schema)))
     }
 
     pub fn run<'a>(
@@ -69,10 +97,11 @@ impl Postgres {
         sets: impl Iterator<Item: AsRef<[Param<'a>]>>,
         on_row: &mut dyn FnMut(&Row<'_>) -> Result<()>,
     ) -> Result<()> {
-        let Self { client, statements, driver } = self;
+        let Self { client, statements, timeouts, driver } = self;
+        let limit = timeouts.silence();
         driver.block_on(async {
             if !statements.contains_key(sql) {
-                statements.insert(sql.into(), client.prepare(&sql.replace('?', "$")).await?);
+                statements.insert(sql.into(), within(limit, client.prepare(&sql.replace('?', "$"))).await?);
             }
             let (client, statement) = (&*client, &statements[sql]);
             let query = |set| async move {
@@ -80,14 +109,23 @@ impl Postgres {
                 client.query_raw(statement, values).await
             };
             let mut answers = stream::iter(sets).map(query).buffered(PIPELINE_DEPTH);
-            while let Some(rows) = answers.next().await {
-                let mut rows = std::pin::pin!(rows?);
-                while let Some(row) = rows.next().await {
-                    on_row(&Row::Postgres(&row?))?;
+            while let Some(rows) = within(limit, answers.try_next()).await? {
+                let mut rows = std::pin::pin!(rows);
+                while let Some(row) = within(limit, rows.try_next()).await? {
+                    on_row(&Row::Postgres(&row))?;
                 }
             }
             Ok(())
         })
+    }
+}
+
+/// The timer is set only if `answer` is not there yet, so most rows cost none.
+async fn within<T, E: Into<Error>>(limit: Duration, answer: impl Future<Output = Result<T, E>>) -> Result<T> {
+    tokio::select! {
+        biased;
+        answer = answer => answer.map_err(Into::into),
+        () = async { tokio::time::sleep(limit).await } => Err(Error::Silent(limit)),
     }
 }
 

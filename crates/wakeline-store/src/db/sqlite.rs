@@ -1,26 +1,23 @@
 use std::fs::{self, File};
 use std::path::Path;
-use std::time::Duration;
 
 use rusqlite::Connection;
 
+use super::pool::Timeouts;
 use super::{Access, Param, Row};
 use crate::{Error, Result};
-
-/// Writers hold the lock for one batch, so a wait this long means that something else has it.
-const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Sqlite(Connection);
 
 impl Sqlite {
     pub const FIND_TABLE: &str = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?1";
 
-    pub fn connect(path: &Path) -> Result<Self> {
+    pub fn connect(path: &Path, timeouts: Timeouts) -> Result<Self> {
         if let Some(folder) = path.parent() {
             fs::create_dir_all(folder).map_err(Error::at(folder))?;
         }
         let connection = Connection::open(path)?;
-        connection.busy_timeout(LOCK_TIMEOUT)?;
+        connection.busy_timeout(timeouts.lock())?;
         connection.set_prepared_statement_cache_capacity(128);
         if connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? != "wal" {
             // Two processes that switch a new file to WAL at once would fail, and not wait for each other.
