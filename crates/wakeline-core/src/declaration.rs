@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::{ConversationId, Name, Origin, OwnerId, Source, Time};
+use crate::{ConversationId, Fingerprint, Name, Origin, OwnerId, Source, Time};
 
 /// It joins its conversation by the owner and the session id of its `origin`. Without that id it is ignored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,31 @@ pub struct SubAgent {
     pub at: Time,
 }
 
+/// Half of a [`SubAgent`], where no record says it whole: a thread starts during a call that spawns one, in its trace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spawning {
+    pub owner: OwnerId,
+    pub agent: Option<Name>,
+    pub trace: Fingerprint,
+    /// The one that starts, or the one that calls.
+    pub thread: Name,
+    pub is_call: bool,
+    pub from: Time,
+    pub to: Time,
+}
+
 impl SubAgent {
+    /// Both are of one trace.
+    pub fn of(start: &Spawning, call: &Spawning) -> Option<Self> {
+        (call.is_call && !start.is_call && (call.from..=call.to).contains(&start.to)).then(|| Self {
+            owner: start.owner,
+            agent: start.agent.clone(),
+            child: start.thread.clone(),
+            parent: call.thread.clone(),
+            at: call.to,
+        })
+    }
+
     /// The child's and the parent's.
     pub fn conversations(&self) -> [ConversationId; 2] {
         [&self.child, &self.parent].map(|id| ConversationId::of(self.owner, self.agent.as_ref(), Some(id)))

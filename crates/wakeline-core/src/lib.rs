@@ -30,7 +30,7 @@ pub use activity::{
 pub use bill::{Bill, Billing, Part, Refusal, Terms};
 pub use block::{Block, BlockKind, Tips};
 pub use caller::{Caller, Inspection};
-pub use declaration::{Declaration, Event, Status, SubAgent};
+pub use declaration::{Declaration, Event, Spawning, Status, SubAgent};
 pub use id::{ConversationId, IdentityId, Machine, OwnerId, RequestId, SessionId};
 pub use limit::{Limit, Limits};
 pub use mcp::McpCall;

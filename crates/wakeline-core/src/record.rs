@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Block, ConversationId, Declaration, McpCall, OwnerId, ReportedCall, Request, RequestLog, SubAgent, Time,
+    Block, ConversationId, Declaration, McpCall, OwnerId, ReportedCall, Request, RequestLog, Spawning,
+    SubAgent, Time,
 };
 
 /// Storing a record twice is the same as storing it once.
@@ -24,6 +25,7 @@ pub enum Record {
     Declaration(Box<Declaration>),
     ReportedCall(Box<ReportedCall>),
     SubAgent(Box<SubAgent>),
+    Spawning(Box<Spawning>),
 }
 
 impl Record {
@@ -36,6 +38,7 @@ impl Record {
             Self::Declaration(declaration) => (declaration.origin.owner, declaration.at),
             Self::ReportedCall(call) => (call.owner, call.at),
             Self::SubAgent(link) => (link.owner, link.at),
+            Self::Spawning(sign) => (sign.owner, sign.to),
         }
     }
 }

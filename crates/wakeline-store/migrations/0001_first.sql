@@ -320,6 +320,17 @@ CREATE TABLE sub_agents (
 ) /*narrow*/;
 CREATE INDEX sub_agents_by_age ON sub_agents (started_at);
 
+-- Facts that wait for another: a fetched background response, or a sign that a sub-agent was started.
+CREATE TABLE halves (
+    id BYTEA PRIMARY KEY,
+    owner_id BYTEA NOT NULL,
+    link BIGINT NOT NULL,
+    seen_at BIGINT NOT NULL,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+CREATE INDEX halves_by_link ON halves (owner_id, link, seen_at);
+CREATE INDEX halves_by_age ON halves (seen_at);
+
 CREATE TABLE request_logs (
     id BYTEA PRIMARY KEY,
     facts BYTEA NOT NULL

@@ -7,8 +7,8 @@ use crate::db::{Tx, params};
 use crate::declarations::Declaring;
 use crate::sources::OwnerSources;
 use crate::{
-    Result, Store, blocks, grouping, mcp_calls, observations, owners, prices, reported_calls, requests,
-    sessions, sub_agents,
+    Result, Store, blocks, grouping, halves, mcp_calls, observations, owners, prices, reported_calls,
+    requests, sessions, sub_agents,
 };
 
 impl Store {
@@ -40,7 +40,9 @@ impl Store {
         let declaring = Declaring::store(tx, records, &sources)?;
         let mut changes = observations::merge(tx, records, &sources, &book)?;
         let mut awaits_price = changes.arrivals.iter().any(|arrival| arrival.priced.awaits_price());
-        let fetches = std::mem::take(&mut changes.fetches);
+        let mut fetches =
+            halves::fetches_of(tx, changes.arrivals.iter().map(|arrival| &arrival.priced.request))?;
+        fetches.append(&mut changes.fetches);
         grouping::place(tx, changes, declaring, &sources)?;
         for fetch in &fetches {
             awaits_price |= settle(tx, &book, fetch)?;
@@ -56,7 +58,7 @@ fn settle(tx: &mut Tx, book: &PriceBook, fetch: &Request) -> Result<bool> {
         params![fetch.origin.owner, fetch.response_id.as_ref()],
         |row| Ok((row.facts::<PricedRequest>(0)?.request, row.optional_id(1, SessionId::from_bytes)?)),
     )?;
-    let Some((started, session)) = waiting else { return Ok(false) };
+    let Some((started, session)) = waiting else { return halves::keep_fetch(tx, fetch).map(|()| false) };
     let terms = Terms { asked_lifetime: started.bill.terms.asked_lifetime, ..fetch.bill.terms.clone() };
     let priced = book.price(Request {
         outcome: fetch.outcome,

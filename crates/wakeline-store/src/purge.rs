@@ -87,6 +87,9 @@ const OLD_QUARTERS: Sweep =
 const DELETE_SUB_AGENT: [&str; 1] = ["DELETE FROM sub_agents WHERE id = ?1"];
 const OLD_SUB_AGENTS: Sweep =
     Sweep { find: "SELECT id FROM sub_agents WHERE started_at < ?1 LIMIT 2000", then: &DELETE_SUB_AGENT };
+const DELETE_HALF: [&str; 1] = ["DELETE FROM halves WHERE id = ?1"];
+const OLD_HALVES: Sweep =
+    Sweep { find: "SELECT id FROM halves WHERE seen_at < ?1 LIMIT 2000", then: &DELETE_HALF };
 const DELETE_COUNT: [&str; 1] = ["DELETE FROM request_counts WHERE id = ?1"];
 const OLD_COUNTS: Sweep =
     Sweep { find: "SELECT id FROM request_counts WHERE id < ?1 LIMIT 2000", then: &DELETE_COUNT };
@@ -123,7 +126,8 @@ const OLD_USES: Sweep =
 const OLD_ALERTS: Sweep =
     Sweep { find: "SELECT id FROM alerts WHERE raised_at < ?1 LIMIT 2000", then: &DELETE_ALERT };
 
-const OF_OWNER: [Sweep; 14] = [
+const OF_OWNER: [Sweep; 15] = [
+    Sweep { find: "SELECT id FROM halves WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_HALF },
     Sweep { find: "SELECT id FROM budget_uses WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_USE },
     Sweep { find: "SELECT id FROM alerts WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_ALERT },
     Sweep { find: "SELECT id FROM declarations WHERE owner_id = ?1 LIMIT 2000", then: &DELETE_DECLARATION },
@@ -177,6 +181,7 @@ impl Store {
             (&OLD_COUNTS, spend::before(logs.day())),
             (&OLD_MCP_CALLS, RequestId::before_all_at(logs).into()),
             (&OLD_BLOCKS, logs.day().into()),
+            (&OLD_HALVES, logs.into()),
             (&OLD_JOBS, (now - retention.queue).into()),
             (&OLD_DELETIONS, (now - retention.queue).into()),
             (&OLD_REPORTS, (now - retention.reports).into()),

@@ -8,8 +8,8 @@ use wakeline_analysis::merge::Observation;
 use wakeline_analysis::price::PricedRequest;
 use wakeline_core::{ConversationId, Name, Record, Source, SubAgent};
 
-use crate::Result;
 use crate::db::{Tx, packed, params};
+use crate::{Result, halves};
 
 /// No agent nests deeper, and links that form a ring must end somewhere.
 const MAX_DEPTH: usize = 8;
@@ -50,7 +50,8 @@ fn conversation(record: &Record) -> Option<ConversationId> {
 
 /// Stores the links, and gives the children of those that are new.
 fn link(tx: &mut Tx, records: &[Record]) -> Result<Vec<ConversationId>> {
-    let rows = records.iter().filter_map(|record| match record {
+    let spawned = halves::spawned(tx, records)?;
+    let rows = records.iter().chain(&spawned).filter_map(|record| match record {
         Record::SubAgent(link) if link.child != link.parent => {
             Some(packed(link).map(|facts| params![link.conversations()[0], link.owner, link.at, facts]))
         }

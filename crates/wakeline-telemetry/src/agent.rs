@@ -14,12 +14,11 @@ use crate::key::Key;
 #[derive(Default)]
 pub struct Memory {
     wrappers: gen_ai::Wrappers,
-    spawns: codex::Spawns,
 }
 
 /// Agents also use the GenAI conventions' names, on items that repeat their own. So an agent's module reads all of
 /// its items, and no other does. A user can rename the service, but not the scope or the events.
-pub fn read(resources: &[Resource<'_>], Memory { wrappers, spawns }: &Memory, facts: &mut Facts<'_>) {
+pub fn read(resources: &[Resource<'_>], Memory { wrappers }: &Memory, facts: &mut Facts<'_>) {
     let items = || resources.iter().flat_map(|resource| &resource.items);
     wrappers.note(facts.export.caller.owner, items());
     let response_ids = gemini_cli::ResponseIds::of(items());
@@ -37,12 +36,7 @@ pub fn read(resources: &[Resource<'_>], Memory { wrappers, spawns }: &Memory, fa
             if is("claude-code") || item.scope.starts_with("com.anthropic.claude_code") {
                 claude_code::read(item, &from("claude-code"), facts);
             } else if event.starts_with("codex.") || service_name.split(['_', '-']).next() == Some("codex") {
-                codex::read(
-                    item,
-                    &Sender { session: item.label(Key::Thread), ..from("codex") },
-                    spawns,
-                    facts,
-                );
+                codex::read(item, &Sender { session: item.label(Key::Thread), ..from("codex") }, facts);
             } else if is("gemini-cli") {
                 // Its `service.version` is Node's.
                 gemini_cli::read(item, &Sender { version: None, ..from("gemini-cli") }, &response_ids, facts);

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use wakeline_core::{
     Billing, Finish, Inspection, Lifetimes, Limit, Limits, Name, Operation, Origin, Outcome, Part, Purpose,
-    Record, ReportedCall, Request, RequestId, RequestLog, Source, SpanLink, SubAgent, Terms, Time, Usage,
+    Record, ReportedCall, Request, RequestId, RequestLog, Source, SpanLink, Spawning, SubAgent, Terms, Time,
+    Usage,
 };
 use wakeline_observe::{Told, is_coding_agent};
 
@@ -138,6 +139,24 @@ impl<'a> Facts<'a> {
         let Some(at) = self.believed(item.ended_at()) else { return };
         let Origin { owner, agent, .. } = self.origin(sender);
         self.received.records.push(Record::SubAgent(Box::new(SubAgent { owner, agent, child, parent, at })));
+    }
+
+    /// The start of the sender's thread, or else its call that starts another.
+    pub fn spawning(&mut self, sender: &Sender, item: &Item<'_>, is_call: bool) {
+        let Some(thread) = sender.session.clone().filter(|_| item.trace != 0) else { return };
+        let Some(to) = self.believed(item.ended_at()) else { return };
+        let from = to - Duration::from_millis(item.duration_ms().filter(|_| is_call).unwrap_or(0));
+        let Origin { owner, agent, .. } = self.origin(sender);
+        let trace = self.export.caller.key.fingerprint(&item.trace.to_le_bytes());
+        self.received.records.push(Record::Spawning(Box::new(Spawning {
+            owner,
+            agent,
+            trace,
+            thread,
+            is_call,
+            from,
+            to,
+        })));
     }
 
     fn inspects(&self) -> bool {

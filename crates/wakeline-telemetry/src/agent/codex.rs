@@ -1,17 +1,14 @@
 //! Codex. Only its logs are read: its spans repeat them. Their `conversation.id` is the thread, and other records
 //! tell which thread started which.
 
-mod spawns;
-
 use wakeline_core::{Billing, CallKind, Limit, Name, Operation, Terms, Usage};
 use wakeline_observe::{Json, Told};
 
-pub use self::spawns::Spawns;
 use crate::facts::{Facts, Sender, Sighting, usage_within};
 use crate::item::Item;
 use crate::key::Key;
 
-pub fn read(item: &Item<'_>, sender: &Sender, spawns: &Spawns, facts: &mut Facts<'_>) {
+pub fn read(item: &Item<'_>, sender: &Sender, facts: &mut Facts<'_>) {
     match &*item.event() {
         "codex.sse_event" if ends_a_response(item) => facts.request(sender, item, response(item)),
         "codex.api_request" if was_refused(item) => {
@@ -24,10 +21,10 @@ pub fn read(item: &Item<'_>, sender: &Sender, spawns: &Spawns, facts: &mut Facts
             };
             facts.request(sender, item, failure);
         }
-        "codex.conversation_starts" => spawns.thread_starts(item, sender, facts),
+        "codex.conversation_starts" => facts.spawning(sender, item, false),
         "codex.tool_result" => {
             if item.is(Key::ToolName, "spawn_agent") {
-                spawns.call_ends(item, sender, facts);
+                facts.spawning(sender, item, true);
             }
             call(item, sender, facts);
         }
