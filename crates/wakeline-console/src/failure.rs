@@ -1,7 +1,7 @@
 //! Why a request gets no answer. The API has one error shape, and pages show the same message.
 
 use axum::Json;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -30,6 +30,8 @@ pub enum Failure {
     WrongMethod,
     #[error("The database did not answer. The server's log has the cause.")]
     Unavailable,
+    #[error("The server's spool is full, so it cannot record this now. Try again later.")]
+    SpoolFull,
 }
 
 impl Failure {
@@ -45,6 +47,7 @@ impl Failure {
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed"),
             Self::TooMany(_) => (StatusCode::TOO_MANY_REQUESTS, "too_many_requests"),
             Self::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
+            Self::SpoolFull => (StatusCode::SERVICE_UNAVAILABLE, "spool_full"),
         }
     }
 }
@@ -52,7 +55,12 @@ impl Failure {
 /// The cause can name hosts and files, so only the log gets it.
 impl From<wakeline_store::Error> for Failure {
     fn from(cause: wakeline_store::Error) -> Self {
-        tracing::error!("a console query failed: {cause}");
+        match cause {
+            // The log has been told of these, and is not told again for each request.
+            wakeline_store::Error::SpoolFull => return Self::SpoolFull,
+            wakeline_store::Error::Away(_) => {}
+            _ => tracing::error!("a console query failed: {cause}"),
+        }
         Self::Unavailable
     }
 }
@@ -71,6 +79,8 @@ struct ErrorDetail {
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let (status, code) = self.status();
-        (status, Json(ErrorBody { error: ErrorDetail { code, message: self.to_string() } })).into_response()
+        let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([(header::RETRY_AFTER, "5")]);
+        (status, retry, Json(ErrorBody { error: ErrorDetail { code, message: self.to_string() } }))
+            .into_response()
     }
 }

@@ -56,6 +56,11 @@ impl Gateway {
         Target::is_gateway_path(path, self.settings.key_in_path)
     }
 
+    /// Call it after records were lost, so that later requests bring the blocks that they build on again.
+    pub fn forget_recorded(&self) {
+        self.observer.forget();
+    }
+
     pub(crate) fn next_id(&self, at: Time) -> RequestId {
         RequestId::new(at, self.sequence.fetch_add(1, Ordering::Relaxed))
     }

@@ -26,6 +26,6 @@ pub use base_url::BaseUrl;
 pub use fetch::{fetch, post_form, send};
 pub use gateway::Gateway;
 pub use keys::{KeySet, Keys};
-pub use settings::{Limiter, McpServer, Provider, ProviderKind, Route, Settings};
+pub use settings::{Limiter, McpServer, Provider, ProviderKind, Room, Route, Settings};
 pub use upstream::Network;
 pub use worker::{Body, Worker};

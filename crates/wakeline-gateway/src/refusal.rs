@@ -10,6 +10,8 @@ use crate::intake::MAX_BODY_BYTES;
 use crate::upstream::Failure;
 use crate::{Body, ProviderKind};
 
+pub const RETRY_AFTER: HeaderValue = HeaderValue::from_static("5");
+
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(
@@ -50,6 +52,10 @@ pub enum Refusal {
     NoAnswer { what: &'static str, id: Name, cause: String },
     #[error("{0}")]
     OverLimit(String),
+    #[error(
+        "Wakeline's spool is full, so it cannot record this request. Try again later, and tell your Wakeline admin."
+    )]
+    SpoolFull,
 }
 
 impl Refusal {
@@ -73,6 +79,9 @@ impl Refusal {
         }
         if let Self::OverLimit(_) = self {
             headers.insert("x-should-retry", HeaderValue::from_static("false"));
+        }
+        if let Self::SpoolFull = self {
+            headers.insert(header::RETRY_AFTER, RETRY_AFTER);
         }
         response
     }
@@ -119,6 +128,9 @@ impl Refusal {
                 426,
                 ["invalid_request_error", "upgrade_not_supported", "UNIMPLEMENTED", "ValidationException"],
             ),
+            Self::SpoolFull => {
+                (503, ["api_error", "wakeline_spool_full", "UNAVAILABLE", "ServiceUnavailableException"])
+            }
             Self::NoAnswer { .. } => {
                 (502, ["api_error", "provider_unreachable", "UNAVAILABLE", "ServiceUnavailableException"])
             }

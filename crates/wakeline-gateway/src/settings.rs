@@ -22,6 +22,16 @@ pub struct Settings {
     pub key_in_path: bool,
     pub network: Network,
     pub limiter: Option<Limiter>,
+    /// It is called on the serving threads, and must not block.
+    pub room: Box<dyn Fn() -> Room + Send + Sync>,
+}
+
+/// Whether records can be taken. With no room, telemetry is refused either way, since its sender tries again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Room {
+    Free,
+    Dropping,
+    Refusing,
 }
 
 #[derive(Clone, Debug)]

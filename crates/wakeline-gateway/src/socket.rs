@@ -20,7 +20,7 @@ use tokio::sync::{mpsc, watch};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
-use wakeline_core::{Billing, Caller, Operation, Request, Tags, TokenHash};
+use wakeline_core::{Billing, Caller, Operation, Record, Request, Tags, TokenHash};
 use wakeline_observe::{Arrival, Edits, Encoding, Ending, Socket};
 
 use self::pump::{Stop, pump};
@@ -31,7 +31,7 @@ use crate::refusal::Refusal;
 use crate::relay::Relay;
 use crate::upstream::Stream;
 use crate::worker::Admitted;
-use crate::{Body, Gateway, Worker};
+use crate::{Body, Gateway, Room, Worker};
 
 /// How long the answer to a close frame is waited for.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -205,9 +205,18 @@ impl Conversation {
             wire_bytes: frame.len() as u64,
         };
         let mut socket = self.socket.lock();
-        gateway.record(socket.client_frame(&gateway.observer, arrival));
-        let (refusal, lane) =
-            socket.withdraw(id, |request| gateway.settings.over_limit(request, once(self.billing)))?;
+        let mut records = socket.client_frame(&gateway.observer, arrival);
+        let full = ((gateway.settings.room)() == Room::Refusing).then_some(Refusal::SpoolFull);
+        // A refused request must add nothing to a full spool.
+        if full.is_some()
+            && records.extract_if(.., |record| matches!(record, Record::Blocks { .. })).count() > 0
+        {
+            gateway.forget_recorded();
+        }
+        gateway.record(records);
+        let (refusal, lane) = socket.withdraw(id, |request| {
+            full.or_else(|| gateway.settings.over_limit(request, once(self.billing)))
+        })?;
         Some(Message::text(refusal.event(lane)))
     }
 

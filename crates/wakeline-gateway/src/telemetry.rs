@@ -9,9 +9,9 @@ use wakeline_telemetry::{Export, Fault, Format, Receiver, Signal};
 
 use crate::auth::Envelope;
 use crate::intake::{self, Intake, MAX_BODY_BYTES};
-use crate::refusal::Refusal;
+use crate::refusal::{RETRY_AFTER, Refusal};
 use crate::target::Target;
-use crate::{Body, Worker};
+use crate::{Body, Room, Worker};
 
 pub const OTLP: &str = "/otlp/";
 
@@ -72,6 +72,9 @@ impl Worker {
         if status == StatusCode::METHOD_NOT_ALLOWED {
             response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("POST"));
         }
+        if status == StatusCode::SERVICE_UNAVAILABLE {
+            response.headers_mut().insert(header::RETRY_AFTER, RETRY_AFTER);
+        }
         response
     }
 
@@ -95,6 +98,9 @@ impl Worker {
         let (format, encoding) = (format.ok_or(Rejection::ContentType)?, Encoding::of(&envelope.headers));
         if encoding == Encoding::Unsupported {
             return Err(Rejection::Encoding);
+        }
+        if (gateway.settings.room)() != Room::Free {
+            return Err(Refusal::SpoolFull.into());
         }
         let intake = &self.gateway.telemetry.intake;
         let body = intake.receive(incoming).await?;
@@ -130,7 +136,9 @@ impl Rejection {
             Self::Body(Refusal::TooLarge) | Self::Batch(Fault::TooManyItems) => {
                 (StatusCode::PAYLOAD_TOO_LARGE, 8)
             }
-            Self::Body(Refusal::BodyStalled) | Self::Stopping => (StatusCode::SERVICE_UNAVAILABLE, 14),
+            Self::Body(Refusal::BodyStalled | Refusal::SpoolFull) | Self::Stopping => {
+                (StatusCode::SERVICE_UNAVAILABLE, 14)
+            }
             Self::Compression | Self::Body(_) | Self::Batch(_) => (StatusCode::BAD_REQUEST, 3),
         }
     }

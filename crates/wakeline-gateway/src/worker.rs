@@ -17,7 +17,7 @@ use crate::relay::Relay;
 use crate::target::{HELLO, MCP, Target};
 use crate::telemetry::OTLP;
 use crate::upstream::Pool;
-use crate::{Gateway, ProviderKind, intake};
+use crate::{Gateway, ProviderKind, Room, intake};
 
 pub type Body = Either<Full<Bytes>, Relay>;
 
@@ -72,6 +72,9 @@ impl Worker {
                 (self.gateway.clock.now(), envelope.authenticate(&settings.keys, target.key)?);
             if target.is_ambiguous() {
                 return Err(Refusal::AmbiguousPath);
+            }
+            if (settings.room)() == Room::Refusing {
+                return Err(Refusal::SpoolFull);
             }
             let tags = tags(&envelope.headers)?;
             let request =

@@ -84,11 +84,18 @@ impl Store {
     }
 
     fn report_or_retry(&self, batch: Result<Batch>, jobs: &[Job], policy: &Policy, now: Time) {
-        if self.report_on(batch, jobs, policy, now).is_err() {
-            for job in jobs.chunks(1) {
-                if let Err(error) = self.report_on(self.load(job), job, policy, now) {
-                    tracing::warn!("the report of session {} failed: {error}", job[0].session);
+        match self.await_turn(jobs).and_then(|()| self.report_on(batch, jobs, policy, now)) {
+            Ok(()) => {}
+            Err(error) if error.is_rejection() => {
+                for job in jobs.chunks(1) {
+                    if let Err(error) = self.report_on(self.load(job), job, policy, now) {
+                        tracing::warn!("the report of session {} failed: {error}", job[0].session);
+                    }
                 }
+            }
+            Err(error) => {
+                tracing::warn!("reports failed, and will be tried again: {error}");
+                _ = self.forgive(jobs);
             }
         }
     }

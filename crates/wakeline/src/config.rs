@@ -8,10 +8,13 @@ mod oidc;
 mod people;
 mod providers;
 mod secret;
+mod spool;
 mod starter;
 
 use std::fs::File;
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Deserializer};
@@ -19,7 +22,7 @@ use serde_saphyr::Spanned;
 use wakeline_analysis::price::PriceTerms;
 use wakeline_core::PayloadPolicy;
 use wakeline_gateway::BaseUrl;
-use wakeline_store::Location;
+use wakeline_store::{DEFAULT_TIMEOUT, Location};
 
 pub use self::analysis::Analysis;
 use self::analysis::{Governance, Retention};
@@ -41,6 +44,8 @@ pub struct Config {
     pub server: Server,
     #[serde(deserialize_with = "section")]
     database: Database,
+    #[serde(deserialize_with = "section")]
+    pub spool: spool::SpoolEntry,
     #[serde(deserialize_with = "section")]
     providers: Vec<ProviderEntry>,
     #[serde(deserialize_with = "section")]
@@ -89,6 +94,7 @@ struct Database {
     url: Option<Spanned<Secret>>,
     /// Holds the spool and the deployment secret.
     state_dir: Option<PathBuf>,
+    timeout_seconds: Option<NonZeroU16>,
 }
 
 impl Config {
@@ -139,6 +145,13 @@ impl Config {
             }
             _ => Err(self.fault(entry, "database.url", "it must start with sqlite:// or postgres://")),
         }
+    }
+
+    /// How long the database may be silent.
+    pub fn database_timeout(&self) -> Duration {
+        self.database
+            .timeout_seconds
+            .map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.get().into()))
     }
 
     /// By default it belongs to the database, so that two databases never share a spool.

@@ -29,6 +29,12 @@ pub fn put(path: &Path, content: &[u8]) -> Result<()> {
     write().with_context(|| cannot_write(path))
 }
 
+/// Replaces `path` with content that is on the disk.
+pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    let file = draft(path, content).and_then(|file| file.as_file().sync_all().map(|()| file));
+    Replacement { path: path.into(), draft: Some(file.with_context(|| cannot_write(path))?) }.apply()
+}
+
 pub fn create_folder(path: &Path) -> io::Result<()> {
     let mut folders = DirBuilder::new();
     #[cfg(unix)]

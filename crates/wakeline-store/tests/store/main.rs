@@ -22,6 +22,7 @@ mod facts;
 mod governance;
 mod ingest;
 mod people;
+mod replicas;
 mod resumed;
 mod retention;
 mod schema;

@@ -14,8 +14,9 @@ use wakeline_launch::{AGENTS, Agent, Launch, Obstacle, Redirect, Setup, Upstream
 use crate::config::Config;
 use crate::connection::relays;
 use crate::deployment::Deployment;
-use crate::service::Service;
+use crate::service::{self, Service};
 use crate::signals::{self, Signals};
+use crate::start_up::StartUp;
 use crate::{logging, terminal, workplace};
 
 /// Starts the key in a private gateway's URL, by which a `run` inside another one knows it.
@@ -68,12 +69,14 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
         )?;
     }
 
-    let deployment = Deployment::open(config, Clock::system())?;
-    let people = deployment.directory()?.people();
+    let deployment = Deployment::closed(config, Clock::system())?;
+    let start_up = StartUp::of_run(&deployment)?;
+    start_up.begin()?;
+    let people = start_up.directory.people();
     let caller = deployment.config.caller(
         &people,
         deployment.local_user(&people, args.owner.as_deref())?,
-        &deployment.secret()?,
+        &start_up.secret,
     );
     let project =
         workplace::project(&plan.folder, workplace::project_roots(&deployment.config, &people).as_deref());
@@ -88,10 +91,11 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
         key_in_path: true,
         network: plan.network,
         limiter: None,
+        room: service::room(&deployment),
     };
     let seen = Arc::new(Mutex::new(Vec::new()));
     let noted = seen.clone();
-    let service = Service::private(&deployment, settings, move |record| {
+    let service = Service::private(&start_up, settings, move |record| {
         if let Record::Request(facts) = record {
             let origin = &mut facts.0.origin;
             (origin.project, origin.machine) =
@@ -109,7 +113,8 @@ pub fn run(config: Config, args: Args) -> Result<ExitCode> {
     let code = code?;
     let ran = !matches!(code, CANNOT_START | NOT_FOUND) || !seen.lock().is_empty();
     // Whatever goes wrong now, the exit status stays the agent's.
-    if let Err(error) = stopped.and_then(|()| if ran { summarise(&deployment, &seen.lock()) } else { Ok(()) })
+    if let Err(error) = stopped
+        .and_then(|is_stored| if ran && is_stored { summarise(&deployment, &seen.lock()) } else { Ok(()) })
     {
         _ = writeln!(io::stderr(), "wakeline: {error:#}");
     }

@@ -10,10 +10,10 @@ use serde_json::json;
 
 use crate::support::*;
 
-const ASK: &str = r#"curl -sS "$ANTHROPIC_BASE_URL/v1/messages" -A claude-cli/2.1.358 -H "x-api-key: sk-own" \
+pub const ASK: &str = r#"curl -sS "$ANTHROPIC_BASE_URL/v1/messages" -A claude-cli/2.1.358 -H "x-api-key: sk-own" \
     -H "x-claude-code-session-id: $1" -d '{"model":"claude-sonnet-4-6","messages":[]}' >/dev/null"#;
 
-fn home_with_agent(script: &str) -> Home {
+pub fn home_with_agent(script: &str) -> Home {
     let home = Home::new();
     // A child writes it: a file that this process had open could be inherited by another test's child, and be busy.
     let source = home.write("bin/source", format!("#!/bin/sh\n{script}"));
@@ -22,7 +22,7 @@ fn home_with_agent(script: &str) -> Home {
     home
 }
 
-fn start_agent(home: &Home, provider: &Provider, session: &str) -> Child {
+pub fn start_agent(home: &Home, provider: &Provider, session: &str) -> Child {
     home.command(&["run", "--", "claude", session]).env("ANTHROPIC_BASE_URL", provider.url()).spawn().unwrap()
 }
 

@@ -18,6 +18,7 @@ mod console;
 mod credentials;
 mod demo;
 mod explorer;
+mod failures;
 mod findings;
 mod gemini;
 mod governance;

@@ -49,7 +49,7 @@ fn relay(gateway: Gateway, name: &str) -> Gateway {
 }
 
 /// Each log record and span in a batch of its own.
-fn cut_up(batch: &Value) -> Vec<Value> {
+pub fn cut_up(batch: &Value) -> Vec<Value> {
     let [resources, scopes, items] = match batch["signal"].as_str().filter(|_| batch["json"].is_object()) {
         Some("logs") => ["resourceLogs", "scopeLogs", "logRecords"],
         Some("traces") => ["resourceSpans", "scopeSpans", "spans"],
