@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 use wakeline_core::{Name, Owner, People, Time};
-use wakeline_store::{AuditEntry, PURGE_PAUSE, Store};
+use wakeline_store::{AuditEntry, PURGE_PAUSE, Store, StoredPeople};
 
 use crate::failure::Failure;
 
@@ -15,6 +15,7 @@ pub struct Directory {
     /// Locked during a refresh, so that an older edition never replaces a newer one.
     edition: Mutex<Option<i64>>,
     on_change: Box<dyn Fn(&People) + Send + Sync>,
+    keep: Box<dyn Fn(&StoredPeople) + Send + Sync>,
 }
 
 /// What a change did, for the audit log.
@@ -46,9 +47,21 @@ impl Directory {
         store: &Store,
         on_change: impl Fn(&People) + Send + Sync + 'static,
     ) -> wakeline_store::Result<Arc<Self>> {
-        let (current, edition) = Default::default();
-        let directory = Self { configured, current, edition, on_change: Box::new(on_change) };
-        directory.refresh(store).map(|()| Arc::new(directory))
+        let directory = Self::recalled(configured, People::default(), on_change, |_| {});
+        directory.refresh(store).map(|()| directory)
+    }
+
+    /// It goes by `stored` until the first refresh. `keep` gets each edition before that takes effect.
+    pub fn recalled(
+        configured: People,
+        stored: People,
+        on_change: impl Fn(&People) + Send + Sync + 'static,
+        keep: impl Fn(&StoredPeople) + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        let people = Arc::new(configured.over(stored));
+        on_change(&people);
+        let (on_change, keep) = (Box::new(on_change), Box::new(keep));
+        Arc::new(Self { configured, current: people.into(), edition: None.into(), on_change, keep })
     }
 
     pub fn people(&self) -> Arc<People> {
@@ -58,12 +71,22 @@ impl Directory {
     /// If it fails, the last people stay.
     pub fn refresh(&self, store: &Store) -> wakeline_store::Result<()> {
         let mut known = self.edition.lock();
-        if let Some((edition, stored)) = store.people_unless(*known)? {
-            let people = Arc::new(self.configured.over(stored));
-            (self.on_change)(&people);
-            (*self.current.write(), *known) = (people, Some(edition));
+        if let Some(stored) = store.people_unless(*known)? {
+            self.adopt(stored, &mut known);
         }
         Ok(())
+    }
+
+    /// Has the next refresh read everyone, changed or not.
+    pub fn doubt(&self) {
+        *self.edition.lock() = None;
+    }
+
+    fn adopt(&self, stored: StoredPeople, known: &mut Option<i64>) {
+        (self.keep)(&stored);
+        let people = Arc::new(self.configured.over(stored.people));
+        (self.on_change)(&people);
+        (*self.current.write(), *known) = (people, Some(stored.edition));
     }
 
     /// Takes away the owner's keys and password, and then deletes all their data.
@@ -88,7 +111,7 @@ impl Directory {
         edit: impl FnOnce(&People, &mut People) -> Result<Done, Failure>,
     ) -> Result<(), Failure> {
         let has_admin = |people: &People| people.platform_admins().next().is_some();
-        store.change_people(|stored| {
+        let stored = store.change_people(|stored| {
             let before = self.configured.over(stored.clone());
             let done = edit(&before, stored)?;
             if has_admin(&before) && !has_admin(&self.configured.over(stored.clone())) {
@@ -96,8 +119,11 @@ impl Directory {
             }
             Ok(done.by(actor, at))
         })??;
-        // The change is stored, so a failure here must not hide its result. The next refresh catches up.
-        _ = self.refresh(store);
+        // Not by a refresh: a key that is revoked must stop working even if the database goes away now.
+        let mut known = self.edition.lock();
+        if *known < Some(stored.edition) {
+            self.adopt(stored, &mut known);
+        }
         Ok(())
     }
 }

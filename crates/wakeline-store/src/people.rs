@@ -1,11 +1,13 @@
 //! Stored people, their passwords, and the audit log that every change to them is written to.
 
 mod roster;
+mod snapshot;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Name, Owner, OwnerId, People, Team, Time, TokenHash};
 
+pub use self::snapshot::StoredPeople;
 use crate::db::{Tx, packed, params};
 use crate::listing::{Conditions, Listing};
 use crate::{Page, Paging, Result, Store};
@@ -24,11 +26,11 @@ pub struct AuditEntry {
 }
 
 impl Store {
-    /// The people and their edition, unless that is still `known`.
-    pub fn people_unless(&self, known: Option<i64>) -> Result<Option<(i64, People)>> {
+    /// The people, unless their edition is still `known`.
+    pub fn people_unless(&self, known: Option<i64>) -> Result<Option<StoredPeople>> {
         self.pool.read(|tx| match edition(tx)? {
             edition if Some(edition) == known => Ok(None),
-            edition => Ok(Some((edition, load(tx)?))),
+            edition => Ok(Some(StoredPeople { edition, people: load(tx)?, roster: roster::stored(tx)? })),
         })
     }
 
@@ -37,12 +39,15 @@ impl Store {
     pub fn change_people<E>(
         &self,
         edit: impl FnOnce(&mut People) -> Result<AuditEntry, E>,
-    ) -> Result<Result<(), E>> {
+    ) -> Result<Result<StoredPeople, E>> {
         self.pool.write(|tx| {
             let before = load(tx)?;
             let mut after = before.clone();
             match edit(&mut after) {
-                Ok(entry) => save(tx, &before, &after).and_then(|()| audit(tx, &entry)).map(Ok),
+                Ok(entry) => {
+                    save(tx, &before, &after).and_then(|()| audit(tx, &entry))?;
+                    Ok(Ok(StoredPeople { edition: edition(tx)?, people: after, roster: roster::stored(tx)? }))
+                }
                 Err(refusal) => Ok(Err(refusal)),
             }
         })
@@ -73,15 +78,15 @@ impl Store {
 
     /// Signs out everyone who is not an active user.
     pub fn end_sign_ins_outside(&self, people: &People) -> Result<()> {
-        self.pool.write(|tx| {
-            let signed_in = tx.query("SELECT DISTINCT owner_id FROM sign_ins", params![], |row| {
-                row.id(0, OwnerId::from_bytes)
-            })?;
-            tx.execute_each(
-                END_SIGN_INS,
-                signed_in.into_iter().filter(|id| people.active_user(*id).is_none()).map(|id| params![id]),
-            )
-        })
+        let sql = "SELECT DISTINCT owner_id FROM sign_ins";
+        let mut outside =
+            self.pool.read(|tx| tx.query(sql, params![], |row| row.id(0, OwnerId::from_bytes)))?;
+        outside.retain(|id| people.active_user(*id).is_none());
+        // Most starts change nothing, and should not wait for a writer.
+        if outside.is_empty() {
+            return Ok(());
+        }
+        self.pool.write(|tx| tx.execute_each(END_SIGN_INS, outside.iter().map(|id| params![*id])))
     }
 
     /// The newest first.
@@ -120,11 +125,7 @@ fn load(tx: &mut Tx) -> Result<People> {
     let tokens = tx.query("SELECT token_hash, facts FROM tokens", params![], |row| {
         Ok((row.id(0, TokenHash::from_bytes)?, row.facts(1)?))
     })?;
-    Ok(People {
-        owners: owners.into_iter().map(|owner| (owner.id, owner)).collect(),
-        teams: teams.into_iter().map(|team| (team.id.clone(), team)).collect(),
-        tokens: tokens.into_iter().collect(),
-    })
+    Ok(snapshot::people(owners, teams, tokens))
 }
 
 fn save(tx: &mut Tx, before: &People, after: &People) -> Result<()> {

@@ -1,6 +1,9 @@
 //! The sessions that wait for a report. A job is leased, so one whose worker dies is taken again later.
+//!
+//! A score depends on the reports before it. So workers read their batches' facts side by side, and then report in the
+//! order of their leases.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use wakeline_analysis::report::Policy;
 use wakeline_core::{SessionId, Time};
@@ -9,6 +12,8 @@ use crate::db::{Tx, params};
 use crate::{Result, SessionState, Store, bulk, sessions};
 
 const LEASE: Duration = Duration::from_secs(5 * 60);
+/// A batch that was leased longer ago than this is not waited for: its worker is most likely dead.
+const TURN: Duration = Duration::from_secs(20);
 const MAX_ATTEMPTS: i64 = 5;
 /// A batch's facts are in memory together.
 const BATCH_REQUESTS: i64 = 2000;
@@ -30,6 +35,8 @@ pub struct Job {
     pub watermark: i64,
     attempts: i64,
     requests: i64,
+    /// No two batches have the same.
+    leased_until: Time,
 }
 
 #[derive(Debug, PartialEq)]
@@ -79,6 +86,9 @@ impl Store {
                 );
             }
             end(tx, &spent, "failed", now)?;
+            let sql = "SELECT max(due_at) FROM analysis_jobs WHERE state = 'queued'";
+            let last = tx.query_one(sql, params![], |row| row.optional_int(0))?.flatten();
+            let leased_until = (now + LEASE).max(Time::from_millis(last.unwrap_or(0) + 1));
             let (mut jobs, mut requests) = (Vec::<Job>::new(), 0);
             for job in due {
                 requests += job.requests;
@@ -88,14 +98,35 @@ impl Store {
                 {
                     break;
                 }
-                jobs.push(job);
+                jobs.push(Job { leased_until, ..job });
             }
             // The rows exist. An upsert changes many at once, and always goes by the key.
-            let leases = jobs.iter().map(|job| params![job.session, job.watermark, "queued", job.attempts + 1, now + LEASE]);
+            let leases = jobs.iter().map(|job| params![job.session, job.watermark, "queued", job.attempts + 1, leased_until]);
             let renew = "ON CONFLICT (session_id) DO UPDATE SET attempts = excluded.attempts, due_at = excluded.due_at";
             bulk::insert(tx, JOBS, renew, leases)?;
             Ok(Some(jobs))
         })
+    }
+
+    /// Waits until the batches that were leased just before this one are reported.
+    pub(crate) fn await_turn(&self, jobs: &[Job]) -> Result<()> {
+        let (Some(Job { leased_until, .. }), started) = (jobs.first().copied(), Instant::now()) else {
+            return Ok(());
+        };
+        let sql =
+            "SELECT 1 FROM analysis_jobs WHERE state = 'queued' AND due_at > ?1 AND due_at < ?2 LIMIT 1";
+        let earlier = |tx: &mut Tx| tx.query_one(sql, params![leased_until - TURN, leased_until], |_| Ok(()));
+        while self.pool.read(earlier)?.is_some() && started.elapsed() < TURN {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok(())
+    }
+
+    /// The database failed, and not these jobs, so it must not bring them nearer to being given up.
+    pub(crate) fn forgive(&self, jobs: &[Job]) -> Result<()> {
+        let sql = "UPDATE analysis_jobs SET attempts = ?3 WHERE session_id = ?1 AND due_at = ?2";
+        let sets = jobs.iter().map(|job| params![job.session, job.leased_until, job.attempts.max(1)]);
+        self.pool.write_redoable(|tx| tx.execute_each(sql, sets))
     }
 }
 
@@ -135,6 +166,7 @@ fn due(tx: &mut Tx, now: Time, limit: usize) -> Result<Vec<Job>> {
             watermark: row.int(1)?,
             attempts: row.int(2)?,
             requests: row.int(3)?,
+            leased_until: now,
         })
     })
 }

@@ -1,4 +1,4 @@
-//! A configuration with its database and spool opened.
+//! A configuration with its database and its state folder.
 
 use std::fs;
 use std::path::PathBuf;
@@ -11,11 +11,20 @@ use wakeline_core::{Clock, Credential, DeploymentSecret, Owner, OwnerId, People}
 use wakeline_store::{Location, Spool, Store};
 
 use crate::config::Config;
+use crate::people_copy::PeopleCopy;
 use crate::private_file;
 use crate::watch::Watch;
 
 const SECRET_VARIABLE: &str = "WAKELINE_SECRET";
 const MIN_SECRET_BYTES: usize = 32;
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "this database was written with another deployment secret. Set {SECRET_VARIABLE} to it, or copy the file `secret` \
+     to {}. If it is lost, run `wakeline config adopt-secret`",
+    .0.display()
+)]
+pub(crate) struct OtherSecret(PathBuf);
 
 pub struct Deployment {
     pub config: Config,
@@ -30,36 +39,46 @@ pub struct Deployment {
 
 impl Deployment {
     pub fn open(config: Config, clock: Clock) -> Result<Arc<Self>> {
+        let deployment = Self::closed(config, clock)?;
+        deployment.store.let_in(deployment.connect()?);
+        Ok(deployment)
+    }
+
+    /// It asks the database nothing. A gateway's start-up opens the store, when it can.
+    pub fn closed(config: Config, clock: Clock) -> Result<Arc<Self>> {
         let location = config.database()?;
         let state_dir = config.state_dir(&location);
-        let name = match &location {
-            Location::Sqlite(file) => file.display().to_string(),
-            Location::Postgres(_) => format!("the database of {}", config.path.display()),
-        };
-        let store =
-            Store::open(location, config.pricing.clone()).with_context(|| format!("cannot open {name}"))?;
-        store.name_owners(
-            &config.roster().owners.values().map(|owner| (owner.id, owner.name.as_str())).collect::<Vec<_>>(),
-        )?;
+        let store = Arc::new(Store::closed(location, config.pricing.clone(), config.database_timeout()));
         let process = format!("{:013}-{:08x}", clock.now().millis(), rand::random::<u32>());
-        let spool = Spool::open(state_dir.join("spool"), process)?;
+        let spool = Spool::bounded(state_dir.join("spool"), process, config.spool.limit())?;
         let policy = config.agent_analysis.policy();
-        let store = Arc::new(store);
         let watch =
-            Arc::new(Watch::new(config.budgets()?, config.has_webhook(), store.clone(), clock.clone()));
+            Watch::new(config.budgets()?, config.has_webhook(), store.clone(), clock.clone(), &state_dir)
+                .into();
         Ok(Arc::new(Self { config, clock, store, spool, policy, watch, state_dir }))
+    }
+
+    /// A store of the caller's own, with the schema and the owners' names up to date.
+    pub(crate) fn connect(&self) -> Result<Store> {
+        let name = match self.config.database()? {
+            Location::Sqlite(file) => file.display().to_string(),
+            Location::Postgres(_) => format!("the database of {}", self.config.path.display()),
+        };
+        let store = self.store.opened().with_context(|| format!("cannot open {name}"))?;
+        let owners = self.config.roster().owners;
+        store.name_owners(&Vec::from_iter(owners.values().map(|owner| (owner.id, owner.name.as_str()))))?;
+        Ok(store)
     }
 
     /// The deployment secret, if it is the one that the database was written with.
     pub fn secret(&self) -> Result<DeploymentSecret> {
         let secret = self.local_secret()?;
-        ensure!(
-            self.store.accepts_secret(&secret)?,
-            "this database was written with another deployment secret. Set {SECRET_VARIABLE} to it, or copy the file \
-             `secret` to {}. If it is lost, run `wakeline config adopt-secret`",
-            self.state_dir.display()
-        );
-        Ok(secret)
+        self.check_secret(&self.store, &secret).map(|()| secret)
+    }
+
+    pub(crate) fn check_secret(&self, store: &Store, secret: &DeploymentSecret) -> Result<()> {
+        ensure!(store.accepts_secret(secret)?, OtherSecret(self.state_dir.clone()));
+        Ok(())
     }
 
     pub fn local_secret(&self) -> Result<DeploymentSecret> {
@@ -83,7 +102,21 @@ impl Deployment {
 
     /// Everyone as of now, without the configuration's tokens.
     pub fn directory(&self) -> Result<Arc<Directory>> {
-        Ok(Directory::open(self.config.roster(), &self.store, |_| {})?)
+        let (directory, _) = self.recall(self.config.roster(), |_| {});
+        directory.refresh(&self.store)?;
+        Ok(directory)
+    }
+
+    /// Everyone as the state folder has them. Each refresh and change is kept there in turn.
+    pub(crate) fn recall(
+        &self,
+        configured: People,
+        on_change: impl Fn(&People) + Send + Sync + 'static,
+    ) -> (Arc<Directory>, Arc<PeopleCopy>) {
+        let (copy, stored) = PeopleCopy::open(&self.state_dir, self.clock.clone(), &configured);
+        let copy = Arc::new(copy);
+        let kept = copy.clone();
+        (Directory::recalled(configured, stored, on_change, move |stored| kept.keep(stored)), copy)
     }
 
     /// The active user with this email, or else the first platform admin. The configuration's come first.

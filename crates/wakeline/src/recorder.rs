@@ -2,29 +2,40 @@
 //! One moves them on into the database. One finalizes sessions, reports on them and applies retention.
 //! Budgets have threads of their own, so that neither a slow search nor a slow receiver delays a verdict.
 
+mod alarm;
+mod trouble;
+
+use std::fmt::Display;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use wakeline_console::Directory;
+use anyhow::{Context, Result, ensure};
+use wakeline_store::{Error, PURGE_PAUSE};
 
-use wakeline_store::PURGE_PAUSE;
-
+use self::alarm::Alarm;
+use self::trouble::Trouble;
 use crate::deployment::Deployment;
+use crate::start_up::StartUp;
 use crate::webhook::Webhook;
 
 /// Records gather this long, to share one write. A crash can lose no more than that.
-const FLUSH_DELAY: Duration = Duration::from_millis(50);
+const FLUSH_DELAY: Duration = Duration::from_millis(20);
 /// Reports cover every request that ended a second ago, so a batch is stored well within that.
 const INGEST_INTERVAL: Duration = Duration::from_millis(400);
 /// A key that another process revokes works this much longer, and so does a budget that is spent.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(1);
+const WATCH_INTERVAL: Duration = Duration::from_mins(1);
 const WORK_INTERVAL: Duration = Duration::from_secs(1);
 const PURGE_INTERVAL: Duration = Duration::from_hours(1);
 /// A longer queue is left to other processes, or to the next start.
 const PARTING_ALERTS: usize = 8;
+
+/// How long a stop waits for a database that is known to be away.
+const LAST_TRY: Duration = Duration::from_secs(1);
 
 pub struct Recorder {
     deployment: Arc<Deployment>,
@@ -34,16 +45,24 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn start(deployment: &Arc<Deployment>, webhook: Option<Webhook>) -> io::Result<Self> {
+    /// `after_loss` is called when a spool that has dropped records takes them again.
+    pub fn start(
+        start_up: &Arc<StartUp>,
+        webhook: Option<Webhook>,
+        after_loss: impl Fn() + Send + 'static,
+    ) -> io::Result<Self> {
+        let (deployment, start_up) = (&start_up.deployment, start_up.clone());
         let mut this =
             Self { deployment: deployment.clone(), webhook: webhook.map(Arc::new), threads: Vec::new() };
         this.spawn("spool", flush)?;
-        this.spawn("ingest", ingest)?;
-        this.spawn("worker", work)?;
+        this.spawn("spool size", move |it, stopped| measure(it, stopped, after_loss))?;
+        this.repeat("start-up", "opening the database", move |_| start_up.finish().map(|()| false))?;
+        let is_caught_up = Arc::new(AtomicBool::new(false));
+        let shared = is_caught_up.clone();
+        this.spawn("ingest", move |it, stopped| ingest(it, stopped, &shared))?;
+        this.spawn("worker", move |it, stopped| work(it, stopped, &is_caught_up))?;
         let watch = &deployment.watch;
         if !watch.budgets.is_off() {
-            // A limit that was reached before this start holds from the first request.
-            Trouble::default().note("reading budgets", watch.refresh());
             this.repeat("budgets", "reading budgets", |it| it.watch.refresh().map(|()| false))?;
             this.repeat("alerts", "storing alerts", |it| it.watch.raise().map(|()| false))?;
         }
@@ -56,36 +75,62 @@ impl Recorder {
         Ok(this)
     }
 
-    /// Adds a thread that keeps `directory` up to date.
-    pub fn refresh(&mut self, directory: Arc<Directory>) -> io::Result<()> {
-        self.repeat("directory", "reading users and keys", move |it| {
-            directory.refresh(&it.store).map(|()| false)
+    /// Adds a thread that keeps the people up to date, and their copy with them.
+    pub fn refresh(&mut self, start_up: Arc<StartUp>) -> io::Result<()> {
+        self.spawn("directory", move |it, stopped| {
+            let (mut trouble, mut watched_at) = (Trouble::default(), None::<Instant>);
+            while pause(stopped, REFRESH_INTERVAL) {
+                if watched_at.is_none_or(|at| at.elapsed() >= WATCH_INTERVAL) {
+                    watched_at = Some(Instant::now());
+                    if !start_up.copy.watch() {
+                        start_up.directory.doubt();
+                    }
+                }
+                trouble.note("reading users and keys", start_up.directory.refresh(&it.store));
+            }
         })
     }
 
-    /// Stores what is left. If that fails, the records are in the spool for the next start.
-    pub fn stop(self) -> wakeline_store::Result<()> {
-        let Deployment { spool, store, watch, clock, .. } = &*self.deployment;
+    /// Stores what is left, and waits no longer than `patience`. False if some is left to the next start.
+    pub fn stop(self, patience: Duration) -> Result<bool> {
+        let (Self { deployment, webhook, threads }, (sender, stored)) = (self, mpsc::channel());
+        let threads: Vec<_> = threads.into_iter().map(|(_, thread)| thread).collect();
+        let Deployment { spool, store, .. } = &*deployment;
         spool.close();
-        let threads: Vec<_> = self.threads.into_iter().map(|(_, thread)| thread).collect();
-        let flushed = spool.flush();
-        threads.into_iter().for_each(|thread| drop(thread.join()));
-        flushed.and(spool.drain(store))?;
-        // A run's last request may have reached a threshold, and no process may be left to say so.
-        if !watch.budgets.is_off() && Trouble::default().note("storing alerts", watch.check()).is_some() {
-            let deliver =
-                |webhook: &Webhook| Trouble::default().note("sending alerts", webhook.deliver(store, clock));
-            _ = (0..PARTING_ALERTS).all(|_| self.webhook.as_deref().and_then(deliver) == Some(true));
+        Trouble::default().note("writing to the spool", spool.flush());
+        let patience = if store.is_reachable() { patience } else { LAST_TRY };
+        let (deadline, it) = (Instant::now() + patience, deployment.clone());
+        let part = move || {
+            let drained = it.spool.drain(&it.store);
+            let is_stored = drained.is_ok();
+            _ = sender.send(drained.map_err(|error| error.to_string()));
+            threads.into_iter().for_each(|thread| drop(thread.join()));
+            if is_stored {
+                send_parting_alerts(&it, webhook.as_deref());
+            }
+        };
+        thread::Builder::new().name("parting".into()).spawn(part).context("cannot start a thread")?;
+        let next = || stored.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+        let drained = next().unwrap_or_else(|_| Err("it did not take them in time".into()));
+        // This returns when the thread ends.
+        _ = next();
+        let status = spool.status();
+        let lost = status.bytes_in_memory;
+        ensure!(lost == 0, "{lost} bytes of records are lost: neither the disk nor the database took them");
+        if let Err(cause) = drained.as_ref()
+            && status.bytes > 0
+        {
+            tracing::warn!("the last records are not in the database yet, and wait in the spool: {cause}");
         }
-        Ok(())
+        Ok(drained.is_ok())
     }
 
     /// Does `step` once a second, and at once again when it says that more may be due.
-    fn repeat(
+    fn repeat<E: Display>(
         &mut self,
         name: &str,
         job: &'static str,
-        step: impl Fn(&Deployment) -> wakeline_store::Result<bool> + Send + 'static,
+        step: impl Fn(&Deployment) -> Result<bool, E> + Send + 'static,
     ) -> io::Result<()> {
         self.spawn(name, move |deployment, stopped| {
             let (mut trouble, mut has_more) = (Trouble::default(), false);
@@ -114,11 +159,29 @@ fn flush(deployment: &Deployment, stopped: &Receiver<()>) {
     }
 }
 
-fn ingest(deployment: &Deployment, stopped: &Receiver<()>) {
+fn measure(deployment: &Deployment, stopped: &Receiver<()>, after_loss: impl Fn()) {
+    let (mut trouble, mut alarm) = (Trouble::default(), Alarm::default());
+    loop {
+        if alarm.note(deployment.spool.status()) {
+            after_loss();
+        }
+        if !pause(stopped, REFRESH_INTERVAL) {
+            let dropped = deployment.spool.status().dropped;
+            if dropped > 0 {
+                tracing::error!("{dropped} records were dropped since the start, because the spool was full");
+            }
+            return;
+        }
+        trouble.note("measuring the spool", deployment.spool.measure());
+    }
+}
+
+fn ingest(deployment: &Deployment, stopped: &Receiver<()>, is_caught_up: &AtomicBool) {
     let (mut storing, mut pricing, mut priced) = (Trouble::default(), Trouble::default(), false);
     loop {
-        let stored = storing.note("storing records", deployment.spool.drain(&deployment.store)).is_some();
-        if stored && !priced {
+        let forwarded = deployment.spool.forward(&deployment.store);
+        is_caught_up.store(matches!(forwarded, Ok(_) | Err(Error::File { .. })), Ordering::Relaxed);
+        if storing.note("storing records", forwarded).is_some() && !priced {
             priced = pricing.note("pricing earlier requests", deployment.store.price_waiting()).is_some();
         }
         if !pause(stopped, INGEST_INTERVAL) {
@@ -127,13 +190,16 @@ fn ingest(deployment: &Deployment, stopped: &Receiver<()>) {
     }
 }
 
-fn work(deployment: &Deployment, stopped: &Receiver<()>) {
+/// A session may only look idle while its later requests wait in the spool, so analysis waits for those.
+fn work(deployment: &Deployment, stopped: &Receiver<()>, is_caught_up: &AtomicBool) {
     let (mut analysing, mut purging) = (Trouble::default(), Trouble::default());
     let (mut rest, mut next_purge) = (INGEST_INTERVAL, deployment.clock.now());
     while pause(stopped, rest) {
         let now = deployment.clock.now();
         // Reports come first, so that no session loses its logs while it waits for one.
-        rest = if analysing.note("analysing sessions", deployment.analyse_some()) == Some(true) {
+        let may_analyse = is_caught_up.load(Ordering::Relaxed);
+        rest = if may_analyse && analysing.note("analysing sessions", deployment.analyse_some()) == Some(true)
+        {
             Duration::ZERO
         } else if now < next_purge {
             WORK_INTERVAL
@@ -146,24 +212,16 @@ fn work(deployment: &Deployment, stopped: &Receiver<()>) {
     }
 }
 
+/// A run's last request may have reached a threshold, and no process may be left to say so.
+fn send_parting_alerts(Deployment { store, watch, clock, .. }: &Deployment, webhook: Option<&Webhook>) {
+    if !watch.budgets.is_off() && Trouble::default().note("storing alerts", watch.check()).is_some() {
+        let deliver =
+            |webhook: &Webhook| Trouble::default().note("sending alerts", webhook.deliver(store, clock));
+        _ = (0..PARTING_ALERTS).all(|_| webhook.and_then(deliver) == Some(true));
+    }
+}
+
 /// False when it is time to stop.
 fn pause(stopped: &Receiver<()>, duration: Duration) -> bool {
     stopped.recv_timeout(duration) == Err(RecvTimeoutError::Timeout)
-}
-
-/// Logs when a repeated job starts to fail and when it recovers, and not on every try.
-#[derive(Default)]
-struct Trouble {
-    failing: bool,
-}
-
-impl Trouble {
-    fn note<T>(&mut self, job: &str, result: wakeline_store::Result<T>) -> Option<T> {
-        match (std::mem::replace(&mut self.failing, result.is_err()), &result) {
-            (false, Err(error)) => tracing::error!("{job} failed, and will be tried again: {error}"),
-            (true, Ok(_)) => tracing::info!("{job} works again"),
-            _ => {}
-        }
-        result.ok()
-    }
 }

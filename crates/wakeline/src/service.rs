@@ -2,22 +2,30 @@
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::Router;
-use wakeline_console::{Agents, Console, Directory, Passwords};
+use wakeline_console::{Agents, Console, Passwords};
 use wakeline_core::Record;
-use wakeline_gateway::{Gateway, Keys, Network, Settings};
+use wakeline_gateway::{Gateway, Keys, Network, Room, Settings};
+use wakeline_store::WhenFull;
 
 use crate::deployment::Deployment;
 use crate::recorder::Recorder;
 use crate::server::Server;
+use crate::start_up::StartUp;
 use crate::webhook::Webhook;
+
+/// A supervisor allows a server only some seconds, and its spool is stored at the next start anyway.
+const SERVER_PATIENCE: Duration = Duration::from_secs(4);
 
 pub struct Service {
     pub address: SocketAddr,
     server: Server,
     recorder: Recorder,
+    /// How long a stop waits for the database.
+    patience: Duration,
 }
 
 impl Service {
@@ -25,17 +33,15 @@ impl Service {
     pub fn public(deployment: &Arc<Deployment>, network: Network) -> Result<Self> {
         let config = &deployment.config;
         let keys = Keys::default();
-        let directory = Directory::open(config.people()?, &deployment.store, {
-            let (keys, secret, deployment) = (keys.clone(), deployment.secret()?, deployment.clone());
-            move |people| keys.replace(deployment.config.key_set(people, &secret))
+        let start_up = StartUp::of_server(deployment, {
+            let (keys, deployment) = (keys.clone(), deployment.clone());
+            move |people, secret| keys.replace(deployment.config.key_set(people, secret))
         })?;
+        let directory = &start_up.directory;
         let (callers, sink) = (keys.clone(), deployment.clone());
         let agents = Agents {
             caller: Box::new(move |headers| callers.caller(headers)),
-            record: Box::new(move |records| {
-                records.iter().for_each(|record| sink.spool.push(record));
-                sink.spool.flush()
-            }),
+            record: Box::new(move |records| sink.spool.put(records)),
             all_projects: config.ai_governance.all_projects,
             retention: config.retention(),
             providers: crate::connection::relays::offers(&config.providers()?),
@@ -48,11 +54,9 @@ impl Service {
             key_in_path: false,
             network: network.clone(),
             limiter: None,
+            room: room(deployment),
         };
         let webhook = config.webhook(network.clone())?;
-        for name in deployment.watch.budgets.unmatched(&directory.people()) {
-            tracing::warn!("the budget override for `{name}` names no user, service account or team");
-        }
         let console = Console {
             store: deployment.store.clone(),
             clock: deployment.clock.clone(),
@@ -73,41 +77,40 @@ impl Service {
             .with_context(|| format!("cannot listen on {bind} (`--bind` chooses another address)"))?;
         let workers = std::thread::available_parallelism().map_or(1, usize::from);
         // Only now, so that a start that fails takes nothing from anyone.
-        if deployment.store.adopt_roster(&config.roster(), config.changed_at()?, deployment.clock.now())? {
-            directory.refresh(&deployment.store)?;
-            deployment.store.end_sign_ins_outside(&directory.people())?;
-        } else {
-            tracing::warn!("a server has started with a newer configuration, so this one revokes nothing");
+        start_up.begin()?;
+        for name in deployment.watch.budgets.unmatched(&directory.people()) {
+            tracing::warn!("the budget override for `{name}` names no user, service account or team");
         }
         let mut service =
-            Self::start(deployment, listener, (settings, webhook), &console.router(), workers, |_| {})?;
-        service.recorder.refresh(directory)?;
-        Ok(service)
+            Self::start(&start_up, listener, (settings, webhook), &console.router(), workers, |_| {})?;
+        service.recorder.refresh(start_up)?;
+        Ok(Self { patience: SERVER_PATIENCE, ..service })
     }
 
     /// A gateway for one agent, on a loopback port of its own. `notice` sees each record as it is made, and may add to it.
     pub(crate) fn private(
-        deployment: &Arc<Deployment>,
+        start_up: &Arc<StartUp>,
         settings: Settings,
         notice: impl Fn(&mut Record) + Send + Sync + 'static,
     ) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").context("cannot listen on the loopback address")?;
         // A developer may well lack the secrets. The alerts then wait for a process that has them.
-        let webhook = deployment.config.webhook(settings.network.clone()).unwrap_or_else(|fault| {
+        let webhook = start_up.deployment.config.webhook(settings.network.clone()).unwrap_or_else(|fault| {
             tracing::warn!("this run sends no alerts: {fault}");
             None
         });
-        Self::start(deployment, listener, (settings, webhook), &Router::new(), 1, notice)
+        Self::start(start_up, listener, (settings, webhook), &Router::new(), 1, notice)
     }
 
     fn start(
-        deployment: &Arc<Deployment>,
+        start_up: &Arc<StartUp>,
         listener: TcpListener,
         (mut settings, webhook): (Settings, Option<Webhook>),
         console: &Router,
         workers: usize,
         notice: impl Fn(&mut Record) + Send + Sync + 'static,
     ) -> Result<Self> {
+        let deployment = &start_up.deployment;
         if deployment.watch.budgets.has_limits() {
             let watch = deployment.watch.clone();
             settings.limiter = Some(Box::new(move |request, billing| watch.refusal(request, billing)));
@@ -117,10 +120,11 @@ impl Service {
             notice(&mut record);
             sink.spool.push(&record);
         });
-        let address = listener.local_addr()?;
+        let (address, forgetful) = (listener.local_addr()?, gateway.clone());
         Ok(Self {
             address,
-            recorder: Recorder::start(deployment, webhook)?,
+            patience: deployment.config.database_timeout() / 2,
+            recorder: Recorder::start(start_up, webhook, move || forgetful.forget_recorded())?,
             server: Server::start(listener, &gateway, console, workers)?,
         })
     }
@@ -130,9 +134,18 @@ impl Service {
         self.server.drain().await;
     }
 
-    /// Cuts off what still runs, and stores every record.
-    pub fn stop(self) -> Result<()> {
+    /// Cuts off what still runs, and stores every record. False if some have to wait in the spool.
+    pub fn stop(self) -> Result<bool> {
         self.server.stop();
-        self.recorder.stop().context("the last records are not in the database yet, and wait in the spool")
+        self.recorder.stop(self.patience)
     }
+}
+
+pub(crate) fn room(deployment: &Arc<Deployment>) -> Box<dyn Fn() -> Room + Send + Sync> {
+    let full = match deployment.config.spool.limit().when_full {
+        WhenFull::Refuse => Room::Refusing,
+        WhenFull::Drop => Room::Dropping,
+    };
+    let deployment = deployment.clone();
+    Box::new(move || if deployment.spool.is_full() { full } else { Room::Free })
 }

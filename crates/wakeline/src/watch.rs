@@ -1,12 +1,17 @@
-//! Watches the budgets. It keeps the verdicts in memory, so that a request never waits for the database.
+//! Watches the budgets. It keeps the verdicts in memory, so that a request never waits for the database, and
+//! in the state folder, for a start without it.
 
 use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
-use wakeline_analysis::budgets::{Breach, Budgets, Holds};
+use wakeline_analysis::budgets::{Breach, Budgets, Holds, Reading, Subject};
 use wakeline_core::{Billing, Clock, Request};
 use wakeline_store::{Delivery, Result, Store};
+
+use crate::private_file;
 
 pub struct Watch {
     pub budgets: Arc<Budgets>,
@@ -18,13 +23,32 @@ pub struct Watch {
     breaches: Mutex<Arc<[Breach]>>,
     /// The breaches that are known to have their alert.
     raised: Mutex<HashSet<[u8; 16]>>,
+    file: PathBuf,
+    /// What was last written to it.
+    saved: Mutex<Option<Vec<Breach>>>,
 }
 
 impl Watch {
-    pub fn new(budgets: Budgets, has_webhook: bool, store: Arc<Store>, clock: Clock) -> Self {
+    pub fn new(
+        budgets: Budgets,
+        has_webhook: bool,
+        store: Arc<Store>,
+        clock: Clock,
+        state_dir: &Path,
+    ) -> Self {
         let delivery = if has_webhook { Delivery::Pending } else { Delivery::NoWebhook };
-        let (holds, breaches, raised) = Default::default();
-        Self { budgets: Arc::new(budgets), store, clock, delivery, holds, breaches, raised }
+        let (holds, breaches, raised, saved) = Default::default();
+        Self {
+            budgets: Arc::new(budgets),
+            store,
+            clock,
+            delivery,
+            holds,
+            breaches,
+            raised,
+            file: state_dir.join("limits"),
+            saved,
+        }
     }
 
     /// Why `request` is refused, if it is.
@@ -32,14 +56,50 @@ impl Watch {
         self.holds.read().against(request, billing).map(Breach::refusal)
     }
 
+    /// Takes up the verdicts of the last process, where their limits are still the same.
+    pub(crate) fn recall(&self) {
+        let saved = fs::read(&self.file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let mut breaches: Vec<Breach> = saved.unwrap_or_default();
+        breaches.retain(|breach| match (&breach.subject, breach.reading) {
+            (_, Reading::Repeats { threshold, .. }) => self.budgets.session_repeats.limit == Some(threshold),
+            (Subject::Session { .. }, Reading::Spend { threshold, .. }) => {
+                self.budgets.session_spend.limit == Some(threshold)
+            }
+            (Subject::Budget(holder, period), Reading::Spend { threshold, .. }) => {
+                self.budgets.of(holder, *period).limit == Some(threshold)
+            }
+        });
+        *self.holds.write() = Holds::of(&breaches);
+    }
+
     /// If it fails, the last verdicts stay until their periods end.
     pub fn refresh(&self) -> Result<()> {
+        self.refresh_from(&self.store)
+    }
+
+    pub(crate) fn refresh_from(&self, store: &Store) -> Result<()> {
+        if self.budgets.is_off() {
+            return Ok(());
+        }
         let mut breaches = self.breaches.lock();
-        *breaches = self.store.breaches(&self.budgets, self.clock.now())?.into();
+        *breaches = store.breaches(&self.budgets, self.clock.now())?.into();
+        self.save(&breaches);
         let mut holds = Holds::of(&breaches);
         // The old ones are freed after the lock is.
         std::mem::swap(&mut *self.holds.write(), &mut holds);
         Ok(())
+    }
+
+    /// If it fails, the next refresh tries again. A full disk is reported by the spool.
+    fn save(&self, breaches: &[Breach]) {
+        let mut limits = Vec::from_iter(breaches.iter().filter(|breach| breach.refuses()).cloned());
+        limits.sort_by_cached_key(Breach::id);
+        let write =
+            || serde_json::to_vec(&limits).is_ok_and(|json| private_file::put(&self.file, &json).is_ok());
+        let mut saved = self.saved.lock();
+        if saved.as_ref() != Some(&limits) && write() {
+            *saved = Some(limits);
+        }
     }
 
     /// Says whether there was a session to search.

@@ -1,6 +1,8 @@
-//! Who was in the configuration that was last served, so that leaving it ends what someone had in the database.
+//! Who was in the configuration that was last served. Someone whom it no longer lists cannot get in. What they had in
+//! the database is kept for a while, since the cause may be a typo, and then ends, since their email may pass to another.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Name, OwnerId, People, Time};
@@ -10,66 +12,151 @@ use crate::db::{Tx, params};
 use crate::{Error, Result, Store, settings};
 
 const ROSTER: &str = "roster";
+const GRACE: Duration = Duration::from_hours(7 * 24);
 
-#[derive(Serialize, Deserialize)]
-struct Roster {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Roster {
     /// When its file was last changed.
     changed_at: Time,
-    owners: Vec<OwnerId>,
+    owners: BTreeSet<OwnerId>,
+    /// Those who have left and may still come back, and since when.
+    #[serde(default)]
+    absent: BTreeMap<OwnerId, Time>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    Left,
+    Returned,
+    Expired,
+    /// A server with an older file may have given an earlier holder of the name something.
+    Joined,
 }
 
 impl Store {
-    /// Ends the stored keys and ways to sign in of everyone who has left the configuration, and of everyone who has
-    /// come back to it. It does nothing, and says so, if a server has started with a newer file than this one.
+    /// Suspends, restores or ends the stored keys and ways to sign in of those who have left the configuration. It does
+    /// nothing, and says so, if a server has started with a newer file that lists other people.
     pub fn adopt_roster(&self, configured: &People, changed_at: Time, now: Time) -> Result<bool> {
-        let new = Roster { changed_at, owners: configured.owners.keys().copied().collect() };
-        let text = serde_json::to_string(&new).map_err(Error::encoding)?;
-        self.pool.write(|tx| {
-            if let Some(old) = settings::get(tx, ROSTER)? {
-                let old: Roster = serde_json::from_str(&old).map_err(Error::encoding)?;
-                if old.changed_at > changed_at {
-                    return Ok(false);
+        let plan = |tx: &mut Tx| {
+            let owners = configured.owners.keys().copied().collect();
+            let (old, mut new) = (stored(tx)?, Roster { changed_at, owners, absent: BTreeMap::new() });
+            Ok(match old {
+                Some(old) if old.changed_at > changed_at => Err(old.owners == new.owners),
+                Some(old) => {
+                    let changes = new.follow(&old, now);
+                    if new == old { Err(true) } else { Ok((new, changes)) }
                 }
-                // With nobody in common, one of the two is likelier a stub or another deployment's file than a
-                // list from which everyone has left, and what is revoked cannot be given back.
-                if old.owners.iter().any(|id| configured.owners.contains_key(id)) {
-                    end_for_changes(tx, &old.owners.into_iter().collect(), configured, now)?;
-                }
+                None => Ok((new, Vec::new())),
+            })
+        };
+        // Most starts change nothing, and should not wait for a writer.
+        if let Err(is_current) = self.pool.read(plan)? {
+            return Ok(is_current);
+        }
+        let noted = self.pool.write(|tx| match plan(tx)? {
+            Err(is_current) => Ok(Err(is_current)),
+            Ok((new, changes)) => {
+                settings::set(tx, ROSTER, &serde_json::to_string(&new).map_err(Error::encoding)?)?;
+                carry_out(tx, &changes, now).map(Ok)
             }
-            settings::set(tx, ROSTER, &text).map(|()| true)
-        })
+        })?;
+        for entry in noted.iter().flatten() {
+            tracing::warn!("{} {}", entry.subject, entry.detail);
+        }
+        Ok(noted.err().unwrap_or(true))
     }
 }
 
-fn end_for_changes(tx: &mut Tx, old: &HashSet<OwnerId>, configured: &People, now: Time) -> Result<()> {
-    let before = load(tx)?;
-    let mut after = before.clone();
-    let left = old.iter().filter(|id| !configured.owners.contains_key(id)).map(|id| (*id, "left"));
-    // A server that still had the older file may have given them something since they left.
-    let joined = configured.owners.keys().filter(|id| !old.contains(id) && !before.owners.contains_key(id));
-    for (id, what) in left.chain(joined.map(|id| (*id, "came back to"))) {
-        let sql = "SELECT 1 FROM passwords WHERE owner_id = ?1 UNION SELECT 1 FROM sso_identities WHERE owner_id = ?1";
-        let mut had_any = tx.query_one(sql, params![id], |_| Ok(()))?.is_some();
-        end_access(tx, id)?;
-        for token in after.tokens.values_mut().filter(|token| token.owner_id == Some(id)) {
-            had_any |= !std::mem::replace(&mut token.revoked, true);
-        }
-        // An entry from before they were in the configuration must not let them back in.
-        if let Some(stored) = after.owners.get_mut(&id) {
-            had_any |= std::mem::take(&mut stored.active);
-        }
-        if had_any {
-            let name = "SELECT name FROM owners WHERE id = ?1";
-            let name = tx.query_one(name, params![id], |row| Ok(row.text(0)?.map(Name::new)))?.flatten();
-            let entry = AuditEntry {
-                at: now,
-                actor: "configuration".into(),
-                action: "access.ended".into(),
-                subject: name.unwrap_or_default(),
-                detail: format!("{what} the configuration"),
-            };
-            audit(tx, &entry)?;
+pub fn stored(tx: &mut Tx) -> Result<Option<Roster>> {
+    settings::get(tx, ROSTER)?.map(|text| serde_json::from_str(&text)).transpose().map_err(Error::encoding)
+}
+
+impl Roster {
+    /// Changes `people` as adopting `configured` would.
+    pub fn foresee(&self, configured: &People, people: &mut People, now: Time) {
+        let owners = configured.owners.keys().copied().collect();
+        for (id, change) in (Self { owners, ..self.clone() }).follow(self, now) {
+            change.apply(id, people);
         }
     }
-    save(tx, &before, &after)
+
+    /// Takes over the absent of `old`, and gives what has happened to whom.
+    fn follow(&mut self, old: &Self, now: Time) -> Vec<(OwnerId, Change)> {
+        let left = old.owners.difference(&self.owners).map(|id| (*id, Change::Left));
+        let joined = self.owners.difference(&old.owners).filter(|id| !old.absent.contains_key(id));
+        let mut changes: Vec<_> = left.clone().chain(joined.map(|id| (*id, Change::Joined))).collect();
+        self.absent = left.map(|(id, _)| (id, now)).collect();
+        for (&id, &since) in &old.absent {
+            match self.owners.contains(&id) {
+                _ if since + GRACE < now => changes.push((id, Change::Expired)),
+                true => changes.push((id, Change::Returned)),
+                false => _ = self.absent.insert(id, since),
+            }
+        }
+        changes
+    }
+}
+
+impl Change {
+    /// Gives the audit log's action and detail, unless there is nothing to do.
+    fn apply(self, id: OwnerId, people: &mut People) -> Option<(&'static str, &'static str)> {
+        let told = match (self, people.owners.get_mut(&id)) {
+            (Self::Left, stored) => {
+                // An entry from before they were in the configuration must not let them back in.
+                stored.into_iter().for_each(|stored| stored.active = false);
+                (
+                    "access.suspended",
+                    "left the configuration, and keeps their keys and password if back within 7 days",
+                )
+            }
+            (Self::Returned, _) => {
+                ("access.restored", "came back to the configuration, with their keys and password")
+            }
+            // An admin has taken them on in the console.
+            (Self::Expired, Some(stored)) if stored.active => return None,
+            (Self::Joined, Some(_)) => return None,
+            (Self::Expired, _) => ("access.ended", "was out of the configuration for over 7 days"),
+            (Self::Joined, None) => (
+                "access.ended",
+                "is new to the configuration, and gets nothing of an earlier holder of the name",
+            ),
+        };
+        let tokens = people.tokens.values_mut().filter(|token| self.ends() && token.owner_id == Some(id));
+        tokens.for_each(|token| token.revoked = true);
+        Some(told)
+    }
+
+    fn ends(self) -> bool {
+        matches!(self, Self::Expired | Self::Joined)
+    }
+}
+
+/// Gives the audit entries, which only those get who had something.
+fn carry_out(tx: &mut Tx, changes: &[(OwnerId, Change)], now: Time) -> Result<Vec<AuditEntry>> {
+    let (before, mut entries) = (load(tx)?, Vec::new());
+    let mut after = before.clone();
+    let sql = "SELECT owner_id FROM passwords UNION SELECT owner_id FROM sso_identities";
+    let mut had_any = BTreeSet::from_iter(tx.query(sql, params![], |row| row.id(0, OwnerId::from_bytes))?);
+    had_any.extend(before.tokens.values().filter(|token| !token.revoked).filter_map(|token| token.owner_id));
+    had_any.extend(before.owners.values().filter(|owner| owner.active).map(|owner| owner.id));
+    for &(id, change) in changes.iter().filter(|(id, _)| had_any.contains(id)) {
+        let Some((action, detail)) = change.apply(id, &mut after) else { continue };
+        if change.ends() {
+            end_access(tx, id)?;
+        }
+        let name = "SELECT name FROM owners WHERE id = ?1";
+        let name = tx.query_one(name, params![id], |row| Ok(row.text(0)?.map(Name::new)))?.flatten();
+        let (actor, subject) = ("configuration".into(), name.unwrap_or_default());
+        audit(
+            tx,
+            entries.push_mut(AuditEntry {
+                at: now,
+                actor,
+                action: action.into(),
+                subject,
+                detail: detail.into(),
+            }),
+        )?;
+    }
+    save(tx, &before, &after).map(|()| entries)
 }

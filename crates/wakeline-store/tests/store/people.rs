@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use wakeline_core::{CallerKind, Owner, OwnerId, People, Team, Token, TokenHash};
-use wakeline_store::{Allowance, AuditEntry, Paging};
+use wakeline_store::{Allowance, AuditEntry, Paging, StoredPeople};
 
 use crate::database::Database;
 use crate::facts::minute;
@@ -10,7 +10,7 @@ on_both!(
     a_change_is_stored_whole_or_not_at_all,
     a_user_and_a_subject_are_tied_one_to_one,
     guesses_come_back_one_at_a_time,
-    only_the_newest_configuration_ends_access,
+    access_ends_a_week_after_someone_left_the_newest_configuration,
 );
 
 pub fn entry() -> AuditEntry {
@@ -39,7 +39,9 @@ fn a_change_is_stored_whole_or_not_at_all(database: &Database) {
             })
             .unwrap();
     }
-    assert_eq!(store.people_unless(None).unwrap(), Some((1, people)));
+    let stored = store.people_unless(None).unwrap().unwrap();
+    assert_eq!((stored.edition, &stored.people), (1, &people));
+    assert_eq!(StoredPeople::from_bytes(&stored.to_bytes().unwrap()), Some(stored));
     assert_eq!(store.people_unless(Some(1)).unwrap(), None);
 
     store.set_password_hash(ada.id, "hash", &entry).unwrap();
@@ -69,27 +71,48 @@ fn guesses_come_back_one_at_a_time(database: &Database) {
     assert_eq!([5, 5, 99, 99, 99].map(wait), [0, 5, 0, 0, 5]);
 }
 
-fn only_the_newest_configuration_ends_access(database: &Database) {
-    let (store, bob) = (database.open(), Owner::new(CallerKind::User, "bob"));
+fn access_ends_a_week_after_someone_left_the_newest_configuration(database: &Database) {
+    let (store, bob, key) = (database.open(), Owner::new(CallerKind::User, "bob"), TokenHash::of(b"k"));
     let [with, without, stub] = [&["ada", "bob"][..], &["ada"], &[]].map(|names| {
         let owners = names.iter().map(|name| Owner::new(CallerKind::User, name));
         People { owners: owners.map(|owner| (owner.id, owner)).collect(), ..People::default() }
     });
-    let keeps_password = |(people, changed)| {
+    let day = |day: i64| minute(day * 24 * 60);
+    let stored = || store.people_unless(None).unwrap().unwrap();
+    let give = |owners: &People| {
+        store
+            .change_people(|stored| {
+                stored.owners = owners.owners.clone();
+                stored.tokens.insert(key, Token { owner_id: Some(bob.id), ..Token::default() });
+                Ok::<_, ()>(entry())
+            })
+            .unwrap()
+            .unwrap();
         store.set_password_hash(bob.id, "hash", &entry()).unwrap();
-        store.adopt_roster(people, minute(changed), minute(99)).unwrap();
-        store.password_hash(bob.id).unwrap().is_some()
     };
-    assert_eq!(
-        [(&with, 2), (&without, 1), (&stub, 2), (&with, 2), (&without, 3), (&with, 4)].map(keeps_password),
-        [true, true, true, true, false, false]
-    );
+    // Whether Bob has a password and a key. A start without the database must come to the same people.
+    let keeps = |(people, changed, now)| {
+        let foreseen = stored().under(people, day(now));
+        store.adopt_roster(people, day(changed), day(now)).unwrap();
+        assert_eq!(stored().people, foreseen);
+        let has_password = store.password_hash(bob.id).unwrap().is_some();
+        assert_eq!(has_password, !foreseen.tokens[&key].revoked);
+        has_password
+    };
+    give(&stub);
+    let typos = [
+        (&with, 2, 2),
+        (&without, 1, 3),
+        (&with, 2, 20),
+        (&stub, 21, 21),
+        (&without, 22, 22),
+        (&with, 28, 28),
+    ];
+    assert_eq!(typos.map(keeps), [true; 6]);
+    assert_eq!([(&without, 30, 30), (&without, 30, 37), (&with, 38, 38)].map(keeps), [true, true, false]);
 
-    let store_bob = |stored: &mut People| {
-        *stored = with.clone();
-        Ok::<_, ()>(entry())
-    };
-    store.change_people(store_bob).unwrap().unwrap();
-    assert!(!keeps_password((&without, 5)));
-    assert_eq!(store.people_unless(None).unwrap().unwrap().1.active_user(bob.id), None);
+    give(&with);
+    assert!(keeps((&without, 40, 40)));
+    assert_eq!(stored().people.active_user(bob.id), None);
+    assert!(!keeps((&without, 40, 48)));
 }

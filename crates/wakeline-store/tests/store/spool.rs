@@ -1,8 +1,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use wakeline_core::Record;
-use wakeline_store::Spool;
+use wakeline_core::{Block, Fingerprint, Record};
+use wakeline_store::{Spool, SpoolLimit};
 
 use crate::database::Database;
 use crate::facts::*;
@@ -11,6 +11,9 @@ on_both!(
     what_a_dead_process_flushed_is_stored_and_a_live_ones_is_left,
     a_rejected_record_is_set_aside_and_can_be_tried_again,
     records_wait_while_the_database_cannot_take_them,
+    a_large_backlog_is_kept_in_small_segments_and_counts_after_a_restart,
+    with_no_disk_records_go_straight_to_the_database,
+    a_segment_that_a_frozen_process_holds_keeps_no_other_back,
 );
 
 fn spool_with(database: &Database, process: &str, records: &[Record]) -> Spool {
@@ -74,4 +77,51 @@ fn records_wait_while_the_database_cannot_take_them(database: &Database) {
     database.sql("ALTER TABLE away RENAME TO request_logs");
     spool.drain(&store).unwrap();
     assert_eq!(request_counts(&store), [5]);
+}
+
+fn a_large_backlog_is_kept_in_small_segments_and_counts_after_a_restart(database: &Database) {
+    let blocks = |n: u64| {
+        let blocks =
+            vec![Block { id: Fingerprint(n), content: Fingerprint(u64::MAX), ..Block::default() }; 4000];
+        Record::Blocks {
+            owner: Default::default(),
+            conversation: Default::default(),
+            seen_at: minute(0),
+            blocks,
+        }
+    };
+    let written = spool_with(database, "one", &Vec::from_iter((0..50).map(blocks))).status().bytes;
+    let sizes = Vec::from_iter(files(database, "spool").iter().map(|file| file.metadata().unwrap().len()));
+    assert!(sizes.len() > 2 && sizes.iter().all(|size| *size < 2 << 20), "{sizes:?}");
+
+    let limit = SpoolLimit { max_bytes: written, ..SpoolLimit::default() };
+    let spool = Spool::bounded(database.folder.path().join("spool"), "two".into(), limit).unwrap();
+    assert!(spool.status().is_refusing && !spool.status().oldest_age.is_zero() && spool.put(&[]).is_err());
+    spool.drain(&database.open()).unwrap();
+    let status = spool.status();
+    assert_eq!(
+        (status.bytes, status.is_full, status.oldest_age.is_zero(), database.count("blocks")),
+        (0, false, true, 50)
+    );
+}
+
+fn with_no_disk_records_go_straight_to_the_database(database: &Database) {
+    let (store, spool, folder) =
+        (database.open(), spool_with(database, "one", &[]), database.folder.path().join("spool"));
+    // Nothing can be made under a link that leads nowhere.
+    fs::remove_dir(&folder).and_then(|()| std::os::unix::fs::symlink("nowhere/else", &folder)).unwrap();
+    spool.push(&turn("a", 0));
+    database.sql("ALTER TABLE request_logs RENAME TO away");
+    assert!(spool.flush().is_err() && spool.drain(&store).is_err() && spool.status().bytes_in_memory > 0);
+    database.sql("ALTER TABLE away RENAME TO request_logs");
+    spool.drain(&store).unwrap();
+    assert_eq!((request_counts(&store), spool.status().bytes), (vec![1], 0));
+}
+
+fn a_segment_that_a_frozen_process_holds_keeps_no_other_back(database: &Database) {
+    let (store, held) = (database.open(), database.folder.path().join("spool/a.v1-sealed"));
+    let spool = spool_with(database, "one", &[turn("a", 0)]);
+    let file = fs::File::create(&held).unwrap();
+    file.lock().unwrap();
+    assert_eq!((spool.forward(&store).unwrap(), request_counts(&store)), (vec![held], vec![1]));
 }

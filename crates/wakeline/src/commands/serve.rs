@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(mut config: Config, args: Args) -> Result<()> {
     config.server.bind = args.bind.unwrap_or(config.server.bind);
-    until_stopped(|| Deployment::open(config, Clock::system()), greet)
+    until_stopped(|| Deployment::closed(config, Clock::system()), greet)
 }
 
 /// A signal that comes during `open` waits for it, so that the caller can always clean up.
@@ -47,14 +47,16 @@ pub fn until_stopped(
             _ = signals.next() => {}
         }
     });
-    service.stop()
+    service.stop().map(drop)
 }
 
 fn greet(deployment: &Deployment, address: SocketAddr) -> Result<()> {
     let (config, mut out) = (&deployment.config, Vec::new());
-    fs::write(deployment.state_dir.join(open::ADDRESS_FILE), address.to_string())?;
+    // With the disk full, `open` goes by the configuration.
+    _ = fs::write(deployment.state_dir.join(open::ADDRESS_FILE), address.to_string());
     let url = open::server_url(config, address);
-    writeln!(out, "Wakeline is listening on {url}\nConfiguration: {}", config.path.display())?;
+    // At once, since the link below may have to wait for the database.
+    writeln!(io::stdout(), "Wakeline is listening on {url}\nConfiguration: {}", config.path.display())?;
     if Path::new(FILE_NAME)
         .canonicalize()
         .is_ok_and(|here| config.path.canonicalize().is_ok_and(|used| used != here))
@@ -62,8 +64,15 @@ fn greet(deployment: &Deployment, address: SocketAddr) -> Result<()> {
         writeln!(out, "The {FILE_NAME} in this folder is not used unless you pass `--config {FILE_NAME}`.")?;
     }
     if config.local_user(None).is_ok() {
-        let link = open::link(deployment, address, None)?;
-        writeln!(out, "\nSign in (once, within 15 minutes; `wakeline open` gives another link):\n  {link}")?;
+        match open::link(deployment, address, None) {
+            Ok(link) => writeln!(
+                out,
+                "\nSign in (once, within 15 minutes; `wakeline open` gives another link):\n  {link}"
+            )?,
+            Err(error) => {
+                writeln!(out, "\nThere is no sign-in link yet ({error:#}). `wakeline open` gives one later.")?
+            }
+        }
     }
     agent_lines(&mut out, config, &url)?;
     Ok(io::stdout().write_all(&out)?)

@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use serde_json::json;
+use wakeline::config::Config;
+use wakeline::deployment::Deployment;
+use wakeline::service::Service;
 use wakeline_core::OwnerId;
+use wakeline_gateway::Network;
 
 use crate::people::{api, beside, is_on_disk, new_key};
 use crate::support::*;
@@ -79,7 +83,7 @@ fn guesses_are_slowed_in_every_process_and_keep_nobody_else_out() {
 }
 
 #[test]
-fn someone_who_left_the_configuration_comes_back_with_nothing() {
+fn someone_who_left_the_configuration_keeps_their_ways_in_for_a_week() {
     let gateway = Gateway::start();
     let (browser, key) = (with_password(&gateway), new_key(&gateway, BOB));
     let ways_in = |gateway: &Gateway| {
@@ -93,11 +97,22 @@ fn someone_who_left_the_configuration_comes_back_with_nothing() {
     assert_eq!(home.run_with(&home.write("old.yaml", format!("{ONLY_ADA}\n{database}")), &["open"]).code, 0);
     assert_eq!(ways_in(&beside(&gateway, "")), [200, 200, 303]);
 
-    drop(beside(&gateway, ONLY_ADA));
+    assert_eq!(ways_in(&beside(&gateway, ONLY_ADA)), [401; 3]);
     let again = beside(&gateway, "");
-    assert_eq!(ways_in(&again), [401; 3]);
+    assert_eq!(ways_in(&again), [401, 200, 303]);
     let log = api(&again, ADMIN_TOKEN, "GET", "admin/audit-log", json!({})).json();
-    assert_eq!(pick(&log["items"][0], "subject detail"), json!([BOB, "left the configuration"]));
+    assert_eq!(
+        pick(&log["items"], "0/subject 0/action 1/action"),
+        json!([BOB, "access.restored", "access.suspended"])
+    );
+
+    drop(beside(&gateway, ONLY_ADA));
+    let path = gateway.config_path();
+    std::fs::write(&path, std::fs::read(&path).unwrap()).unwrap();
+    gateway.clock.advance(Duration::from_hours(7 * 24 + 1));
+    let later = Deployment::open(Config::load(&path).unwrap(), gateway.clock.clone()).unwrap();
+    Service::public(&later, Network::new(|_| None, Vec::new()).unwrap()).unwrap().stop().unwrap();
+    assert_eq!(ways_in(&beside(&gateway, "")), [401; 3]);
 }
 
 #[test]
