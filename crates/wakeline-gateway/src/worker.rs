@@ -16,7 +16,7 @@ use crate::relay::Relay;
 use crate::target::{HELLO, MCP, Target};
 use crate::telemetry::OTLP;
 use crate::upstream::Pool;
-use crate::{Gateway, ProviderKind, Timeouts, Upload, intake};
+use crate::{Gateway, ProviderKind, Room, Timeouts, Upload, intake};
 
 pub type Body = Either<Full<Bytes>, Relay>;
 
@@ -77,6 +77,9 @@ impl Worker {
                 (self.gateway.clock.now(), envelope.authenticate(&settings.keys, target.key)?);
             if target.is_ambiguous() {
                 return Err(Refusal::AmbiguousPath);
+            }
+            if (settings.room)() == Room::Refusing {
+                return Err(Refusal::SpoolFull);
             }
             let tags = tags(&envelope.headers)?;
             let request =

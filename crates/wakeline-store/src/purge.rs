@@ -14,7 +14,7 @@ pub const PURGE_PAUSE: Duration = Duration::from_millis(20);
 /// Budgets need the whole of this month, however short the retention is.
 const LONGEST_MONTH: Duration = Duration::from_hours(31 * 24);
 
-const OWNED_TABLES: [&str; 9] = [
+const OWNED_TABLES: [&str; 10] = [
     "budget_uses",
     "alerts",
     "declarations",
@@ -23,6 +23,7 @@ const OWNED_TABLES: [&str; 9] = [
     "spend_details",
     "spend_quarters",
     "sub_agents",
+    "halves",
     "mcp_calls",
 ];
 
@@ -87,7 +88,7 @@ impl Store {
     }
 }
 
-fn old_logs(cutoff: Time) -> [Sweep; 4] {
+fn old_logs(cutoff: Time) -> [Sweep; 5] {
     let blocks = Sweep::of("SELECT id FROM conversations WHERE oldest_day < ?1 LIMIT 50", cutoff.day())
         .then(
             "DELETE FROM blocks WHERE conversation = ?1
@@ -104,6 +105,7 @@ fn old_logs(cutoff: Time) -> [Sweep; 4] {
         Sweep::rows("request_logs", "id < ?1 ORDER BY id", RequestId::before_all_at(cutoff)),
         Sweep::rows("request_counts", "id < ?1", spend::before(cutoff.day())),
         Sweep::rows("mcp_calls", "id < ?1 ORDER BY id", RequestId::before_all_at(cutoff)),
+        Sweep::rows("halves", "seen_at < ?1", cutoff),
         blocks,
     ]
 }
