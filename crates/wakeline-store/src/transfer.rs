@@ -3,12 +3,15 @@
 mod table;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use crate::db::{self, Pool, Table, Tx, params};
-use crate::{Error, Location, Result, Store, migrate, settings};
+use crate::db::{self, DEFAULT_TIMEOUT, Pool, Table, Tx, params};
+use crate::{Error, Location, Result, migrate, settings};
 
 /// Starting Wakeline once fills these, so rows in them do not make a database worth keeping.
 const FILLED_BY_A_START: [&str; 3] = ["settings", "owners", "sign_ins"];
+/// Counting a large table takes far longer than any query of a server's.
+const TIMEOUT: Duration = Duration::from_hours(1);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Obstacle {
@@ -24,11 +27,9 @@ pub enum Obstacle {
     Moved,
 }
 
-impl Store {
-    /// Copies one snapshot into an empty file, and holds up no writer. Gives the number of rows.
-    pub fn back_up(&self, file: PathBuf) -> Result<u64> {
-        self.pool.read(|source| fill(Location::Sqlite(file), source))
-    }
+/// Copies one snapshot into an empty file, and holds up no writer. Gives the number of rows.
+pub fn back_up(source: Location, file: PathBuf) -> Result<u64> {
+    patient_pool(source)?.read(|source| fill(Location::Sqlite(file), source))
 }
 
 pub fn restore(file: &Path, target: Location) -> Result<u64> {
@@ -46,8 +47,14 @@ pub fn move_out(file: &Path, target: Location) -> Result<u64> {
 fn fill(target: Location, source: &mut Tx) -> Result<u64> {
     match target {
         Location::Sqlite(file) => db::write_file_alone(&file, |target| copy(source, target)),
-        server => Pool::new(server).write(|target| copy(source, target)),
+        server => patient_pool(server)?.write(|target| copy(source, target)),
     }
+}
+
+/// A database that is away is still found out in the usual time.
+fn patient_pool(location: Location) -> Result<Pool> {
+    Pool::closed(location.clone(), DEFAULT_TIMEOUT).twin().read(|_| Ok(()))?;
+    Ok(Pool::closed(location, TIMEOUT).twin())
 }
 
 /// The target gets the source's format, and is brought up to date when it is next opened.

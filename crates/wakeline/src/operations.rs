@@ -16,8 +16,9 @@ use tokio::sync::Mutex;
 use wakeline_console::Directory;
 use wakeline_core::{TokenHash, TokenKind};
 use wakeline_gateway::Gateway;
+use wakeline_store::Backlog;
 
-use self::metrics::{Scrape, Stored};
+use self::metrics::Scrape;
 use crate::deployment::Deployment;
 use crate::server::Door;
 
@@ -73,8 +74,9 @@ impl Operations {
                 .into_response(),
             "/metrics" if self.may_scrape(head, peer) => {
                 let scrape = Scrape {
-                    stored: self.probe().await,
+                    backlog: self.probe().await,
                     gateway: gateway.clone(),
+                    spool: self.deployment.spool.status(),
                     is_ready: self.obstacle().is_none(),
                     connections: door.open_connections(),
                     max_connections: door.capacity,
@@ -91,7 +93,8 @@ impl Operations {
 
     /// Why traffic should go elsewhere. A database that is away is no reason: every replica would leave at once.
     fn obstacle(&self) -> Option<&'static str> {
-        self.is_leaving().then_some("stopping")
+        let full = self.deployment.spool.status().is_refusing.then_some("the spool is full");
+        self.is_leaving().then_some("stopping").or(full)
     }
 
     fn may_scrape(&self, head: &Parts, peer: SocketAddr) -> bool {
@@ -112,12 +115,12 @@ impl Operations {
     }
 
     /// `None` when the database fails, or does not answer in time.
-    async fn probe(&self) -> Option<Stored> {
+    async fn probe(&self) -> Option<Backlog> {
         let asking = async {
             let (turn, deployment) = (self.probing.clone().lock_owned().await, self.deployment.clone());
             let ask = move || {
                 let _turn = turn;
-                Stored::read(&deployment).ok()
+                deployment.store.backlog().ok()
             };
             tokio::task::spawn_blocking(ask).await.ok()?
         };

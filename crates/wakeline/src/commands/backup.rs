@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::thread;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -35,18 +34,17 @@ pub struct MoveArgs {
 
 pub fn back_up(config: Config, Args { file }: Args) -> Result<()> {
     ensure!(fs::symlink_metadata(&file).is_err(), "{} exists, and a backup replaces nothing", file.display());
-    let deployment = with_spool_stored(config)?;
-    let (secret, runtime) = (deployment.state_dir.join(SECRET_FILE), super::runtime()?);
+    let source = config.database()?;
+    let (secret, runtime) = (store_spool(config)?.join(SECRET_FILE), super::runtime()?);
     let mut signals = runtime.block_on(async { Signals::stops() })?;
-    let mut write = || -> Result<u64> {
+    let write = || -> Result<u64> {
         let path = std::path::absolute(&file)?;
         let folder = path.parent().context("it is no file's name")?;
         // A folder, because SQLite keeps a journal beside the file.
         let workshop = tempfile::Builder::new().prefix(".wakeline-backup-").tempdir_in(folder)?;
         let draft = NamedTempFile::new_in(&workshop)?.into_temp_path();
-        let ((done, copied), store, target) =
-            (oneshot::channel(), deployment.store.clone(), draft.to_path_buf());
-        thread::Builder::new().spawn(move || done.send(store.back_up(target)))?;
+        let ((done, copied), target) = (oneshot::channel(), draft.to_path_buf());
+        thread::Builder::new().spawn(move || done.send(wakeline_store::back_up(source, target)))?;
         let rows = runtime.block_on(async {
             tokio::select! {
                 copied = copied => Ok(copied??),
@@ -99,8 +97,7 @@ pub fn move_to_postgres(config: Config, MoveArgs { to }: MoveArgs) -> Result<()>
     );
     let (target, config_path) = (Location::Postgres(url), config.path.clone());
     let new_state = config.state_dir(&target);
-    // The deployment is closed again, since the move needs the file to itself.
-    let old_state = with_spool_stored(config)?.state_dir.clone();
+    let old_state = store_spool(config)?;
     carry_secret(&old_state.join(SECRET_FILE), &new_state.join(SECRET_FILE))?;
     let rows = wakeline_store::move_out(&file, target).context("nothing was moved")?;
     Ok(writeln!(
@@ -113,14 +110,14 @@ pub fn move_to_postgres(config: Config, MoveArgs { to }: MoveArgs) -> Result<()>
     )?)
 }
 
-/// It does not make a database that is absent: a copy of that would pass for the real one.
-fn with_spool_stored(config: Config) -> Result<Arc<Deployment>> {
+/// Gives the state folder. It does not make a database that is absent: a copy of that would pass for the real one.
+fn store_spool(config: Config) -> Result<PathBuf> {
     if let Location::Sqlite(file) = config.database()? {
         ensure!(file.exists(), "there is no database at {}", file.display());
     }
     let deployment = Deployment::open(config, Clock::system())?;
     deployment.spool.drain(&deployment.store).context("cannot store what waits in the spool")?;
-    Ok(deployment)
+    Ok(deployment.state_dir.clone())
 }
 
 /// The state folder's default place depends on the engine.

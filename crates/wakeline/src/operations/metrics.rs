@@ -12,9 +12,8 @@ use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
 use wakeline_gateway::{Gateway, Meters};
-use wakeline_store::Backlog;
+use wakeline_store::{Backlog, SpoolStatus};
 
-use crate::deployment::Deployment;
 use crate::logging;
 
 pub struct Scrape {
@@ -22,21 +21,12 @@ pub struct Scrape {
     pub is_ready: bool,
     pub connections: usize,
     pub max_connections: usize,
-    pub stored: Option<Stored>,
-}
-
-/// What only the database knows.
-pub struct Stored {
-    backlog: Backlog,
+    pub spool: SpoolStatus,
+    /// `None` when the database did not answer.
+    pub backlog: Option<Backlog>,
 }
 
 struct Page<'a>(DescriptorEncoder<'a>);
-
-impl Stored {
-    pub fn read(deployment: &Deployment) -> wakeline_store::Result<Self> {
-        Ok(Self { backlog: deployment.store.backlog()? })
-    }
-}
 
 impl Scrape {
     pub fn into_text(self) -> String {
@@ -56,6 +46,7 @@ impl Collector for Scrape {
         page.gauge("open_connections", "Connections from clients.", self.connections)?;
         page.gauge("max_connections", "Beyond this, new connections wait.", self.max_connections)?;
         page.traffic(&self.gateway.meters)?;
+        page.spool(&self.spool)?;
         page.counter(
             "log_lines_dropped",
             "Lines that the log's reader was too slow for.",
@@ -64,9 +55,9 @@ impl Collector for Scrape {
         page.gauge(
             "database_up",
             "1 if the database answered this scrape.",
-            u32::from(self.stored.is_some()),
+            u32::from(self.backlog.is_some()),
         )?;
-        if let Some(Stored { backlog }) = &self.stored {
+        if let Some(backlog) = &self.backlog {
             page.gauge("analysis_queued", "Sessions that wait for a report.", backlog.queued)?;
             page.gauge("analysis_failed", "Sessions whose report was given up.", backlog.failed)?;
         }
@@ -112,6 +103,19 @@ impl Page<'_> {
             &buckets,
             None,
         )
+    }
+
+    fn spool(&mut self, spool: &SpoolStatus) -> fmt::Result {
+        self.gauge("spool_bytes", "What waits for the database, or was set aside.", spool.bytes)?;
+        self.gauge("spool_max_bytes", "The spool's limit.", spool.max_bytes)?;
+        self.gauge(
+            "spool_oldest_age_seconds",
+            "The longest that a record has waited.",
+            spool.oldest_age.as_secs_f64(),
+        )?;
+        self.gauge("spool_full", "1 while requests are refused or go unrecorded.", u32::from(spool.is_full))?;
+        self.counter("spool_dropped_records", "Records that were lost to a full spool.", spool.dropped)?;
+        self.counter("spool_set_aside_records", "Records that the database rejected.", spool.set_aside)
     }
 
     fn gauge(&mut self, name: &str, help: &str, value: impl EncodeGaugeValue) -> fmt::Result {

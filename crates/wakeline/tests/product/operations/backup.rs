@@ -106,7 +106,9 @@ fn every_answer_is_the_same_after_a_move_a_backup_and_a_restore() {
 
     postgres.sql("CREATE TABLE another_programs (id REAL); INSERT INTO another_programs VALUES (1)");
     succeeds(&home, &config, &["move", "--to", &url_of(&postgres)]);
-    fails(&home, &config, &["sessions"], "it was moved to PostgreSQL");
+    ["sessions", "serve"]
+        .iter()
+        .for_each(|command| fails(&home, &config, &[command], "it was moved to PostgreSQL"));
     assert_same(&configure(&home, "first", &url_of(&postgres)));
 
     let rows = succeeds(&home, &config, &["backup", "backup.db"]).stdout;

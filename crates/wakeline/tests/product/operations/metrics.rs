@@ -122,3 +122,18 @@ fn a_database_that_hangs_holds_up_no_probe_and_no_traffic() {
     });
     eventually(|| read(names)[0] == Some(1.0));
 }
+
+#[test]
+fn only_a_full_spool_that_refuses_takes_a_server_out_of_service() {
+    for (when_full, status) in [("refuse", 503), ("drop", 200)] {
+        let gateway = Gateway::with(&format!("spool: {{ max_mib: 1, when_full: {when_full} }}"));
+        let ready = || gateway.anonymous("GET", "/readyz").send().status();
+        let folder = gateway.deployment.state_dir.join("spool/set-aside");
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("rejected.v1-sealed"), vec![0; 2 << 20]).unwrap();
+        eventually(|| figures(&gateway)["spool_full"] == 1.0);
+        assert_eq!((ready(), figures(&gateway)["spool_max_bytes"]), (status, f64::from(1 << 20)));
+        std::fs::remove_dir_all(folder).unwrap();
+        eventually(|| ready() == 200);
+    }
+}
