@@ -67,7 +67,7 @@ pub use crate::sign_ins::{Allowance, SignIn};
 pub use crate::spend::{Dimension, QUARTER_MS, SpendFilter, SpendRow};
 pub use crate::spool::{Spool, SpoolLimit, SpoolStatus, WhenFull};
 pub use crate::tallies::{FoundIn, SavingsFilter, Slice, Wanted};
-pub use crate::transfer::{Obstacle, move_out, restore};
+pub use crate::transfer::{Obstacle, back_up, move_out, restore};
 
 pub struct Store {
     pool: Pool,

@@ -67,7 +67,7 @@ impl StartUp {
         match first.recv_timeout(patience).unwrap_or_else(|_| Err(anyhow!("it does not answer"))) {
             Err(error)
                 if !error.is::<OtherSecret>()
-                    && !matches!(error.downcast_ref(), Some(Error::Newer { .. })) =>
+                    && !matches!(error.downcast_ref(), Some(Error::Newer { .. } | Error::Transfer(_))) =>
             {
                 tracing::warn!("starting without the database, so records will wait in the spool: {error:#}");
                 Ok(())
