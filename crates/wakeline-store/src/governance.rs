@@ -7,6 +7,7 @@ pub mod identities;
 mod instances;
 mod inventory;
 mod ledger;
+mod mirrored;
 mod selection;
 
 use std::time::Duration;
@@ -19,6 +20,7 @@ pub use self::inventory::{IdentityFilter, StoredIdentity};
 pub use self::ledger::Ledger;
 pub use self::selection::Selection;
 use crate::db::{Param, Row, Tx, packed};
+use crate::mirror::Source;
 use crate::{Error, Result, Store, settings};
 
 /// Hourly buckets are neither kept nor written before this time.
@@ -38,9 +40,14 @@ impl Store {
             .map(|at| bucket_id(scope, windows.step, at, Class::Internal).map(|id| Param::Id(Some(id))));
         let sql = "SELECT sums, instances, started_at FROM governance_buckets WHERE id >= ?1 AND id < ?2 AND is_external <> ?3";
         let params = [from?, until?, other_than(class)];
-        let buckets = self
-            .pool
-            .read(|tx| tx.query(sql, params, |row| Ok((Time::from_millis(row.int(2)?), bucket(row)?))))?;
+        let buckets = self.analyse(|source| match source {
+            Source::Primary(tx) => {
+                tx.query(sql, &params, |row| Ok((Time::from_millis(row.int(2)?), bucket(row)?)))
+            }
+            Source::Mirror(..) => {
+                mirrored::buckets(source, &Selection { scope: scope.cloned(), class }, windows)
+            }
+        })?;
         Ok(Metrics::of(windows, &buckets))
     }
 

@@ -16,7 +16,7 @@ use crate::{Result, Scope, Store};
 /// Every time zone in use is a whole number of these from UTC.
 pub const QUARTER_MS: i64 = 15 * 60 * 1000;
 
-const SUMS: [&str; 14] = [
+pub const SUMS: [&str; 14] = [
     "requests",
     "priced",
     "awaiting_price",
@@ -103,7 +103,7 @@ impl Store {
             &format!("{} {owners}", daily_table(by)),
             &format!("{awaiting} AND {}", conditions.sql()),
         );
-        Ok(merged(self.pool.read(|tx| tx.query(&sql, &conditions.params, |row| read(row, by.len())))?))
+        Ok(merged(self.analyse(|source| source.query(&sql, &conditions.params, |row| read(row, by.len())))?))
     }
 }
 

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use wakeline_analysis::governance::{Class, Container, InstanceUse, Windows};
-use wakeline_core::OwnerId;
+use wakeline_core::{OwnerId, Time};
 
-use super::{containers, other_than};
+use super::{containers, mirrored, other_than};
 use crate::db::{Param, params};
 use crate::listing::Conditions;
+use crate::mirror::Source;
 use crate::{Result, Store};
 
 /// The sessions that governance counts. With no `scope`, of everything. With no `class`, of both.
@@ -25,6 +26,10 @@ impl Selection {
         conditions.and_with(clause, self.params())
     }
 
+    pub(super) fn between(&self, from: Time, until: Time) -> Vec<Param<'static>> {
+        [&self.params()[..], &params![from, until]].concat()
+    }
+
     fn params(&self) -> [Param<'static>; 3] {
         let [first, past] = containers::range(self.scope.as_ref());
         [first, past, other_than(self.class)]
@@ -38,9 +43,10 @@ impl Store {
         let sql = "SELECT i.facts, count(*), CAST(sum(s.bypasses_gateway) AS BIGINT) FROM instances i CROSS JOIN sessions s
                    WHERE i.id IN (SELECT id FROM instances WHERE path >= ?1 AND path < ?2 AND is_external <> ?3)
                    AND s.instance = i.id AND s.started_at >= ?4 AND s.started_at < ?5 GROUP BY i.id";
-        let params = [&selection.params()[..], &params![windows.from, windows.until()]].concat();
-        self.pool.read(|tx| {
-            tx.query(sql, params, |row| {
+        self.analyse(|source| {
+            let sql =
+                if matches!(source, Source::Primary(_)) { sql.into() } else { mirrored::instance_use() };
+            source.query(&sql, selection.between(windows.from, windows.until()), |row| {
                 let (sessions, bypassing) = (row.int(1)?.unsigned_abs(), row.int(2)?.unsigned_abs());
                 Ok(InstanceUse { instance: row.facts(0)?, sessions, bypassing })
             })

@@ -13,10 +13,11 @@ use wakeline_core::{Money, Name, OwnerId, SessionId};
 use super::rollup::{Key, Rollup, Slice, Wanted, name, text};
 use crate::db::{Param, Tx, params};
 use crate::listing::Conditions;
+use crate::mirror::Source;
 use crate::{MAX_COUNTED, Page, Paging, Result, Store, StoredSession, bulk, sessions};
 
 const SUMS: usize = 16;
-const SAVINGS: Rollup<7, SUMS> = Rollup {
+pub const SAVINGS: Rollup<7, SUMS> = Rollup {
     table: "savings",
     keys: ["grain", "topic", "day", "team", "project", "agent", "server"],
     sums: [
@@ -74,11 +75,11 @@ pub struct FoundIn {
 
 impl Store {
     pub fn savings(&self, filter: &SavingsFilter, by: By) -> Result<Cells> {
-        self.pool.read(|tx| {
-            let spent = filter.cells(tx, by, filter.of_place(), &[SPENT])?;
-            let mut cells = Cells { found: filter.found(tx, by)?, spent, ..Cells::default() };
+        self.analyse(|source| {
+            let spent = filter.cells(source, by, filter.of_place(), &[SPENT])?;
+            let mut cells = Cells { found: filter.found(source, by)?, spent, ..Cells::default() };
             for cause in filter.causes().filter(|cause| LIFETIME_CAUSES.contains(cause)) {
-                let days = filter.cells(tx, By::Cause, filter.of_place(), &[offset_topic(cause)])?;
+                let days = filter.cells(source, By::Cause, filter.of_place(), &[offset_topic(cause)])?;
                 cells.offsets.insert(cause, days.iter().filter_map(|day| day.sum.saving).sum());
             }
             Ok(cells)
@@ -97,7 +98,8 @@ impl Store {
         let end = paging.page.saturating_mul(paging.page_size).min(MAX_COUNTED);
         let skipped = paging.page.saturating_sub(1).saturating_mul(paging.page_size).min(end);
         self.pool.read(|tx| {
-            let (cells, conditions) = (filter.found(tx, By::Cause)?, filter.of_findings());
+            let (cells, conditions) =
+                (filter.found(&mut Source::Primary(tx), By::Cause)?, filter.of_findings());
             let count = |cause| -> u64 {
                 cells.iter().filter(|cell| cell.cause == Some(cause)).map(|cell| cell.sum.count).sum()
             };
@@ -158,15 +160,15 @@ impl SavingsFilter {
         self.of_place().and("server = ?", self.server.as_ref().map(text))
     }
 
-    fn found(&self, tx: &mut Tx, by: By) -> Result<Vec<Cell>> {
+    fn found(&self, source: &mut Source<'_>, by: By) -> Result<Vec<Cell>> {
         let takes_all = by.is_place() && self.kind.is_none() && self.cause.is_none() && self.server.is_none();
         let topics = if takes_all { vec![ANY_CAUSE] } else { self.causes().map(Into::into).collect() };
-        self.cells(tx, by, self.of_findings(), &topics)
+        self.cells(source, by, self.of_findings(), &topics)
     }
 
     fn cells<'a>(
         &self,
-        tx: &mut Tx,
+        source: &mut Source<'_>,
         by: By,
         conditions: Conditions<'a>,
         topics: &[&'a str],
@@ -186,7 +188,7 @@ impl SavingsFilter {
             &format!("{column} = {} AND topic = ?{topic} AND {}", grain as u8, conditions.sql()),
         );
         let sets = topics.iter().map(|topic| [&conditions.params[..], &[Param::from(*topic)]].concat());
-        tx.query_each(&sql, sets, |row| {
+        source.query_each(&sql, &Vec::from_iter(sets), |row| {
             let cause = row.text(SUMS)?.and_then(|topic| topic.parse().ok());
             Ok(Cell {
                 cause,

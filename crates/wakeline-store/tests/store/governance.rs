@@ -1,5 +1,6 @@
 //! The stored counts, against a plain count over the sessions.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::time::Duration;
 
@@ -11,8 +12,42 @@ use wakeline_store::{AuditEntry, Retention, Selection, SessionFilter, Store};
 
 use crate::database::Database;
 use crate::facts::*;
+use crate::warehouse::{Warehouse, assert_only_clickhouse_answered};
 
-on_both!(
+/// Makes a test of each function for each engine. The function takes a fresh [`Database`], and a store of it.
+macro_rules! on_every_engine {
+    ($($test:ident),+) => {
+        on_every_engine!(on_sqlite: $($test),+);
+        on_every_engine!(on_postgres: $($test),+);
+        on_every_engine!(on_clickhouse: $($test),+);
+    };
+    ($engine:ident: $($test:ident),+) => {
+        mod $engine {
+            $(#[test] fn $test() { super::$engine(super::$test) })+
+        }
+    };
+}
+
+fn on_sqlite(test: fn(&Database, &Store)) {
+    let database = Database::sqlite();
+    test(&database, &database.open());
+}
+
+fn on_postgres(test: fn(&Database, &Store)) {
+    let database = Database::postgres();
+    test(&database, &database.open());
+}
+
+fn on_clickhouse(test: fn(&Database, &Store)) {
+    let (database, warehouse) = (Database::sqlite(), Warehouse::new());
+    let store = database.open();
+    let mirror = store.mirror_to(warehouse.settings.clone()).unwrap();
+    mirror.sync().and_then(|()| mirror.keep_up()).unwrap();
+    test(&database, &store);
+    assert_only_clickhouse_answered(&store);
+}
+
+on_every_engine!(
     counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions,
     an_owner_past_the_limits_is_still_counted
 );
@@ -170,8 +205,7 @@ fn assert_found_one_by_one(store: &Store, selection: Selection, windows: &Window
     );
 }
 
-fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(database: &Database) {
-    let store = database.open();
+fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(database: &Database, store: &Store) {
     let group = |path: &str| Some(Container::Group(path.into()));
     let scopes = [
         ("", None),
@@ -180,18 +214,22 @@ fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(databas
         ("unassigned/", group("unassigned")),
         ("acme/calc", Some(Container::Project("acme/calc".into()))),
     ];
-    for_all(8, steps(), |steps| {
+    // A read costs ClickHouse far more, so there each case takes one timeframe.
+    let timeframes = [Timeframe::Last30Days, Timeframe::Last7Days, Timeframe::Last24Hours];
+    let (cases, each) = if store.mirror().is_some() { (3, 1) } else { (8, 3) };
+    let timeframes = RefCell::new(timeframes.into_iter().cycle());
+    for_all(cases, steps(), |steps| {
         let mut deleted = HashSet::new();
-        steps.into_iter().for_each(|step| take(&store, step, &mut deleted));
-        let all: Vec<_> = sessions(&store).into_iter().map(|stored| stored.session).collect();
-        for timeframe in [Timeframe::Last24Hours, Timeframe::Last7Days, Timeframe::Last30Days] {
+        steps.into_iter().for_each(|step| take(store, step, &mut deleted));
+        let all: Vec<_> = sessions(store).into_iter().map(|stored| stored.session).collect();
+        for timeframe in timeframes.borrow_mut().by_ref().take(each) {
             let windows = Windows::new(timeframe, minute(0));
             for ((path, scope), class) in scopes.iter().flat_map(|scope| {
                 [None, Some(Class::Internal), Some(Class::External)].map(|class| (scope, class))
             }) {
                 let metrics = store.governance(scope.as_ref(), class, &windows).unwrap();
                 let selection = Selection { scope: scope.clone(), class };
-                assert_found_one_by_one(&store, selection, &windows, &metrics.current);
+                assert_found_one_by_one(store, selection, &windows, &metrics.current);
                 if class.is_none() {
                     let of =
                         |class| counts(&store.governance(scope.as_ref(), Some(class), &windows).unwrap());
@@ -219,7 +257,7 @@ fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(databas
         }
         ["0", "1"]
             .into_iter()
-            .for_each(|owner| take(&store, Step::DeleteOwner(OwnerId::of_user(owner)), &mut deleted));
+            .for_each(|owner| take(store, Step::DeleteOwner(OwnerId::of_user(owner)), &mut deleted));
         let tables = [
             "instances",
             "identities",
@@ -232,8 +270,7 @@ fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(databas
     });
 }
 
-fn an_owner_past_the_limits_is_still_counted(database: &Database) {
-    let store = database.open();
+fn an_owner_past_the_limits_is_still_counted(database: &Database, store: &Store) {
     let hook = |n: u32| {
         let (project, machine) = (Some(format!("acme/{n}").as_str().into()), Machine::parse(&n.to_string()));
         declaration(
@@ -243,7 +280,7 @@ fn an_owner_past_the_limits_is_still_counted(database: &Database) {
             Event::Started,
         )
     };
-    store_each(&store, &Vec::from_iter((0..1003).map(hook)), 1000);
+    store_each(store, &Vec::from_iter((0..1003).map(hook)), 1000);
     let counts = ["acme", "unassigned"].map(|group| {
         let windows = Windows::new(Timeframe::Last7Days, minute(0));
         let figures =

@@ -5,6 +5,9 @@ macro_rules! on_every_engine {
     ($($test:ident),+ $(,)?) => {
         on_every_engine!(sqlite: $($test),+);
         on_every_engine!(postgres: $($test),+);
+        mod clickhouse {
+            $(#[test] fn $test() { crate::governance::Company::on_clickhouse(super::$test) })+
+        }
     };
     ($engine:ident: $($test:ident),+) => {
         mod $engine {
@@ -31,6 +34,7 @@ use wakeline_store::Location;
 
 use self::database::Database;
 use crate::support::*;
+use crate::warehouse::{Warehouse, assert_only_clickhouse_answered};
 
 const NOW: &str = "2027-07-03T15:30:00Z";
 const DAY: Duration = Duration::from_hours(24);
@@ -59,6 +63,18 @@ impl Company {
     fn postgres() -> Self {
         let Location::Postgres(url) = Database::postgres().location else { unreachable!() };
         Self::with(&format!("{ON}\ndatabase: {{ url: '{}' }}", url.expose()))
+    }
+
+    fn on_clickhouse(test: fn(&Self)) {
+        let warehouse = Warehouse::new();
+        let on = ON.replace(" }", ", use_clickhouse_for_analytics: true }");
+        let company = Self::with(&format!("{on}\n{}", crate::mirror::clickhouse(&warehouse)));
+        let store = &company.gateway.deployment.store;
+        store.mirror().unwrap().sync().unwrap();
+        test(&company);
+        // Some tests read no figures of their own.
+        company.counts("group labs");
+        assert_only_clickhouse_answered(store);
     }
 
     fn with(yaml: &str) -> Self {
