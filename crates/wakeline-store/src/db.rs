@@ -2,8 +2,10 @@
 //!
 //! Queries number their parameters `?1`, `?2`, and use three types: BIGINT, TEXT and BYTEA.
 
+mod alone;
 mod postgres;
 mod sqlite;
+mod triggers;
 mod value;
 
 use std::path::PathBuf;
@@ -13,6 +15,7 @@ use wakeline_core::Credential;
 
 use self::postgres::Postgres;
 use self::sqlite::Sqlite;
+pub use self::triggers::Trigger;
 pub use self::value::{Param, Row, packed};
 use crate::Result;
 

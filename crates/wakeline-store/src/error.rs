@@ -11,6 +11,8 @@ pub enum Error {
     Sqlite(rusqlite::Error),
     #[error("PostgreSQL: {}", describe(.0))]
     Postgres(tokio_postgres::Error),
+    #[error("ClickHouse: {0}")]
+    Mirror(String),
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("the database driver could not start: {0}")]
@@ -36,12 +38,16 @@ impl Error {
                 .code()
                 .is_some_and(|state| ["22", "23", "54", "P0"].iter().any(|c| state.code().starts_with(c))),
             Self::Encoding(_) => true,
-            Self::File { .. } | Self::Driver(_) | Self::Newer { .. } => false,
+            Self::File { .. } | Self::Driver(_) | Self::Mirror(_) | Self::Newer { .. } => false,
         }
     }
 
     pub(crate) fn encoding(cause: impl ToString) -> Self {
         Self::Encoding(cause.to_string())
+    }
+
+    pub(crate) fn mirror(cause: impl ToString) -> Self {
+        Self::Mirror(cause.to_string())
     }
 
     pub(crate) fn at(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {

@@ -17,6 +17,7 @@ mod ingest;
 mod listing;
 mod mcp_calls;
 mod migrate;
+mod mirror;
 mod observations;
 mod owners;
 mod peers;
@@ -36,9 +37,10 @@ mod spend;
 mod spool;
 mod sub_agents;
 mod tallies;
+mod trouble;
 mod worker;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use wakeline_analysis::price::{PriceBook, PriceTerms};
@@ -52,6 +54,7 @@ pub use crate::explorer::{Scope, SessionFilter, SessionSort};
 pub use crate::governance::{IdentityFilter, Selection, StoredIdentity};
 pub use crate::listing::{MAX_COUNTED, Page, Paging};
 pub use crate::mcp_calls::LoggedMcpCall;
+pub use crate::mirror::{ClickHouse, Identifier, Mirror, MirrorStatus, MirrorStep};
 pub use crate::people::AuditEntry;
 pub use crate::purge::{PURGE_PAUSE, Retention};
 pub use crate::queue::Recomputed;
@@ -62,9 +65,11 @@ pub use crate::sign_ins::{Allowance, SignIn};
 pub use crate::spend::{Dimension, QUARTER_MS, SpendFilter, SpendRow};
 pub use crate::spool::Spool;
 pub use crate::tallies::{FoundIn, SavingsFilter, Slice, Wanted};
+pub use crate::trouble::Trouble;
 
 pub struct Store {
-    pool: Pool,
+    pool: Arc<Pool>,
+    mirror: OnceLock<Arc<Mirror>>,
     terms: PriceTerms,
     /// The price book, and the stamp of the stored catalog that it was built with.
     book: Mutex<Option<(Option<String>, Arc<PriceBook>)>>,
@@ -75,7 +80,7 @@ impl Store {
     pub fn open(location: Location, terms: PriceTerms) -> Result<Self> {
         let pool = Pool::new(location);
         migrate::run(&pool)?;
-        Ok(Self { pool, terms, book: Mutex::default() })
+        Ok(Self { pool: pool.into(), mirror: OnceLock::new(), terms, book: Mutex::default() })
     }
 
     pub fn ping(&self) -> Result<()> {

@@ -169,6 +169,7 @@ const OWNER: Sweep = Sweep {
 impl Store {
     /// Deletes a batch of what has expired, and says whether there was any.
     pub fn purge(&self, retention: &Retention, now: Time) -> Result<bool> {
+        self.forget_absent_mirror();
         // A log cannot be read without its request.
         let (logs, usage) = (now - retention.request_logs.min(retention.usage), now - retention.usage);
         request_logs::counts::note_expiry(&self.pool, logs)?;

@@ -13,7 +13,7 @@ use wakeline_analysis::tally::{Place, Tally};
 use wakeline_core::SessionId;
 
 pub use self::rollup::{Slice, Wanted};
-pub use self::savings::{FoundIn, SavingsFilter};
+pub use self::savings::{FoundIn, SAVINGS, SavingsFilter};
 use crate::db::{Tx, packed, params};
 use crate::{Result, bulk, reports, sessions};
 

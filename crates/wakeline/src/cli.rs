@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    calibrate, configuration, connect, delete_owner, demo, doctor, hook, import, open, prices, recompute,
-    report, run, serve, sessions,
+    calibrate, configuration, connect, delete_owner, demo, doctor, hook, import, mirror, open, prices,
+    recompute, report, run, serve, sessions,
 };
 use crate::config::Config;
 
@@ -53,6 +53,8 @@ enum Command {
     RecomputeAgentAnalysis(recompute::Args),
     /// Delete all that is stored of one user
     DeleteOwner(delete_owner::Args),
+    /// Show how far behind the copy in ClickHouse is
+    Mirror(mirror::Args),
     /// Check the configuration
     #[command(subcommand)]
     Config(configuration::Command),
@@ -93,6 +95,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Calibrate(args) => calibrate::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::RecomputeAgentAnalysis(args) => recompute::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::DeleteOwner(args) => delete_owner::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Mirror(args) => mirror::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Config(command) => configuration::run(config()?, command).map(|()| ExitCode::SUCCESS),
     }
 }

@@ -8,6 +8,7 @@ pub mod demo;
 pub mod doctor;
 pub mod hook;
 pub mod import;
+pub mod mirror;
 pub mod open;
 pub mod prices;
 pub mod recompute;

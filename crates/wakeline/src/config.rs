@@ -2,6 +2,7 @@
 
 mod analysis;
 mod budgets;
+mod clickhouse;
 mod fault;
 mod mcp;
 mod oidc;
@@ -41,6 +42,7 @@ pub struct Config {
     pub server: Server,
     #[serde(deserialize_with = "section")]
     database: Database,
+    clickhouse: Option<clickhouse::ClickHouseEntry>,
     #[serde(deserialize_with = "section")]
     providers: Vec<ProviderEntry>,
     #[serde(deserialize_with = "section")]

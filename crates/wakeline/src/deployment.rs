@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use wakeline_analysis::report::Policy;
 use wakeline_console::Directory;
 use wakeline_core::{Clock, Credential, DeploymentSecret, Owner, OwnerId, People};
-use wakeline_store::{Location, Spool, Store};
+use wakeline_store::{Location, Mirror, Spool, Store};
 
 use crate::config::Config;
 use crate::private_file;
@@ -79,6 +79,11 @@ impl Deployment {
             "{source} must hold at least {MIN_SECRET_BYTES} characters"
         );
         Ok(DeploymentSecret::new(&Credential::new(text.trim())))
+    }
+
+    /// Only the commands that need it look up its secrets.
+    pub fn mirror(&self) -> Result<Option<&Arc<Mirror>>> {
+        Ok(self.config.clickhouse()?.map(|settings| self.store.mirror_to(settings)).transpose()?)
     }
 
     /// Everyone as of now, without the configuration's tokens.

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use wakeline_console::Directory;
 
-use wakeline_store::PURGE_PAUSE;
+use wakeline_store::{PURGE_PAUSE, Trouble};
 
 use crate::deployment::Deployment;
 use crate::webhook::Webhook;
@@ -149,21 +149,4 @@ fn work(deployment: &Deployment, stopped: &Receiver<()>) {
 /// False when it is time to stop.
 fn pause(stopped: &Receiver<()>, duration: Duration) -> bool {
     stopped.recv_timeout(duration) == Err(RecvTimeoutError::Timeout)
-}
-
-/// Logs when a repeated job starts to fail and when it recovers, and not on every try.
-#[derive(Default)]
-struct Trouble {
-    failing: bool,
-}
-
-impl Trouble {
-    fn note<T>(&mut self, job: &str, result: wakeline_store::Result<T>) -> Option<T> {
-        match (std::mem::replace(&mut self.failing, result.is_err()), &result) {
-            (false, Err(error)) => tracing::error!("{job} failed, and will be tried again: {error}"),
-            (true, Ok(_)) => tracing::info!("{job} works again"),
-            _ => {}
-        }
-        result.ok()
-    }
 }

@@ -68,6 +68,10 @@ impl Service {
             },
             public_url: config.server.public_url.as_ref().map(ToString::to_string),
         };
+        let mirror = deployment.mirror()?;
+        if mirror.is_none() && config.ai_governance.use_clickhouse_for_analytics {
+            tracing::warn!("use_clickhouse_for_analytics has no effect without the key `clickhouse`");
+        }
         let bind = &config.server.bind.0;
         let listener = TcpListener::bind(bind)
             .with_context(|| format!("cannot listen on {bind} (`--bind` chooses another address)"))?;
@@ -82,6 +86,7 @@ impl Service {
         let mut service =
             Self::start(deployment, listener, (settings, webhook), &console.router(), workers, |_| {})?;
         service.recorder.refresh(directory)?;
+        mirror.map(|mirror| mirror.keep_up()).transpose()?;
         Ok(service)
     }
 

@@ -108,6 +108,33 @@ impl Sums {
         self.sessions
     }
 
+    /// For a database to add up. `None` is unknown.
+    pub fn amounts(&self) -> [Option<i128>; 8] {
+        let counts = [self.sessions, self.sessions_without_requests, self.requests, self.priced_requests];
+        let known = [self.metered, self.api_equivalent, self.billing_unknown, self.tokens];
+        std::array::from_fn(|at| {
+            counts.get(at).map_or_else(|| known[at - 4].value(), |count| Some((*count).into()))
+        })
+    }
+
+    /// From sums of [`amounts`](Self::amounts). Nothing can be taken out of these again.
+    pub fn of_amounts(amounts: [Option<i128>; 8]) -> Self {
+        let [sessions, sessions_without_requests, requests, priced_requests] =
+            [0, 1, 2, 3].map(|at| amounts[at].unwrap_or(0) as i64);
+        let [metered, api_equivalent, billing_unknown, tokens] =
+            [4, 5, 6, 7].map(|at| Known::of(amounts[at]));
+        Self {
+            sessions,
+            sessions_without_requests,
+            requests,
+            priced_requests,
+            metered,
+            api_equivalent,
+            billing_unknown,
+            tokens,
+        }
+    }
+
     fn add_times(&mut self, other: Self, sign: i64) {
         self.sessions += sign * other.sessions;
         self.sessions_without_requests += sign * other.sessions_without_requests;

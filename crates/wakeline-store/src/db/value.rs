@@ -57,6 +57,8 @@ impl From<Vec<u8>> for Param<'_> {
 pub enum Row<'a> {
     Sqlite(&'a rusqlite::Row<'a>),
     Postgres(&'a tokio_postgres::Row),
+    /// Each field as text, or as bytes.
+    Mirror(&'a [Option<Vec<u8>>]),
 }
 
 impl Row<'_> {
@@ -68,12 +70,14 @@ impl Row<'_> {
         Ok(match self {
             Self::Sqlite(row) => row.get(column)?,
             Self::Postgres(row) => row.try_get(column)?,
+            Self::Mirror(_) => self.parsed(column)?,
         })
     }
 
     pub fn text(&self, column: usize) -> Result<Option<&str>> {
         match self {
             Self::Sqlite(row) => row.get_ref(column)?.as_str_or_null().map_err(Error::encoding),
+            Self::Mirror(_) => self.bytes(column)?.map(str::from_utf8).transpose().map_err(Error::encoding),
             Self::Postgres(row) => Ok(row.try_get(column)?),
         }
     }
@@ -102,6 +106,9 @@ impl Row<'_> {
     pub fn bytes(&self, column: usize) -> Result<Option<&[u8]>> {
         match self {
             Self::Sqlite(row) => row.get_ref(column)?.as_blob_or_null().map_err(Error::encoding),
+            Self::Mirror(row) => {
+                row.get(column).map(Option::as_deref).ok_or_else(|| Error::mirror("a row is short"))
+            }
             Self::Postgres(row) => Ok(row.try_get(column)?),
         }
     }

@@ -27,7 +27,7 @@ const DAY: i64 = 24 * 60;
 const TABLES: [&str; 5] = ["tallies", "session_findings", "savings", "version_sums", "score_sums"];
 
 #[derive(Clone, Debug)]
-enum Step {
+pub enum Step {
     /// Its minute, and a number that decides the rest.
     Request(Origin, i64, u64),
     Declare(Source, Origin, i64),
@@ -57,7 +57,7 @@ fn origins() -> impl Strategy<Value = Origin> {
     )
 }
 
-fn steps() -> impl Strategy<Value = Vec<Step>> {
+pub fn steps() -> impl Strategy<Value = Vec<Step>> {
     // Around two midnights, so that windows join and starts move from one day to another.
     let times = || (0..2_i64, -40..40_i64).prop_map(|(days, at)| at + days * DAY + DAY / 2);
     let step = prop_oneof![
@@ -72,7 +72,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 }
 
 /// A turn that offers a server and never calls it, and may be cut off.
-fn wasteful(mut origin: Origin, at: i64, dice: u64) -> [Record; 2] {
+pub fn wasteful(mut origin: Origin, at: i64, dice: u64) -> [Record; 2] {
     let roll = |shift: u64| (dice >> (8 * shift)) as usize % 3;
     // This agent's requests name no session, and a hook may claim them.
     origin.external_session.take_if(|_| origin.agent.as_deref() == Some("gemini-cli"));
@@ -98,7 +98,7 @@ fn wasteful(mut origin: Origin, at: i64, dice: u64) -> [Record; 2] {
     ]
 }
 
-fn take(database: &Database, store: &Store, step: Step, now: i64) {
+pub fn take(database: &Database, store: &Store, step: Step, now: i64) {
     match step {
         Step::Request(origin, at, dice) => store_each(store, &wasteful(origin, at, dice), 2),
         Step::Declare(source, origin, at) => {
@@ -138,7 +138,7 @@ fn everything() -> SavingsFilter {
     SavingsFilter { slice: Slice { days: first..first + 3, ..Slice::default() }, ..SavingsFilter::default() }
 }
 
-fn filters() -> Vec<SavingsFilter> {
+pub fn filters() -> Vec<SavingsFilter> {
     let (all, name) = (everything(), |name: &str| Some(Some(Name::new(name))));
     let within = |slice| SavingsFilter { slice, ..all.clone() };
     let (slice, first) = (all.slice.clone(), all.slice.days.start);

@@ -19,6 +19,7 @@ pub fn run(config: Config, command: Command) -> Result<()> {
     match command {
         Command::Check => {
             config.database()?;
+            config.clickhouse()?;
             config.mcp_servers()?;
             config.oidc(super::own_network()?)?;
             config.webhook(super::own_network()?)?;

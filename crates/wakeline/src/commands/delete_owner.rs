@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use wakeline_console::words;
 use wakeline_core::{CallerKind, Clock, Name, Owner};
 use wakeline_store::{Paging, SessionFilter};
@@ -35,5 +35,8 @@ pub fn run(config: Config, args: Args) -> Result<()> {
         "this would delete {sessions} of {email} for good, with their requests and reports. `--yes` does it"
     );
     directory.delete_owner(store, (&"command line".into(), deployment.clock.now()), &owner)?;
-    Ok(writeln!(io::stdout(), "Deleted {sessions} of {email}, with their requests and reports.")?)
+    writeln!(io::stdout(), "Deleted {sessions} of {email}, with their requests and reports.")?;
+    let erase = || Ok::<_, anyhow::Error>(deployment.mirror()?.map_or(Ok(()), |mirror| mirror.sync())?);
+    erase()
+        .context("the copy in ClickHouse stays until `wakeline serve` or `wakeline mirror --sync` reaches it")
 }

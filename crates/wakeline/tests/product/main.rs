@@ -25,6 +25,7 @@ mod headers_only;
 mod import;
 mod mcp;
 mod mcp_sessions;
+mod mirror;
 mod people;
 mod privacy;
 mod relay;
@@ -38,3 +39,5 @@ mod socket;
 mod support;
 mod telemetry;
 mod usage_cases;
+#[path = "../../../wakeline-store/tests/store/warehouse.rs"]
+mod warehouse;
