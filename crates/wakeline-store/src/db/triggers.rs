@@ -15,13 +15,14 @@ pub struct Trigger {
 }
 
 impl Tx {
+    /// It works for whoever may change the table, with no further rights.
     pub fn add_trigger(&mut self, Trigger { name, after, when, statement }: &Trigger) -> Result<()> {
         let head = format!("CREATE TRIGGER {name} AFTER {after} FOR EACH ROW WHEN ({when})");
         self.script(&match self {
             Self::Sqlite(_) => format!("{head} BEGIN {statement}; END"),
             Self::Postgres(_) => format!(
                 "{GIVE_WAY}; CREATE OR REPLACE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql
-                 SET search_path FROM CURRENT AS $$ BEGIN {statement}; RETURN NULL; END $$;
+                 SECURITY DEFINER SET search_path FROM CURRENT AS $$ BEGIN {statement}; RETURN NULL; END $$;
                  {head} EXECUTE FUNCTION {name}()"
             ),
         })

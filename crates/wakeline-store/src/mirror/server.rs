@@ -22,11 +22,15 @@ pub const TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_MESSAGE_BYTES: usize = 400;
 
-/// An error in the middle of an answer would otherwise come after a status of 200.
-const SETTINGS: [(&str, &str); 2] = [("wait_end_of_query", "1"), ("input_format_null_as_default", "1")];
-/// With these, a replica that is behind refuses to answer. It would otherwise look as if it had been restored.
-const CLUSTER_SETTINGS: [(&str, &str); 3] =
-    [("insert_quorum", "auto"), ("insert_quorum_parallel", "0"), ("select_sequential_consistency", "1")];
+const SETTINGS: [(&str, &str); 3] = [
+    // An error in the middle of an answer would otherwise come after a status of 200.
+    ("wait_end_of_query", "1"),
+    ("input_format_null_as_default", "1"),
+    // A replica that is behind then refuses to answer. It would otherwise look as if it had been restored.
+    ("select_sequential_consistency", "1"),
+];
+/// That last setting needs these.
+const CLUSTER_SETTINGS: [(&str, &str); 2] = [("insert_quorum", "auto"), ("insert_quorum_parallel", "0")];
 
 /// The name of a database or a cluster, which is safe between any quotes.
 #[derive(Clone, Debug, Deserialize)]

@@ -177,8 +177,9 @@ fn what_is_deleted_leaves_clickhouse(database: &Database) {
         "multiSearchAny(hex(formatRow('RowBinary', *)), [hex('adalovelace'), '{}'])",
         String::from_iter(OwnerId::of_user("adalovelace").as_bytes().map(|byte| format!("{byte:02X}")))
     );
-    [("adalovelace", 0), ("bob", 1), ("adalovelace", 30 * DAY)]
-        .map(|(owner, at)| add_session(&plain, owner, at));
+    for (owner, at) in [("adalovelace", 0), ("bob", 1), ("adalovelace", 30 * DAY)] {
+        add_session(&plain, owner, at);
+    }
     sync(&store);
     assert!(stored_rows(&warehouse, &of_ada) >= 10);
 
@@ -214,6 +215,29 @@ fn text_stays_text() {
     let all = tallies::filters().pop().unwrap();
     assert_eq!(savings(&store, &all, By::Team), savings(&plain, &all, By::Team));
     assert_only_clickhouse_answered(&store);
+}
+
+/// chdb runs no distributed DDL and starts no replica. So it parses those statements, and runs them without that part.
+#[test]
+fn a_cluster_gets_replicated_tables_and_quorum_inserts() {
+    let (database, warehouse) = (Database::sqlite(), Warehouse::new());
+    let (link, cluster) = (link::Link::to(&warehouse), Some(String::from("main-1").try_into().unwrap()));
+    link.hide("Replicated", "ted");
+    link.hide("'/clickhouse/", "{replica}',");
+    link.hide("ON CLUSTER", "'main-1'");
+    let store = mirrored(&database, &ClickHouse { cluster, ..link.settings.clone() });
+    add_session(&store, "ada", 0);
+    sync(&store);
+    assert_same_rows(&database, &warehouse);
+
+    let bodies = link.requests().into_iter().map(|request| request.split_once("\r\n\r\n").unwrap().1.to_owned());
+    let definitions: Vec<_> = bodies.filter(|sql| sql.starts_with("CREATE") || sql.starts_with("DROP")).collect();
+    let parsed = String::from_iter(definitions.iter().flat_map(|sql| {
+        warehouse.sql(&format!("SELECT formatQuerySingleLine($${sql}$$) FORMAT TabSeparatedRaw"))
+    }));
+    let times = ["ON CLUSTER `main-1`", "ReplicatedReplacingMergeTree('/clickhouse/wakeline/", "'{shard}-{replica}'"];
+    assert_eq!((definitions.len(), times.map(|text| parsed.matches(text).count())), (13, [13, 6, 6]), "{parsed}");
+    assert!(link.inserts().iter().all(|insert| insert.contains("insert_quorum=auto")));
 }
 
 #[test]

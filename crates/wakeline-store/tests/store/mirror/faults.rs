@@ -124,7 +124,7 @@ fn a_clickhouse_that_was_emptied_or_restored_is_filled_again() {
     add_session(&plain, "ada", 0);
     sync(&store);
     warehouse.sql(
-        "CREATE TABLE {db}.saved AS {db}.spend ENGINE = ReplacingMergeTree(version, is_deleted) ORDER BY id",
+        "CREATE TABLE {db}.saved AS {db}.spend ENGINE = ReplacingMergeTree(version, is_deleted) PARTITION BY tuple() ORDER BY id",
     );
     warehouse.sql("INSERT INTO {db}.saved SELECT * FROM {db}.spend");
     add_session(&plain, "bob", 0);
@@ -144,6 +144,23 @@ fn a_clickhouse_that_was_emptied_or_restored_is_filled_again() {
             "{loss}"
         );
     }
+    assert_same_rows(&database, &warehouse);
+}
+
+#[test]
+fn an_insert_does_not_cover_up_a_loss_just_before_it() {
+    let (database, warehouse) = (Database::sqlite(), Warehouse::new());
+    let link = Link::to(&warehouse);
+    let store = mirrored(&database, &link.settings);
+    add_session(&store, "ada", 0);
+    sync(&store);
+    store.name_owners(&[(OwnerId::of_user("bob"), "bob")]).unwrap();
+    link.break_after(1, Fault::LosesRequests);
+    assert!(store.mirror().unwrap().step().is_err());
+    warehouse.sql("TRUNCATE {db}.owners");
+    assert!(link.send(&link.inserts().pop().unwrap()).starts_with("HTTP/1.1 200"));
+    link.mend();
+    sync(&store);
     assert_same_rows(&database, &warehouse);
 }
 

@@ -23,6 +23,7 @@ struct State {
     /// How many more requests pass. With `None`, all do.
     passes: Option<usize>,
     fault: Fault,
+    hidden: Vec<(&'static str, &'static str)>,
     requests: Vec<String>,
 }
 
@@ -57,6 +58,11 @@ impl Link {
         (state.passes, state.fault) = (Some(requests), fault);
     }
 
+    /// The server then does not see what runs from `start` to `end`.
+    pub fn hide(&self, start: &'static str, end: &'static str) {
+        self.state.lock().hidden.push((start, end));
+    }
+
     pub fn mend(&self) {
         self.state.lock().passes = None;
     }
@@ -74,6 +80,12 @@ impl Link {
     }
 
     fn exchange(&self, request: &str) -> Vec<u8> {
+        let mut request = request.to_owned();
+        for (start, end) in &self.state.lock().hidden {
+            if let Some((at, length)) = request.find(start).and_then(|at| Some((at, request[at..].find(end)? + end.len()))) {
+                request.replace_range(at..at + length, &" ".repeat(length));
+            }
+        }
         let (mut server, mut answer) = (TcpStream::connect(&self.server).unwrap(), Vec::new());
         server.write_all(request.replacen("\r\n", "\r\nconnection: close\r\n", 1).as_bytes()).unwrap();
         server.read_to_end(&mut answer).unwrap();
