@@ -230,13 +230,20 @@ fn a_cluster_gets_replicated_tables_and_quorum_inserts() {
     sync(&store);
     assert_same_rows(&database, &warehouse);
 
-    let bodies = link.requests().into_iter().map(|request| request.split_once("\r\n\r\n").unwrap().1.to_owned());
-    let definitions: Vec<_> = bodies.filter(|sql| sql.starts_with("CREATE") || sql.starts_with("DROP")).collect();
+    let bodies =
+        link.requests().into_iter().map(|request| request.split_once("\r\n\r\n").unwrap().1.to_owned());
+    let definitions: Vec<_> =
+        bodies.filter(|sql| sql.starts_with("CREATE") || sql.starts_with("DROP")).collect();
     let parsed = String::from_iter(definitions.iter().flat_map(|sql| {
         warehouse.sql(&format!("SELECT formatQuerySingleLine($${sql}$$) FORMAT TabSeparatedRaw"))
     }));
-    let times = ["ON CLUSTER `main-1`", "ReplicatedReplacingMergeTree('/clickhouse/wakeline/", "'{shard}-{replica}'"];
-    assert_eq!((definitions.len(), times.map(|text| parsed.matches(text).count())), (13, [13, 6, 6]), "{parsed}");
+    let times =
+        ["ON CLUSTER `main-1`", "ReplicatedReplacingMergeTree('/clickhouse/wakeline/", "'{shard}-{replica}'"];
+    assert_eq!(
+        (definitions.len(), times.map(|text| parsed.matches(text).count())),
+        (13, [13, 6, 6]),
+        "{parsed}"
+    );
     assert!(link.inserts().iter().all(|insert| insert.contains("insert_quorum=auto")));
 }
 

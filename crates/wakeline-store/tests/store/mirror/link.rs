@@ -82,7 +82,9 @@ impl Link {
     fn exchange(&self, request: &str) -> Vec<u8> {
         let mut request = request.to_owned();
         for (start, end) in &self.state.lock().hidden {
-            if let Some((at, length)) = request.find(start).and_then(|at| Some((at, request[at..].find(end)? + end.len()))) {
+            if let Some((at, length)) =
+                request.find(start).and_then(|at| Some((at, request[at..].find(end)? + end.len())))
+            {
                 request.replace_range(at..at + length, &" ".repeat(length));
             }
         }
