@@ -2,9 +2,11 @@
 //!
 //! Queries number their parameters `?1`, `?2`, and use three types: BIGINT, TEXT and BYTEA.
 
+mod alone;
 mod pool;
 mod postgres;
 mod sqlite;
+mod triggers;
 mod value;
 mod whole;
 
@@ -15,6 +17,7 @@ use wakeline_core::Credential;
 pub use self::pool::{DEFAULT_TIMEOUT, Pool};
 use self::postgres::Postgres;
 use self::sqlite::Sqlite;
+pub use self::triggers::Trigger;
 pub use self::value::{Param, Row, packed};
 pub use self::whole::{Kind, Table, read_file, write_file_alone};
 use crate::Result;

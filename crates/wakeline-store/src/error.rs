@@ -13,6 +13,8 @@ pub enum Error {
     Sqlite(rusqlite::Error),
     #[error("PostgreSQL: {}", describe(.0))]
     Postgres(tokio_postgres::Error),
+    #[error("ClickHouse: {0}")]
+    Mirror(String),
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("PostgreSQL gave no answer for {} s", .0.as_secs_f32())]
@@ -62,6 +64,10 @@ impl Error {
 
     pub(crate) fn encoding(cause: impl ToString) -> Self {
         Self::Encoding(cause.to_string())
+    }
+
+    pub(crate) fn mirror(cause: impl ToString) -> Self {
+        Self::Mirror(cause.to_string())
     }
 
     pub(crate) fn at(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {

@@ -19,6 +19,7 @@ mod ingest;
 mod listing;
 mod mcp_calls;
 mod migrate;
+mod mirror;
 mod observations;
 mod owners;
 mod peers;
@@ -39,9 +40,10 @@ mod spool;
 mod sub_agents;
 mod tallies;
 mod transfer;
+mod trouble;
 mod worker;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -57,6 +59,7 @@ pub use crate::explorer::{Scope, SessionFilter, SessionSort};
 pub use crate::governance::{IdentityFilter, Selection, StoredIdentity};
 pub use crate::listing::{MAX_COUNTED, Page, Paging};
 pub use crate::mcp_calls::LoggedMcpCall;
+pub use crate::mirror::{ClickHouse, Identifier, Mirror, MirrorStatus, MirrorStep};
 pub use crate::people::{AuditEntry, StoredPeople};
 pub use crate::purge::{PURGE_PAUSE, Retention};
 pub use crate::queue::Recomputed;
@@ -68,9 +71,11 @@ pub use crate::spend::{Dimension, QUARTER_MS, SpendFilter, SpendRow};
 pub use crate::spool::{Spool, SpoolLimit, SpoolStatus, WhenFull};
 pub use crate::tallies::{FoundIn, SavingsFilter, Slice, Wanted};
 pub use crate::transfer::{Obstacle, back_up, move_out, restore};
+pub use crate::trouble::Trouble;
 
 pub struct Store {
-    pool: Pool,
+    pool: Arc<Pool>,
+    mirror: OnceLock<Arc<Mirror>>,
     terms: PriceTerms,
     /// The price book, and the stamp of the stored catalog that it was built with.
     book: Mutex<Option<(Option<String>, Arc<PriceBook>)>>,
@@ -85,18 +90,28 @@ impl Store {
     /// A store on which every call fails at once, until [`let_in`](Self::let_in). `timeout` is how long the database
     /// may be silent.
     pub fn closed(location: Location, terms: PriceTerms, timeout: Duration) -> Self {
-        Self { pool: Pool::closed(location, timeout), terms, book: Mutex::default() }
+        Self {
+            pool: Pool::closed(location, timeout).into(),
+            mirror: OnceLock::new(),
+            terms,
+            book: Mutex::default(),
+        }
     }
 
     /// Another store on the same database, open and with the schema up to date.
     pub fn opened(&self) -> Result<Self> {
-        let store = Self { pool: self.pool.twin(), terms: self.terms.clone(), book: Mutex::default() };
+        let store = Self {
+            pool: self.pool.twin().into(),
+            mirror: OnceLock::new(),
+            terms: self.terms.clone(),
+            book: Mutex::default(),
+        };
         migrate::run(&store.pool).map(|()| store)
     }
 
     /// Opens this one, with the connections of a store from [`opened`](Self::opened) on which all checks have passed.
     pub fn let_in(&self, checked: Self) {
-        self.pool.take_over(checked.pool);
+        self.pool.take_over(&checked.pool);
     }
 
     /// Whether the store is open and the database answered the last call. It asks nothing, and never waits.

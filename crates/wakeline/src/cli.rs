@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    backup, calibrate, configuration, connect, delete_owner, demo, doctor, hook, import, open, prices,
-    recompute, report, run, serve, sessions,
+    backup, calibrate, configuration, connect, delete_owner, demo, doctor, hook, import, mirror, open,
+    prices, recompute, report, run, serve, sessions,
 };
 use crate::config::Config;
 use crate::logging;
@@ -62,6 +62,8 @@ enum Command {
     Restore(backup::Args),
     /// Move this installation from SQLite to PostgreSQL
     Move(backup::MoveArgs),
+    /// Show how far behind the copy in ClickHouse is
+    Mirror(mirror::Args),
     /// Check the configuration
     #[command(subcommand)]
     Config(configuration::Command),
@@ -109,6 +111,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Backup(args) => backup::back_up(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Restore(args) => backup::restore(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Move(args) => backup::move_to_postgres(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Mirror(args) => mirror::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Config(command) => configuration::run(config()?, command).map(|()| ExitCode::SUCCESS),
     }
 }

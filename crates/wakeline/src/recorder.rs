@@ -3,7 +3,6 @@
 //! Budgets have threads of their own, so that neither a slow search nor a slow receiver delays a verdict.
 
 mod alarm;
-mod trouble;
 
 use std::fmt::Display;
 use std::io;
@@ -14,10 +13,9 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use wakeline_store::{Error, PURGE_PAUSE};
+use wakeline_store::{Error, PURGE_PAUSE, Trouble};
 
 use self::alarm::Alarm;
-use self::trouble::Trouble;
 use crate::deployment::Deployment;
 use crate::start_up::StartUp;
 use crate::webhook::Webhook;

@@ -78,6 +78,10 @@ impl Service {
             operations: Some(Operations::new(deployment, directory)?),
             tls: config.tls()?.map(Tls::start).transpose()?,
         };
+        let mirror = deployment.mirror()?;
+        if mirror.is_none() && config.ai_governance.use_clickhouse_for_analytics {
+            tracing::warn!("use_clickhouse_for_analytics has no effect without the key `clickhouse`");
+        }
         let bind = &config.server.bind.0;
         let listener = TcpListener::bind(bind)
             .with_context(|| format!("cannot listen on {bind} (`--bind` chooses another address)"))?;
@@ -89,6 +93,7 @@ impl Service {
         }
         let mut service = Self::start(&start_up, listener, (settings, webhook), site, workers, |_| {})?;
         service.recorder.refresh(start_up)?;
+        mirror.map(|mirror| mirror.keep_up()).transpose()?;
         Ok(Self { patience: SERVER_PATIENCE, ..service })
     }
 

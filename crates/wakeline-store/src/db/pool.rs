@@ -20,7 +20,7 @@ const PROBE_WAIT: Duration = Duration::from_millis(250);
 pub struct Timeouts(Duration);
 
 pub struct Pool {
-    location: Location,
+    pub(super) location: Location,
     timeouts: Timeouts,
     is_open: AtomicBool,
     idle: Mutex<Vec<Tx>>,
@@ -55,8 +55,8 @@ impl Pool {
         Self { is_open: true.into(), ..Self::closed(self.location.clone(), self.timeouts.0) }
     }
 
-    pub fn take_over(&self, twin: Self) {
-        self.idle.lock().append(&mut twin.idle.into_inner());
+    pub fn take_over(&self, twin: &Self) {
+        self.idle.lock().append(&mut twin.idle.lock());
         self.is_open.store(true, Ordering::SeqCst);
     }
 

@@ -21,6 +21,7 @@ pub fn run(config: Config, command: Command) -> Result<()> {
             config.database()?;
             config.tls()?;
             config.metrics_token()?;
+            config.clickhouse()?;
             config.mcp_servers()?;
             config.oidc(super::own_network()?)?;
             config.webhook(super::own_network()?)?;

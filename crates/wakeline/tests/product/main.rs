@@ -26,6 +26,7 @@ mod headers_only;
 mod import;
 mod mcp;
 mod mcp_sessions;
+mod mirror;
 mod operations;
 mod people;
 mod privacy;
@@ -40,3 +41,5 @@ mod socket;
 mod support;
 mod telemetry;
 mod usage_cases;
+#[path = "../../../wakeline-store/tests/store/warehouse.rs"]
+mod warehouse;
