@@ -1,4 +1,4 @@
-# See docs/operations.md. The passwords come from .env in this folder, and go into URLs: use letters and digits.
+# See docs/operations.md. The passwords come from .env in this folder. PostgreSQL's goes into a URL.
 name: wakeline
 
 services:
@@ -7,7 +7,7 @@ services:
     environment:
       WAKELINE_CONFIG: /etc/wakeline/gateway.yaml
       DATABASE_URL: postgres://wakeline:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres/wakeline?sslmode=disable
-      CLICKHOUSE_URL: http://wakeline:${CLICKHOUSE_PASSWORD:?set it in deploy/.env}@clickhouse:8123/wakeline
+      CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?set it in deploy/.env}
     # Set server.tls, or put a TLS proxy in front, before other machines may connect.
     ports: ["127.0.0.1:8080:8080"]
     volumes:

@@ -9,7 +9,9 @@ database:
   state_dir: /var/lib/wakeline # the spool and the deployment secret
 
 clickhouse:
-  url: env.CLICKHOUSE_URL
+  url: http://clickhouse:8123
+  user: wakeline
+  password: env.CLICKHOUSE_PASSWORD
 
 # With no api_key, each agent's own key or subscription passes through.
 providers:

@@ -76,6 +76,7 @@ impl Operations {
                 let scrape = Scrape {
                     backlog: self.probe().await,
                     gateway: gateway.clone(),
+                    mirror: self.deployment.store.mirror().map(|mirror| mirror.status()),
                     spool: self.deployment.spool.status(),
                     is_ready: self.obstacle().is_none(),
                     connections: door.open_connections(),

@@ -12,7 +12,7 @@ use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
 use wakeline_gateway::{Gateway, Meters};
-use wakeline_store::{Backlog, SpoolStatus};
+use wakeline_store::{Backlog, MirrorStatus, SpoolStatus};
 
 use crate::logging;
 
@@ -22,6 +22,7 @@ pub struct Scrape {
     pub connections: usize,
     pub max_connections: usize,
     pub spool: SpoolStatus,
+    pub mirror: Option<MirrorStatus>,
     /// `None` when the database did not answer.
     pub backlog: Option<Backlog>,
 }
@@ -61,7 +62,7 @@ impl Collector for Scrape {
             page.gauge("analysis_queued", "Sessions that wait for a report.", backlog.queued)?;
             page.gauge("analysis_failed", "Sessions whose report was given up.", backlog.failed)?;
         }
-        Ok(())
+        self.mirror.iter().try_for_each(|mirror| page.mirror(mirror, self.backlog.is_some()))
     }
 }
 
@@ -116,6 +117,26 @@ impl Page<'_> {
         self.gauge("spool_full", "1 while requests are refused or go unrecorded.", u32::from(spool.is_full))?;
         self.counter("spool_dropped_records", "Records that were lost to a full spool.", spool.dropped)?;
         self.counter("spool_set_aside_records", "Records that the database rejected.", spool.set_aside)
+    }
+
+    /// The changes that wait are in the database.
+    fn mirror(&mut self, mirror: &MirrorStatus, is_database_up: bool) -> fmt::Result {
+        self.gauge(
+            "mirror_up",
+            "1 if the last step of copying to ClickHouse succeeded.",
+            u32::from(mirror.is_reachable),
+        )?;
+        self.gauge(
+            "mirror_filling",
+            "1 until ClickHouse has the earlier rows.",
+            u32::from(mirror.is_filling),
+        )?;
+        if is_database_up {
+            self.gauge("mirror_pending_changes", "Changes that ClickHouse lacks.", mirror.pending_changes)?;
+            self.gauge("mirror_lag_seconds", "The age of the oldest of them.", mirror.lag.as_secs_f64())?;
+        }
+        self.counter("mirror_reads", "Reads that ClickHouse answered.", mirror.reads)?;
+        self.counter("mirror_fallbacks", "Reads that the database answered in its place.", mirror.fallbacks)
     }
 
     fn gauge(&mut self, name: &str, help: &str, value: impl EncodeGaugeValue) -> fmt::Result {

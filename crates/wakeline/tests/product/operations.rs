@@ -171,10 +171,7 @@ fn the_configuration_for_compose_is_valid() {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy/gateway.yaml");
     let home = Home::new();
     let mut command = home.command(&["config", "check", "--config", file.to_str().unwrap()]);
-    command.envs([
-        ("DATABASE_URL", "postgres://wakeline@postgres/wakeline"),
-        ("CLICKHOUSE_URL", "http://clickhouse:8123"),
-    ]);
+    command.envs([("DATABASE_URL", "postgres://wakeline@postgres/wakeline"), ("CLICKHOUSE_PASSWORD", "any")]);
     let checked = Output::of(command.spawn().unwrap());
     assert!(checked.stdout.ends_with("is valid: 3 providers, 1 user, 0 keys.\n"), "{checked:?}");
 }

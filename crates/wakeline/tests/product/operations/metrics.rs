@@ -126,7 +126,7 @@ fn a_database_that_hangs_holds_up_no_probe_and_no_traffic() {
 #[test]
 fn only_a_full_spool_that_refuses_takes_a_server_out_of_service() {
     for (when_full, status) in [("refuse", 503), ("drop", 200)] {
-        let gateway = Gateway::with(&format!("spool: {{ max_mib: 1, when_full: {when_full} }}"));
+        let gateway = Gateway::with(&format!("spool: {{ max_size: 1 MiB, when_full: {when_full} }}"));
         let ready = || gateway.anonymous("GET", "/readyz").send().status();
         let folder = gateway.deployment.state_dir.join("spool/set-aside");
         std::fs::create_dir_all(&folder).unwrap();
@@ -136,4 +136,14 @@ fn only_a_full_spool_that_refuses_takes_a_server_out_of_service() {
         std::fs::remove_dir_all(folder).unwrap();
         eventually(|| ready() == 200);
     }
+}
+
+#[test]
+fn a_mirror_that_cannot_be_reached_shows_it() {
+    let server = Provider::start();
+    let gateway = Gateway::with(&format!("{PROVIDERS}clickhouse: {{ url: '{}' }}", server.url()));
+    server.received();
+    let figures = figures(&gateway);
+    assert_eq!(["mirror_up", "mirror_filling", "ready"].map(|name| figures[name]), [0.0, 1.0, 1.0]);
+    assert!(figures.contains_key("mirror_lag_seconds"));
 }
