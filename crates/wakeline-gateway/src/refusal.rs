@@ -62,8 +62,9 @@ pub enum Refusal {
 impl Refusal {
     /// Also logs it, since this is the one refusal that the operator must mend.
     pub fn no_answer(what: &'static str, id: &Name, failure: Failure) -> Self {
-        tracing::warn!(upstream = %id, cause = failure.cause, "the {what} gave no answer");
-        Self::NoAnswer { what, id: id.clone(), cause: failure.cause }
+        let refusal = Self::NoAnswer { what, id: id.clone(), cause: failure.cause };
+        tracing::warn!(upstream = %id, "{refusal}");
+        refusal
     }
 
     /// With no `dialect`, the client speaks MCP.
