@@ -113,10 +113,15 @@ impl Store {
         let (Some(Job { leased_until, .. }), started) = (jobs.first().copied(), Instant::now()) else {
             return Ok(());
         };
-        let sql =
-            "SELECT 1 FROM analysis_jobs WHERE state = 'queued' AND due_at > ?1 AND due_at < ?2 LIMIT 1";
-        let earlier = |tx: &mut Tx| tx.query_one(sql, params![leased_until - TURN, leased_until], |_| Ok(()));
-        while self.pool.read(earlier)?.is_some() && started.elapsed() < TURN {
+        let (earlier, span) =
+            ("state = 'queued' AND due_at > ?1 AND due_at < ?2", params![leased_until - TURN, leased_until]);
+        let any = format!("SELECT 1 FROM analysis_jobs WHERE {earlier} LIMIT 1");
+        while self.pool.read(|tx| tx.query_one(&any, &span, |_| Ok(())))?.is_some() {
+            if started.elapsed() > TURN {
+                // So that the next batch does not wait for them too.
+                let sql = format!("UPDATE analysis_jobs SET due_at = ?1 WHERE {earlier}");
+                return self.pool.write_redoable(|tx| tx.execute(&sql, &span));
+            }
             std::thread::sleep(Duration::from_millis(10));
         }
         Ok(())

@@ -63,7 +63,7 @@ impl Spool {
             return Err(Error::SpoolFull);
         }
         records.iter().for_each(|record| self.change(|backlog| self.add(backlog, record)));
-        self.flush()
+        self.flush().map(drop).or(Err(Error::SpoolFull))
     }
 
     pub fn is_full(&self) -> bool {
@@ -97,8 +97,9 @@ impl Spool {
         self.filled.notify_all();
     }
 
-    /// Writes out what was pushed. When that fails, the records stay in memory for the next try.
-    pub fn flush(&self) -> Result<()> {
+    /// Writes out what was pushed, and says whether there was any. When that fails, the records stay in memory for the
+    /// next try.
+    pub fn flush(&self) -> Result<bool> {
         let mut writer = self.writer.lock();
         self.hand_on(|frames| writer.append(frames).map(|()| frames.len()).map_err(Error::at(&self.folder)))
     }
@@ -152,7 +153,7 @@ impl Spool {
 
     /// Gives `sink` the buffer, a segment's worth at a time, and puts back what it fails to take. `sink` says how
     /// many bytes it added to the disk.
-    fn hand_on(&self, mut sink: impl FnMut(&[u8]) -> Result<usize>) -> Result<()> {
+    fn hand_on(&self, mut sink: impl FnMut(&[u8]) -> Result<usize>) -> Result<bool> {
         let (mut bytes, taken_at) = (self.change(Backlog::take), Instant::now());
         let (mut done, mut result) = (0, Ok(()));
         while done < bytes.len() && result.is_ok() {
@@ -167,7 +168,7 @@ impl Spool {
             self.change(|backlog| backlog.put_back(bytes));
             self.filled.notify_all();
         }
-        result
+        result.map(|()| done > 0)
     }
 
     /// A file that cannot be read holds up no other.

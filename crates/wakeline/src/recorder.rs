@@ -155,7 +155,11 @@ impl Recorder {
 fn flush(deployment: &Deployment, stopped: &Receiver<()>) {
     let mut trouble = Trouble::default();
     while deployment.spool.wait() && pause(stopped, FLUSH_DELAY) {
-        trouble.note("writing to the spool", deployment.spool.flush());
+        match deployment.spool.flush() {
+            // That does not show that the disk has room again.
+            Ok(false) => {}
+            written => _ = trouble.note("writing to the spool", written),
+        }
     }
 }
 

@@ -55,8 +55,7 @@ fn greet(deployment: &Deployment, address: SocketAddr) -> Result<()> {
     // With the disk full, `open` goes by the configuration.
     _ = fs::write(deployment.state_dir.join(open::ADDRESS_FILE), address.to_string());
     let url = open::server_url(config, address);
-    // At once, since the link below may have to wait for the database.
-    writeln!(io::stdout(), "Wakeline is listening on {url}\nConfiguration: {}", config.path.display())?;
+    writeln!(out, "Wakeline is listening on {url}\nConfiguration: {}", config.path.display())?;
     if Path::new(FILE_NAME)
         .canonicalize()
         .is_ok_and(|here| config.path.canonicalize().is_ok_and(|used| used != here))

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use wakeline_core::OwnerId;
 
-use self::databases::{Cable, Line, schema_url};
+use self::databases::{Cable, Line, schema_url, sql};
 use crate::commands::{ASK, home_with_agent, start_agent};
 use crate::people::{beside, new_key};
 use crate::support::*;
@@ -143,6 +143,21 @@ fn sqlite_is_locked() {
         };
         drop(std::mem::replace(&mut holder, is_away.then(locked)));
     });
+}
+
+#[test]
+fn a_database_that_comes_back_slow_and_empty_is_migrated_and_filled() {
+    let (home, provider, url) = (Home::new(), Provider::start(), schema_url());
+    let cable = Cable::to(&url);
+    configure(&home, &provider, &cable.url, "");
+    terminate(home.serve());
+    cable.set(Line::Cut);
+    let schema = &sql(&url, "SELECT current_schema()")[0];
+    sql(&url, &format!("DROP SCHEMA {schema} CASCADE; CREATE SCHEMA {schema}"));
+    let server = home.serve();
+    cable.set(Line::Slow);
+    assert_eq!([KEY; 3].map(|key| turn(&server, &provider, key)), [200; 3]);
+    eventually("all is stored", || stored(&server) == Some(3));
 }
 
 #[test]

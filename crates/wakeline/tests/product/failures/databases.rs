@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 use std::{fs, thread};
 
 use parking_lot::Mutex;
@@ -39,6 +40,8 @@ pub fn schema_url() -> String {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Line {
     Good,
+    /// Each round trip takes a tenth of a second.
+    Slow,
     /// Connections are closed.
     Cut,
     /// Connections stay open, and those that lose a byte never carry another.
@@ -82,6 +85,7 @@ fn carry(mut from: TcpStream, mut to: TcpStream, line: &Mutex<Line>) {
     let (mut buffer, mut is_dead) = ([0; 8192], to.set_nodelay(true).is_err());
     while let Ok(length @ 1..) = from.read(&mut buffer) {
         let line = *line.lock();
+        thread::sleep(Duration::from_millis(if line == Line::Slow { 50 } else { 0 }));
         is_dead |= line == Line::Silent;
         if line == Line::Cut || !is_dead && to.write_all(&buffer[..length]).is_err() {
             break;

@@ -84,7 +84,7 @@ fn it_drops_and_counts_and_later_requests_are_whole() {
     rename(&gateway, "away", "request_logs");
     assert_eq!(gateway.list("request-logs").len(), turns);
     eventually("the dropped blocks come again", || {
-        ask() == 200 && gateway.sessions()[1].to_string().contains("look")
+        ask() == 200 && gateway.sessions().iter().any(|it| it["report"]["sections"]["tools"]["offered"] == 1)
     });
 }
 

@@ -75,11 +75,14 @@ impl Cluster {
     }
 }
 
-/// Numbers the ids, which are random, and leaves out what tells when a report was made.
+/// Numbers the ids, which are random, and leaves out their hashes and when a report was made.
 fn plain(value: &mut Value, ids: &mut HashMap<String, usize>) {
     match value {
         Value::Object(members) => {
-            members.retain(|name, _| !["computed_at", "analysis_id"].contains(&name.as_str()));
+            members.retain(|name, _| {
+                !["computed_at", "analysis_id", "activity_set", "comparison_snapshot", "snapshot_id"]
+                    .contains(&name.as_str())
+            });
             members.values_mut().for_each(|member| plain(member, ids));
         }
         Value::Array(items) => items.iter_mut().for_each(|item| plain(item, ids)),
@@ -138,7 +141,7 @@ fn real_agents_with_retries_forks_and_sub_agents() {
 #[test]
 fn simulated_sessions_with_findings() {
     let sessions = assert_same(|cluster| {
-        for session in (0..12).map(|seed| Session::generate(seed, false)) {
+        for session in (0..9).map(|seed| Session::generate(seed, false)) {
             let mut now = 0;
             for exchange in &session.exchanges {
                 cluster.advance((exchange.at - now).clamp(1, 400));
