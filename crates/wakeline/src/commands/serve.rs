@@ -74,8 +74,7 @@ fn greet(deployment: &Deployment, address: SocketAddr) -> Result<()> {
         tracing::info!(%address, url, version = env!("CARGO_PKG_VERSION"), "listening");
         return Ok(());
     }
-    // At once, since the link below may have to wait for the database.
-    writeln!(io::stdout(), "Wakeline is listening on {url}\nConfiguration: {}", config.path.display())?;
+    writeln!(out, "Wakeline is listening on {url}\nConfiguration: {}", config.path.display())?;
     if Path::new(FILE_NAME)
         .canonicalize()
         .is_ok_and(|here| config.path.canonicalize().is_ok_and(|used| used != here))
