@@ -83,7 +83,7 @@ fn planted_markers_are_found_nowhere() {
   - { id: anthropic, type: anthropic, base_url: '{provider}/§?key=§' }
   - { id: openai, type: openai, base_url: '{provider}/v1', api_key: sk-§ }";
     home.write_config(marked(&config_text(&format!("{people}\n{providers}"), &provider)));
-    let server = home.serve();
+    let server = home.serve_with(&[("WAKELINE_LOG_LEVEL", "debug")]);
 
     let mut sent = 0;
     for (path, body) in requests() {

@@ -18,7 +18,7 @@ mcp_servers: [{ id: tracker, url: '{provider}/§?token=§', api_key: §, headers
 fn serve(variables: &[(&str, &str)]) -> (Home, Provider, Serving) {
     let (home, provider) = (Home::new(), Provider::start());
     home.write_config(marked(&config_text(&SETTINGS.replace("{arn}", ARN), &provider)));
-    let server = home.serve_with(variables);
+    let server = home.serve_with(&[variables, &[("WAKELINE_LOG_LEVEL", "debug")]].concat());
     (home, provider, server)
 }
 
