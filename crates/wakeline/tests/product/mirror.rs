@@ -23,11 +23,11 @@ pub fn clickhouse(Warehouse { settings }: &Warehouse) -> String {
 #[test]
 fn faults_in_the_section_are_named_without_its_secrets() {
     for (keys, fault) in [
-        ("url: 'localhost:8123'", "clickhouse.url: expected the HTTP interface"),
+        ("url: 'localhost:8123'", "clickhouse.url`: expected the HTTP interface"),
         ("url: 'http://me:hunter2@localhost'", "keys of their own"),
         ("url: 'http://localhost/?password=hunter2'", "keys of their own"),
-        ("url: 'http://localhost', database: 'a`b'", "clickhouse.database: expected a name"),
-        ("url: 'http://localhost', password: env.NOT_SET", "clickhouse.password: the variable NOT_SET"),
+        ("url: 'http://localhost', database: 'a`b'", "clickhouse.database`: expected a name"),
+        ("url: 'http://localhost', password: env.NOT_SET", "clickhouse.password`: the variable NOT_SET"),
         ("database: wakeline", "url"),
     ] {
         let message = check(format!("clickhouse: {{ {keys} }}"));
@@ -77,7 +77,7 @@ ai_governance: {{ dashboard_enabled: true, use_clickhouse_for_analytics: true }}
 users: [{{ email: ada@example.com, platform_admin: true, admin_tokens: [{ADMIN_TOKEN}] }}]"
     ));
     let mut serving = home.serve();
-    for path in ["/admin/governance", "/admin/spend"].repeat(2) {
+    for path in ["/admin/governance", "/admin/observability/spend"].repeat(2) {
         let call =
             Call::new(serving.address, "GET", path).header("authorization", &format!("Bearer {ADMIN_TOKEN}"));
         assert_eq!(call.send().status(), 200, "{path}");

@@ -201,6 +201,13 @@ fn the_outbox_is_bounded_and_goes_when_the_mirror_does(database: &Database) {
     sync(&store);
     assert_same_rows(database, &warehouse);
 
+    // As after a move, which copies the settings and no triggers.
+    let on_table = if database.is_sqlite() { "" } else { "ON requests" };
+    database.sql(&format!("DROP TRIGGER mirror_requests_insert {on_table}"));
+    add_session(&plain, "di", 0);
+    sync(&store);
+    assert_same_rows(database, &warehouse);
+
     add_session(&plain, "bob", 0);
     let wait_days = |days: u64| {
         database.sql(&format!("UPDATE mirror_outbox SET noted_at = noted_at - {}", days * 86_400_000));
