@@ -139,7 +139,7 @@ fn until_counted(client: &mut Client, store: &Store, folder: &Path) -> Result<[f
             ..Default::default()
         };
         spool.push(&Record::Request(Box::new((request, RequestLog::default()))));
-        Ok(spool.flush().and_then(|()| spool.drain(store))?)
+        Ok(spool.flush().map(drop).and_then(|()| spool.drain(store))?)
     })?;
     Ok([declared, spooled])
 }
