@@ -6,15 +6,23 @@ use crate::{Error, Result, settings};
 /// A database's format is the number of these that it has had.
 const MIGRATIONS: [&str; 1] = [include_str!("../migrations/0001_first.sql")];
 const FORMAT: &str = "format";
+/// Another process's migration may hold the writers' lock for longer than one wait lasts.
+const WAITS: usize = 6;
 
 pub fn run(pool: &Pool) -> Result<()> {
     if pool.read(pending)?.is_empty() {
         return Ok(());
     }
-    pool.write(|tx| {
-        pending(tx)?.iter().try_for_each(|migration| tx.define(migration))?;
-        settings::set(tx, FORMAT, &MIGRATIONS.len().to_string())
-    })
+    let migrate = || {
+        pool.write(|tx| {
+            pending(tx)?.iter().try_for_each(|migration| tx.define(migration))?;
+            settings::set(tx, FORMAT, &MIGRATIONS.len().to_string())
+        })
+    };
+    (1..WAITS)
+        .map(|_| migrate())
+        .find(|done| !done.as_ref().is_err_and(Error::is_locked))
+        .unwrap_or_else(migrate)
 }
 
 fn pending(tx: &mut Tx) -> Result<&'static [&'static str]> {
