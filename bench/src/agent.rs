@@ -35,6 +35,11 @@ pub const GEMINI_CLI: Agent = Agent {
 };
 
 impl Agent {
+    /// The header lines that name it and its session.
+    pub fn headers(&self) -> String {
+        format!("user-agent: {}\r\n{}: {}\r\n", self.user_agent, self.session_header, session_id())
+    }
+
     pub fn arguments(&self, path: &str) -> Json {
         let (name, command) = self.argument;
         Json::Object(vec![(name, format!("{command}{path}").into())])

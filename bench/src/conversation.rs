@@ -29,6 +29,7 @@ pub struct Step {
     pub tool: &'static str,
     pub arguments: Json,
     pub result: String,
+    pub is_image: bool,
 }
 
 /// How a history changes from one request to the next.
@@ -42,16 +43,34 @@ pub enum History {
     New,
 }
 
+/// What tools return.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Results {
+    Source,
+    Foreign,
+    /// In base64. Only Messages has a shape for them here.
+    Images,
+}
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub history: History,
+    pub results: Results,
+    pub tools: usize,
+    pub steps: usize,
+    /// Of the whole request, at its longest.
+    pub bytes: usize,
+}
+
 impl Conversation {
-    pub fn new(agent: &Agent, history: History, steps: usize, result_bytes: usize) -> Self {
-        // Fewer tools leave a growing history more room to grow.
-        let tools = if history == History::Growing { 32 } else { 40 };
+    pub fn new(agent: &Agent, shape: Shape, result_bytes: usize) -> Self {
+        let Shape { history, tools, steps, .. } = shape;
         let mut writer = Writer::new(0);
         Self {
             system: writer.prose(SYSTEM_BYTES),
             tools: (0..tools).map(|index| Tool::new(agent, index, &mut writer)).collect(),
             task: history.salt() + &writer.prose(600),
-            steps: (0..steps).map(|index| Step::new(agent, history, index, result_bytes)).collect(),
+            steps: (0..steps).map(|index| Step::new(agent, shape, index, result_bytes)).collect(),
             prompt: (history != History::Growing).then(|| format!("Continue. {}", Slot::MESSAGE)),
         }
     }
@@ -95,7 +114,7 @@ impl Tool {
 }
 
 impl Step {
-    fn new(agent: &Agent, history: History, index: usize, result_bytes: usize) -> Self {
+    fn new(agent: &Agent, Shape { history, results, .. }: Shape, index: usize, result_bytes: usize) -> Self {
         let in_turn = agent.tools[index % agent.tools.len()];
         let (call_id, tool) = match history {
             History::Repeated => (format!("call_{index:020}"), in_turn),
@@ -109,7 +128,12 @@ impl Step {
             call_id,
             tool,
             arguments: agent.arguments(&path),
-            result: history.salt() + &writer.source(result_bytes),
+            result: match results {
+                Results::Source => history.salt() + &writer.source(result_bytes),
+                Results::Foreign => history.salt() + &writer.foreign(result_bytes),
+                Results::Images => writer.base64(result_bytes),
+            },
+            is_image: results == Results::Images,
         }
     }
 }

@@ -5,19 +5,30 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use socket2::SockRef;
+use tungstenite::WebSocket;
+use tungstenite::protocol::Role;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_BODY: usize = 64 << 20;
+/// The two halves of a WebSocket handshake, with the example key of RFC 6455.
+pub const UPGRADE: &str = "connection: Upgrade\r\nupgrade: websocket\r\nsec-websocket-version: 13\r\n\
+                           sec-websocket-key: dGhlIHNhbXBsZSBub25jZQ==\r\n";
+pub const UPGRADED: &str = "HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\nupgrade: websocket\r\n\
+                            sec-websocket-accept: s3pPLMBiTxaQ9kYGzzhZRbK+xOo=\r\n\r\n";
 
 pub fn listen() -> Result<TcpListener> {
-    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?)
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    // The standard library's 128 would make a burst of connections wait for seconds.
+    SockRef::from(&listener).listen(4096)?;
+    Ok(listener)
 }
 
 pub struct Connection {
     stream: BufReader<TcpStream>,
     line: String,
-    /// The request or status line of the last message received.
-    pub start_line: String,
+    /// Of the last message received: the request or status line, and the header lines.
+    pub head: String,
     pub body: Vec<u8>,
 }
 
@@ -32,7 +43,7 @@ impl Connection {
         stream.set_nodelay(true)?;
         stream.set_write_timeout(Some(TIMEOUT))?;
         let stream = BufReader::with_capacity(64 << 10, stream);
-        Ok(Self { stream, line: String::new(), start_line: String::new(), body: Vec::new() })
+        Ok(Self { stream, line: String::new(), head: String::new(), body: Vec::new() })
     }
 
     /// Sends the parts in one write if they fit, so that the other side is woken once.
@@ -47,22 +58,32 @@ impl Connection {
         Ok(())
     }
 
-    /// Sends a request, and returns the body of its response if that is a success.
-    pub fn exchange(&mut self, head: &[u8], body: &[u8]) -> Result<&[u8]> {
-        self.send([head, body])?;
+    /// The body of the next response, if that has this status.
+    pub fn expect(&mut self, status: &str) -> Result<&[u8]> {
         self.receive()?;
-        ensure!(self.start_line.starts_with("HTTP/1.1 200"), "{}: {}", self.start_line, tail(&self.body));
+        ensure!(self.second_word() == status, "status {}: {}", self.second_word(), tail(&self.body));
         Ok(&self.body)
     }
 
+    /// A request's path, or a response's status.
+    pub fn second_word(&self) -> &str {
+        self.head.split(' ').nth(1).unwrap_or_default()
+    }
+
+    /// Nothing is buffered after a handshake, since the client waits for its answer and the server for a request.
+    pub fn into_socket(self, role: Role) -> WebSocket<TcpStream> {
+        WebSocket::from_raw_socket(self.stream.into_inner(), role, None)
+    }
+
     pub fn receive(&mut self) -> Result<()> {
-        self.start_line = self.read_line()?.into();
+        self.head = self.read_line()?.into();
         let (mut length, mut chunked) = (0, false);
         while let Some((name, value)) = self.read_line()?.split_once(':') {
             if name.eq_ignore_ascii_case("content-length") {
                 length = value.trim().parse()?;
             }
             chunked |= name.eq_ignore_ascii_case("transfer-encoding");
+            self.head += &self.line;
         }
         self.body.clear();
         self.read_body(length)?;

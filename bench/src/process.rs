@@ -1,74 +1,65 @@
 //! A child process in a scratch folder, and what it and its descendants consume.
 
-use std::fs::{self, File, Permissions};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::thread;
 use std::time::Duration;
+use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use tempfile::TempDir;
 
-/// Longer than the 400 ms between Wakeline's batches, so that one cannot be missed.
-const QUIET_WINDOW: Duration = Duration::from_millis(600);
+use crate::timing::poll;
+
+const QUIET_WINDOW: Duration = Duration::from_millis(100);
 /// The timers of an idle process take well under this in a window.
-const QUIET_CPU: Duration = Duration::from_millis(3);
-const MAX_BUSY_WINDOWS: usize = 200;
+const QUIET_CPU: Duration = Duration::from_millis(2);
+/// Short, since start-up and shutdown are timed by it.
+const TICK: Duration = Duration::from_millis(1);
+const START_LIMIT: Duration = Duration::from_mins(5);
+const STOP_LIMIT: Duration = Duration::from_secs(30);
+/// For work that grows with the benchmark's scale.
+pub const WORK_LIMIT: Duration = Duration::from_mins(30);
+
+/// With `folder` as its home, and nothing of this environment but the search path.
+pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(folder).env_clear().env("HOME", folder).env("TZ", "UTC").env("DO_NOT_TRACK", "1");
+    command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
+    command
+}
 
 pub struct Process {
     child: Child,
-    folder: TempDir,
+    folder: PathBuf,
 }
 
 impl Process {
-    /// The last argument names the file that `config` is written to.
-    pub fn start(
-        program: &Path,
-        arguments: &[&str],
-        variables: &[(&str, &str)],
-        config: &str,
-    ) -> Result<Self> {
-        // The configuration may hold a database password.
-        let folder = tempfile::Builder::new()
-            .prefix("wakeline-bench-")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir()?;
-        fs::write(
-            folder.path().join(arguments.last().context("no argument names the configuration")?),
-            config,
-        )?;
-        let child = Command::new(program)
-            .args(arguments)
-            .current_dir(&folder)
-            .env_clear()
-            .env("HOME", folder.path())
-            .envs(variables.iter().copied())
+    /// Its output goes to files in its working folder.
+    pub fn start(command: &mut Command) -> Result<Self> {
+        let folder = command.get_current_dir().context("it has no folder")?.to_owned();
+        let child = command
             .stdin(Stdio::null())
-            .stdout(File::create(folder.path().join("stdout"))?)
-            .stderr(File::create(folder.path().join("stderr"))?)
+            .stdout(File::create(folder.join("stdout"))?)
+            .stderr(File::create(folder.join("stderr"))?)
             .spawn()
-            .with_context(|| format!("cannot start {}", program.display()))?;
+            .with_context(|| format!("cannot start {}", command.get_program().display()))?;
         Ok(Self { child, folder })
     }
 
     pub fn wait_until<T>(&mut self, ready: impl Fn(&Self) -> Option<T>) -> Result<T> {
-        for _ in polls() {
-            if let Some(value) = ready(self) {
-                return Ok(value);
-            }
-            if self.child.try_wait()?.is_some() {
-                break;
-            }
-        }
-        bail!("it did not start: {}", self.output("stderr"))
+        let started = poll(TICK, START_LIMIT, || match self.child.try_wait()? {
+            Some(status) => bail!("it ended with {status}"),
+            None => Ok(ready(self)),
+        });
+        started.with_context(|| format!("it did not start: {}", self.output("stderr")))
     }
 
     /// What it has written to `stdout` or `stderr` so far.
     pub fn output(&self, stream: &str) -> String {
-        fs::read_to_string(self.folder.path().join(stream)).unwrap_or_default()
+        fs::read_to_string(self.folder.join(stream)).unwrap_or_default()
     }
 
     pub fn tree(&self) -> Vec<Pid> {
@@ -81,25 +72,33 @@ impl Process {
 
     /// The CPU time when its background work has ended.
     pub fn cpu_once_quiet(&self) -> Result<Duration> {
-        let mut before = self.cpu()?;
-        for _ in 0..MAX_BUSY_WINDOWS {
+        let quiet = poll(Duration::ZERO, WORK_LIMIT, || {
+            let before = self.cpu()?;
             thread::sleep(QUIET_WINDOW);
-            let after = self.cpu()?;
-            if after.saturating_sub(before) < QUIET_CPU {
-                return Ok(after);
-            }
-            before = after;
-        }
-        bail!("it is still busy long after the last request")
+            Ok(Some(self.cpu()?).filter(|after| after.saturating_sub(before) < QUIET_CPU))
+        });
+        quiet.context("it never came to rest")
     }
 
     pub fn peak_mib(&self) -> Result<f64> {
-        let peak = |pid| -> Result<f64> {
+        self.mib("VmHWM:")
+    }
+
+    pub fn resident_mib(&self) -> Result<f64> {
+        self.mib("VmRSS:")
+    }
+
+    pub fn descriptors(&self) -> Result<usize> {
+        Ok(fs::read_dir(format!("/proc/{}/fd", self.child.id()))?.count())
+    }
+
+    fn mib(&self, field: &str) -> Result<f64> {
+        let of = |pid| -> Result<f64> {
             let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-            let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+            let kib = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
             Ok(kib.context("the process has ended")?.trim().parse::<f64>()? / 1024.0)
         };
-        self.tree().into_iter().map(peak).sum()
+        self.tree().into_iter().map(of).sum()
     }
 }
 
@@ -113,14 +112,9 @@ impl Drop for Process {
             for pid in self.tree() {
                 kill(pid, signal).ok();
             }
-            polls().find(|_| !matches!(self.child.try_wait(), Ok(None)));
+            poll(TICK, STOP_LIMIT, || Ok(self.child.try_wait()?)).ok();
         }
     }
-}
-
-/// Ticks for 30 seconds.
-fn polls() -> impl Iterator<Item = ()> {
-    (0..1500).map(|_| thread::sleep(Duration::from_millis(20)))
 }
 
 fn with_descendants(pid: Pid) -> Vec<Pid> {

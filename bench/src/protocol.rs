@@ -9,15 +9,17 @@ mod responses;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
+pub use self::chat::PROTOCOL as CHAT;
+pub use self::messages::PROTOCOL as MESSAGES;
+pub use self::responses::PROTOCOL as RESPONSES;
 use crate::agent::Agent;
 use crate::conversation::{Conversation, Step};
 use crate::json::{Json, json};
 use crate::reply::Framing;
 
-static ALL: [Protocol; 5] =
-    [messages::PROTOCOL, chat::PROTOCOL, responses::PROTOCOL, gemini::PROTOCOL, bedrock::PROTOCOL];
+pub static ALL: [Protocol; 5] = [MESSAGES, CHAT, RESPONSES, gemini::PROTOCOL, bedrock::PROTOCOL];
 
-const BEARER: &str = "authorization: Bearer";
+pub const BEARER: &str = "authorization: Bearer";
 
 #[derive(Clone)]
 pub struct Protocol {

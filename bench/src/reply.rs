@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use memchr::memmem;
+
 use crate::agent::Agent;
 use crate::json::Json;
 use crate::template::{Stamp, Template, WIDTH};
@@ -56,7 +58,7 @@ pub struct Framing {
 
 impl Framing {
     pub const SSE: Self = Self { content_type: "text/event-stream", seal: |_| () };
-    const JSON: Self = Self { content_type: "application/json", ..Self::SSE };
+    pub const JSON: Self = Self { content_type: "application/json", ..Self::SSE };
 }
 
 #[derive(Clone)]
@@ -66,6 +68,8 @@ pub struct Reply {
     parts: Vec<Template>,
     /// The time between events.
     pub pace: Option<Duration>,
+    /// The time before the response begins.
+    pub delay: Option<Duration>,
 }
 
 impl Reply {
@@ -74,7 +78,7 @@ impl Reply {
     }
 
     pub fn stream(framing: Framing, events: Vec<Vec<u8>>, pace: Option<Duration>) -> Self {
-        Self { framing, parts: events.into_iter().map(Template::new).collect(), pace }
+        Self { framing, parts: events.into_iter().map(Template::new).collect(), pace, delay: None }
     }
 
     pub fn parts(&self) -> impl ExactSizeIterator<Item = &[u8]> {
@@ -97,6 +101,12 @@ impl Reply {
         };
         self.stamp(stamp);
         self.parts().try_fold(body, |rest, part| rest.strip_prefix(part))?.is_empty().then_some(stamp)
+    }
+
+    /// Whether `body` is this reply in a translating gateway's own words: with its usage, and nearly all its events.
+    pub fn resembles(&self, body: &[u8]) -> bool {
+        let events = memmem::find_iter(body, "data:").count().max(1);
+        events * 100 >= self.parts.len() * 95 && memmem::find(body, b"_tokens\"").is_some()
     }
 
     fn stamp_offset(&self) -> Option<usize> {

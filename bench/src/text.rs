@@ -1,5 +1,7 @@
 //! Filler text that is the same in every run.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -40,6 +42,16 @@ impl Writer {
             };
             format!("{number:>5}\t    {code}\n")
         })
+    }
+
+    /// Characters of two, three and four bytes, and hardly any ASCII.
+    pub fn foreign(&mut self, bytes: usize) -> String {
+        let words = ["очередь ", "設定を読み込む。", "数据库连接，", "ملف ", "सूची ", "🚀✅", "größer\n"];
+        fill(bytes, || words[self.0.random_range(0..words.len())].into())
+    }
+
+    pub fn base64(&mut self, bytes: usize) -> String {
+        BASE64_STANDARD.encode(Vec::from_iter((0..bytes / 4 * 3).map(|_| self.0.random::<u8>())))
     }
 
     fn word(&mut self) -> &'static str {

@@ -1,9 +1,10 @@
 """Writes a home folder of made-up transcripts, the same for the same size."""
 
+import argparse
 import json
 import random
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from typing import Any
 Record = dict[str, Any]
 # Each copy of a session puts its own number and day in their place.
 SALT, DAY = "5a175a17", "2001-01-01"
+# More requests than this come faster, to end on the day that they began.
+LONGEST = 600
 FOLDER = "/home/dev/project"
 WORDS = ["account", "branch", "channel", "commit", "cursor", "decode", "entry", "field", "filter", "ledger"]
 COMMANDS = ["cargo test -q", "git diff --stat", "rg -n filter src | head -40", "npm run lint && npm test"]
@@ -37,11 +40,12 @@ def source(dice: random.Random, size: int) -> str:
     return "".join(f"{number}\t    {line}\n" for number, line in enumerate(lines, 1))
 
 
-def steps(dice: random.Random, session: str) -> Iterator[Step]:
-    """A median of 25 requests, and of 1.5 KB a result. Both have long tails."""
+def steps(dice: random.Random, session: str, requests: int | None) -> Iterator[Step]:
+    """Unless told, a median of 25 requests, and of 1.5 KB a result. Both have long tails."""
     at, context = datetime.fromisoformat(DAY) + timedelta(hours=dice.uniform(6, 16)), 14_000
-    for number in range(min(int(dice.lognormvariate(3.2, 1.0)) + 2, 600)):
-        at += timedelta(seconds=dice.uniform(3, 40))
+    count = requests or min(int(dice.lognormvariate(3.2, 1.0)) + 2, LONGEST)
+    for number in range(count):
+        at += timedelta(seconds=dice.uniform(3, 40) * min(1, LONGEST / count))
         result = source(dice, min(int(dice.lognormvariate(7.3, 1.4)), 50_000))
         fresh = len(result) // 4 + 200
         yield Step(
@@ -275,14 +279,14 @@ class Written:
     output_tokens: int = 0
 
 
-def generate(home: Path, megabytes: int) -> Written:
+def generate(home: Path, megabytes: int, requests: int | None) -> Written:
     """The sessions are spread over the last year."""
     dice, written, today = random.Random(1), Written(), datetime.now(UTC).date()
     for share, write, place in AGENTS:
         originals = []
-        for _ in range(int(share * 200)):
+        for _ in range(1 if (requests or 0) > LONGEST else int(share * 200)):
             session = f"{SALT}-0000-4000-8000-{dice.getrandbits(48):012x}"
-            run = list(steps(dice, session))
+            run = list(steps(dice, session, requests))
             text = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in write(session, run))
             originals.append((place.format(session).encode(), text.encode(), run))
         left = budget = share * megabytes * 1e6
@@ -300,3 +304,11 @@ def generate(home: Path, megabytes: int) -> Written:
             written.requests += len(run)
             written.output_tokens += sum(step.output for step in run)
     return written
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("home", type=Path)
+    parser.add_argument("megabytes", type=int, help="each agent has at least one session")
+    parser.add_argument("requests", type=int, nargs="?", help="in every session")
+    print(json.dumps(asdict(generate(**vars(parser.parse_args())))))

@@ -43,7 +43,13 @@ fn turn(conversation: &Conversation) -> Json {
 }
 
 fn step(step: &Step) -> [Json; 2] {
-    let result = json!({ "type": "tool_result", "tool_use_id": (&step.call_id), "content": (&step.result) });
+    let content = match step.is_image {
+        true => json!([{
+            "type": "image", "source": { "type": "base64", "media_type": "image/png", "data": (&step.result) },
+        }]),
+        false => json!((&step.result)),
+    };
+    let result = json!({ "type": "tool_result", "tool_use_id": (&step.call_id), "content": content });
     [tool_use(&step.call_id, step.tool, step.arguments.clone()), result]
 }
 

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::*;
-use crate::load::Load;
+use crate::load;
 use crate::mock::Mock;
 use crate::reply::EVENTS;
 use crate::template::fresh_stamp;
@@ -18,7 +18,7 @@ fn bodies_are_json_of_the_stated_size() {
     ];
     for protocol in Protocol::value_variants() {
         for (workload, first, last) in sizes {
-            let bodies = workload.script(protocol).bodies;
+            let bodies = workload.script(protocol, 1).bodies;
             for (body, size) in [(&bodies[0], first), (&bodies[bodies.len() - 1], last)] {
                 serde_json::from_slice::<serde_json::Value>(&body.bytes).unwrap();
                 let actual = body.bytes.len();
@@ -31,7 +31,7 @@ fn bodies_are_json_of_the_stated_size() {
 #[test]
 fn only_a_whole_unchanged_stream_is_recognized() {
     for protocol in Protocol::value_variants() {
-        let (mut reply, stamp) = (Workload::A.script(protocol).reply, fresh_stamp());
+        let (mut reply, stamp) = (Workload::A.script(protocol, 1).reply, fresh_stamp());
         let mut sent = reply.clone();
         sent.stamp(stamp);
         let mut events: Vec<_> = sent.parts().collect();
@@ -46,9 +46,26 @@ fn only_a_whole_unchanged_stream_is_recognized() {
 #[test]
 fn a_growing_history_is_played_to_its_end() {
     for protocol in Protocol::value_variants() {
-        let script = Workload::G.script(protocol);
-        let mock = Mock::start(&script).unwrap();
-        let latencies = Load::new(&script, protocol, "key").run(mock.address, 1, Duration::ZERO).unwrap();
-        assert_eq!(latencies.len(), TURNS_PER_SESSION);
+        let script = Workload::G.script(protocol, 1);
+        let mock = Mock::start(&[&script]).unwrap();
+        let latencies = load::run(&script, mock.address, 1, Duration::ZERO).unwrap();
+        assert_eq!(latencies.len(), 50);
     }
+}
+
+#[test]
+fn each_wire_carries_the_reply_whole() {
+    for workload in [Workload::Zstd, Workload::Gzip, Workload::WebSocket, Workload::Mcp] {
+        let script = workload.script(&RESPONSES, 1);
+        let mock = Mock::start(&[&script]).unwrap();
+        assert_eq!(load::run(&script, mock.address, 1, Duration::ZERO).unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn escapes_keep_the_text() {
+    let text = "a ö 設 🚀";
+    let sent = escaped(&json!(text).to_string());
+    assert!(sent.is_ascii());
+    assert_eq!(serde_json::from_str::<String>(&sent).unwrap(), text);
 }

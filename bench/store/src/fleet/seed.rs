@@ -3,26 +3,24 @@
 
 use std::time::Duration;
 
-use wakeline_core::OwnerId;
+use anyhow::Result;
+use wakeline_core::Time;
 use wakeline_store::{Retention, Store};
 
-use crate::fleet::{NOW, ORGANISATIONS, RECENT};
+use super::{FULL_SIZE, ORGANISATIONS, RECENT, baseline};
 use crate::sql::Sql;
-use crate::{FULL_SIZE, Result, baseline};
+use crate::traffic::{ingest, name_users};
 
 const BATCHES: u64 = 60;
 /// Each copy lies this many days before the next, and so outside every window.
 const COPY_DAYS: u64 = 62;
 
 /// Gives how many it stored.
-pub fn recent(store: &Store, sql: &Sql, size: u64) -> Result<u64> {
+pub fn recent(store: &Store, sql: &Sql, size: u64, now: Time) -> Result<u64> {
     // As on a running server, old hourly buckets are not kept.
     let usage = Duration::from_hours(24 * 1000);
-    store.purge(&Retention { request_logs: usage, usage, reports: usage, queue: usage }, NOW)?;
-    let emails: Vec<_> =
-        ORGANISATIONS.iter().flat_map(|one| (0..one.users).map(|user| one.email(user))).collect();
-    store
-        .name_owners(&Vec::from_iter(emails.iter().map(|email| (OwnerId::of_user(email), email.as_str()))))?;
+    store.purge(&Retention { request_logs: usage, usage, reports: usage, queue: usage }, now)?;
+    name_users(store, ORGANISATIONS.iter().flat_map(|one| (0..one.users).map(|user| one.email(user))))?;
     if sql.is_postgres() {
         baseline::create(sql)?;
     }
@@ -31,23 +29,23 @@ pub fn recent(store: &Store, sql: &Sql, size: u64) -> Result<u64> {
         let sessions = ORGANISATIONS.iter().flat_map(|organisation| {
             let count = organisation.sessions * size / FULL_SIZE;
             (count * batch / BATCHES..count * (batch + 1) / BATCHES).map(move |number| {
-                organisation.session(number, NOW - RECENT + RECENT.mul_f64(number as f64 / count as f64))
+                organisation.session(number, now - RECENT + RECENT.mul_f64(number as f64 / count as f64))
             })
         });
         let (records, rows): (Vec<_>, Vec<_>) = sessions.unzip();
-        stored += (records.len() - store.ingest(&records)?.len()) as u64;
+        ingest(store, &records)?;
+        stored += records.len() as u64;
         if sql.is_postgres() {
             sql.run(&format!("INSERT INTO workflows VALUES {}", rows.join(", ")))?;
-            // Autovacuum would do this, in the time that such growth really takes.
-            if [0, 4].contains(&batch) {
-                sql.run("ANALYZE")?;
-            }
         }
+        sql.analyze_after(batch)?;
     }
+    // This leaves the server's worker nothing to do while answers are timed.
+    while store.finalize_idle(false, now)? > 0 {}
     Ok(stored)
 }
 
-pub fn history(sql: &Sql, recent: u64, size: u64) -> Result<()> {
+pub fn history(sql: &Sql, recent: u64, size: u64, now: Time) -> Result<()> {
     let indexes = sql.run(match sql.is_postgres() {
         true => "SET maintenance_work_mem = '512MB';
                  SELECT indexname, indexdef FROM pg_indexes WHERE tablename = 'sessions' AND indexname NOT LIKE '%pkey'",
@@ -68,14 +66,14 @@ pub fn history(sql: &Sql, recent: u64, size: u64) -> Result<()> {
         sql.run(&format!(
             "INSERT INTO sessions (id, started_at, ended_at, state, {same})
              SELECT {id}, started_at - {shift}, ended_at - {shift}, 'finalized', {same} FROM sessions
-             WHERE state = 'open' LIMIT {limit}"
+             WHERE length(id) = 16 LIMIT {limit}"
         ))?;
         sql.run(&format!(
             "INSERT INTO governance_buckets SELECT {id}, 0, started_at - {shift}, is_external, sums, instances
              FROM governance_buckets WHERE length(id) = 16 AND is_hourly = 0"
         ))?;
         if sql.is_postgres() {
-            let (columns, from) = (baseline::COLUMNS, NOW - RECENT);
+            let (columns, from) = (baseline::COLUMNS, now - RECENT);
             sql.run(&format!(
                 "INSERT INTO workflows SELECT {columns}, created_at - interval '{days} days' FROM workflows
                  WHERE created_at >= '{from}' LIMIT {limit}"

@@ -1,9 +1,9 @@
 //! GitLab's tables, with the indexes and the two queries that its merge request describes.
 
+use anyhow::Result;
 use wakeline_analysis::governance::Windows;
 
-use crate::Result;
-use crate::fleet::{ORGANISATIONS, Organisation};
+use super::{ORGANISATIONS, Organisation};
 use crate::sql::Sql;
 
 pub const COLUMNS: &str =

@@ -1,10 +1,9 @@
 //! A connection past the store.
 
+use anyhow::Result;
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 use wakeline_store::Location;
-
-use crate::Result;
 
 pub enum Sql {
     Sqlite(rusqlite::Connection),
@@ -26,6 +25,18 @@ impl Sql {
 
     pub fn is_postgres(&self) -> bool {
         matches!(self, Self::Postgres(..))
+    }
+
+    pub fn number(&self, expression: &str) -> Result<u64> {
+        Ok(self.run(&format!("SELECT CAST({expression} AS TEXT)"))?.concat().concat().parse()?)
+    }
+
+    /// Autovacuum would do this early on, in the time that such growth really takes.
+    pub fn analyze_after(&self, batch: u64) -> Result<()> {
+        if self.is_postgres() && [0, 4].contains(&batch) {
+            self.run("ANALYZE")?;
+        }
+        Ok(())
     }
 
     /// Runs one statement, whose columns must be text on SQLite.

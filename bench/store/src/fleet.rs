@@ -1,11 +1,20 @@
 //! Two organisations' sessions, each made once and written both as Wakeline's fact and as GitLab's row.
 
-use std::time::Duration;
+mod baseline;
+mod seed;
 
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use wakeline_analysis::governance::{Timeframe, Windows};
 use wakeline_core::*;
+use wakeline_store::Store;
 
-/// 2027-07-03 15:30 UTC.
-pub const NOW: Time = Time::from_millis(1_814_628_600_000);
+use crate::sql::Sql;
+
+/// The organisations have their stated sizes when there are this many sessions in all.
+const FULL_SIZE: u64 = 3_700_000;
 pub const RECENT: Duration = Duration::from_hours(60 * 24);
 /// With GitLab's numbers for them.
 const ENVIRONMENTS: [(&str, u8); 4] = [("ide", 1), ("web", 2), ("chat", 4), ("ambient", 5)];
@@ -41,6 +50,24 @@ pub const ORGANISATIONS: [Organisation; 2] = [
         sessions: 475_000,
     },
 ];
+
+/// Gives each organisation's counts by GitLab's queries, and the median of three times.
+pub fn fill_and_count(store: &Store, sql: &Sql, sessions: u64, now: Time) -> Result<Value> {
+    let recent = seed::recent(store, sql, sessions, now)?;
+    seed::history(sql, recent, sessions, now)?;
+    let mut figures = json!({});
+    for organisation in ORGANISATIONS.iter().filter(|_| sql.is_postgres()) {
+        let count = |_| {
+            let started = Instant::now();
+            let counts = baseline::counts(sql, organisation, &Windows::new(Timeframe::Last30Days, now))?;
+            Ok((started.elapsed(), counts))
+        };
+        let mut runs = (0..3).map(count).collect::<Result<Vec<_>>>()?;
+        runs.sort();
+        figures[organisation.name] = json!({ "ms": runs[1].0.as_secs_f64() * 1000.0, "counts": runs[1].1 });
+    }
+    Ok(figures)
+}
 
 impl Organisation {
     /// From the top-level group down to `group`.

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use wakeline_core::*;
 
-pub const START: Time = Time::from_millis(1_798_459_200_000);
 const TOOLS: u64 = 20;
 
 /// One turn: its request and its call, the two messages that are new in its prompt, and at first its 20 tools.
-pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time) -> [Record; 2] {
+pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time, name: Option<&Name>) -> [Record; 2] {
     // Each trait has common values and a rare one, since a filter's cost depends on how much it finds.
     let pick = |salt: u64, values: [&'static str; 3]| match (session ^ salt)
         .wrapping_mul(0x9e37_79b9_7f4a_7c15)
@@ -31,9 +30,9 @@ pub fn exchange(sequence: u64, session: u64, turn: u64, at: Time) -> [Record; 2]
         tags: format!("{env}squad={};cell={}", lot % 50, lot / 50 % 200).parse().unwrap_or_default(),
         project: Some(format!("acme/project{project}").as_str().into()),
         agent_version: Some(format!("2.1.{}", at.day() / 7 % 1000).as_str().into()),
-        external_session: Some(
-            format!("{:036x}", session.wrapping_mul(0x9e37_79b9_7f4a_7c15)).as_str().into(),
-        ),
+        external_session: name
+            .cloned()
+            .or(Some(Name::new(&format!("{:036x}", session.wrapping_mul(0x9e37_79b9_7f4a_7c15))))),
         ..Origin::default()
     };
     let print = |position: u64| Fingerprint((session ^ (position << 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15));
