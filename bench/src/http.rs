@@ -76,7 +76,8 @@ impl Connection {
     }
 
     pub fn receive(&mut self) -> Result<()> {
-        self.head = self.read_line()?.into();
+        self.read_line()?;
+        self.head.clone_from(&self.line);
         let (mut length, mut chunked) = (0, false);
         while let Some((name, value)) = self.read_line()?.split_once(':') {
             if name.eq_ignore_ascii_case("content-length") {

@@ -44,7 +44,7 @@ struct Options {
     #[arg(long, value_delimiter = ',', default_value = "sqlite,postgres")]
     engines: Vec<Engine>,
     /// Multiplies the size of bodies, databases and transcripts. Bodies do not shrink
-    #[arg(long, default_value_t = 1.0)]
+    #[arg(long, default_value_t = 1.0, value_parser = scale)]
     scale: f64,
     /// Also measures LiteLLM, TensorZero, ccusage and agentsview, which are installed into a cache
     #[arg(long)]
@@ -88,6 +88,10 @@ impl Options {
     fn scaled(&self, usual: u64) -> u64 {
         ((usual as f64 * self.scale) as u64).max(1)
     }
+}
+
+fn scale(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|scale| (0.1..=10.0).contains(scale)).ok_or("it must be from 0.1 to 10")
 }
 
 fn main() -> Result<()> {

@@ -33,7 +33,6 @@ pub enum Part {
 }
 
 impl Part {
-    /// Import is last, since agentsview leaves a server running.
     pub const USUAL: [Self; 6] =
         [Self::Gateway, Self::Streams, Self::Telemetry, Self::Console, Self::Governance, Self::Import];
 

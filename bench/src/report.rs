@@ -63,7 +63,7 @@ impl Report {
     /// A failure costs the figures of this one step, and the exit status.
     pub fn attempt(&mut self, name: &str, measure: impl FnOnce(&mut Self) -> Result<()>) {
         if let Err(error) = measure(self) {
-            let cause = format!("{error:#}").replace('\n', " ");
+            let cause = format!("{error:#}").replace(['\r', '\n'], " ");
             println!("| {name} | **failed** | | {cause} |");
             self.failures.push(format!("{}, {name}: {cause}", self.section));
         }

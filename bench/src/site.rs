@@ -35,7 +35,7 @@ impl Display for Engine {
 pub struct Site {
     pub program: PathBuf,
     folder: TempDir,
-    url: String,
+    pub url: String,
     /// The server, and the name of the database on it.
     postgres: Option<(String, String)>,
 }

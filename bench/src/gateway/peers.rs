@@ -34,8 +34,8 @@ gateway = tensorzero._start_http_gateway(
     config_file='tensorzero.toml', clickhouse_url=None, postgres_url=None, valkey_url=None, async_setup=False)
 print(gateway.base_url, flush=True)
 signal.pause()";
-/// They log after they answer. An idle Python is never quiet enough to wait for.
-const LAG: Duration = Duration::from_millis(200);
+/// Between questions to a server that is still loading.
+const PATIENCE: Duration = Duration::from_millis(200);
 
 pub struct Peer {
     name: &'static str,
@@ -74,7 +74,7 @@ impl Peer {
         command.envs(LITELLM_SWITCHES.map(|name| (name, "true"))).env("AWS_EC2_METADATA_DISABLED", "true");
         let mut process = Process::start(&mut command)?;
         process.wait_until(|_| {
-            thread::sleep(LAG);
+            thread::sleep(PATIENCE);
             let mut connection = Connection::open(address).ok()?;
             connection.send([b"GET /health/readiness HTTP/1.1\r\nhost: 127.0.0.1\r\n\r\n"]).ok()?;
             connection.expect("200").ok().map(drop)
@@ -116,8 +116,9 @@ impl Gateway for Peer {
 
     fn adapt(&self, script: &Script) -> Script {
         if self.name == LITELLM {
-            // It falls back to Python, which is many times slower, without an error.
-            return Script { check: Check::Rewritten("x-litellm-gateway: rust"), ..script.clone() };
+            // It hands Claude Code's User-Agent to its Python path, which is many times slower.
+            let headers = script.headers.replace("claude-cli/", "benchmark/");
+            return Script { headers, check: Check::Rewritten("x-litellm-gateway: rust"), ..script.clone() };
         }
         let renamed = |body: &Template| {
             let model = "\"model\":\"";
@@ -133,7 +134,6 @@ impl Gateway for Peer {
     }
 
     fn finish(&mut self, _: &Script, _: usize) -> Result<Duration> {
-        thread::sleep(LAG);
-        self.process.cpu()
+        self.process.cpu_once_quiet()
     }
 }

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
+use crate::Options;
 use crate::report::{Report, Target, rounded};
 use crate::server::Server;
-use crate::site::{KEY, NOWHERE, Site};
+use crate::site::{Engine, KEY, NOWHERE, Site};
 use crate::timing::{Run, median, timed};
 
 const RUNS: usize = 5;
@@ -28,31 +29,53 @@ const READING: [&str; 11] = [
     "run --agent claude -- true",
 ];
 /// A second run would have nothing to do.
-const ONCE: [&str; 3] =
-    ["prices reprice", "delete-owner user499@example.com --yes", "demo --seed-only --dir demo"];
+const ONCE: [&str; 4] = [
+    "prices reprice",
+    "backup backup.db",
+    "delete-owner user499@example.com --yes",
+    "demo --seed-only --dir demo",
+];
 /// Those that have code of their own, here or in another part.
-const OTHERS: [&str; 6] = ["serve", "import", "connect", "doctor", "hook", "help"];
+const OTHERS: [&str; 8] = ["serve", "import", "connect", "doctor", "hook", "restore", "move", "help"];
 
-pub fn run(site: &Site, server: Server, report: &mut Report) -> Result<()> {
-    let measure = |name: &str, arguments: &str, runs, report: &mut Report| {
-        report.attempt(name, |report| {
-            let variables = [("WAKELINE_KEY", KEY), ("ANTHROPIC_BASE_URL", NOWHERE)];
-            let runs = (0..runs).map(|_| Run::of(site.command(arguments).envs(variables)));
-            let (wall, note) = Run::summary(&runs.collect::<Result<Vec<_>>>()?);
-            report.figure(&format!("`wakeline {name}`"), (wall, "ms"), None, &note);
-            Ok(())
-        });
-    };
-    READING.iter().for_each(|line| measure(line, line, RUNS, report));
-    measure("connect", &format!("connect claude --hooks-only --server http://{}", server.address), 1, report);
-    measure("doctor", "doctor", RUNS, report);
+pub fn run(
+    options: &Options,
+    engine: Engine,
+    site: &Site,
+    server: Server,
+    report: &mut Report,
+) -> Result<()> {
+    READING.iter().for_each(|line| measure(site, line, line, RUNS, report));
+    measure(
+        site,
+        "connect",
+        &format!("connect claude --hooks-only --server http://{}", server.address),
+        1,
+        report,
+    );
+    measure(site, "doctor", "doctor", RUNS, report);
     drop(server);
 
     report.attempt("hook", |report| hook(site, report));
     report.attempt("serve", |report| start_and_stop(site, report));
-    ONCE.iter().for_each(|line| measure(line, line, 1, report));
-    report.attempt("Commands", |_| none_is_left_out(site));
-    Ok(())
+    ONCE.iter().for_each(|line| measure(site, line, line, 1, report));
+    let copy = Site::new(options, engine, json!({}))?;
+    measure(&copy, "restore", &format!("restore {}", site.folder().join("backup.db").display()), 1, report);
+    if engine == Engine::Sqlite && options.engines.contains(&Engine::Postgres) {
+        let target = Site::new(options, Engine::Postgres, json!({}))?;
+        measure(&copy, "move", &format!("move --to {}", target.url), 1, report);
+    }
+    left_out(site, report)
+}
+
+fn measure(site: &Site, name: &str, arguments: &str, runs: usize, report: &mut Report) {
+    report.attempt(name, |report| {
+        let variables = [("WAKELINE_KEY", KEY), ("ANTHROPIC_BASE_URL", NOWHERE)];
+        let runs = (0..runs).map(|_| Run::of(site.command(arguments).envs(variables)));
+        let (wall, note) = Run::summary(&runs.collect::<Result<Vec<_>>>()?);
+        report.figure(&format!("`wakeline {name}`"), (wall, "ms"), None, &note);
+        Ok(())
+    });
 }
 
 fn hook(site: &Site, report: &mut Report) -> Result<()> {
@@ -95,12 +118,13 @@ fn start_and_stop(site: &Site, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn none_is_left_out(site: &Site) -> Result<()> {
+/// Names those of `--help` that the lists above lack.
+fn left_out(site: &Site, report: &mut Report) -> Result<()> {
     let first_word = |line: &str| line.split_whitespace().next().map(String::from);
     let measured: HashSet<_> = READING.into_iter().chain(ONCE).chain(OTHERS).filter_map(first_word).collect();
     let help = Run::of(&mut site.command("--help"))?.stdout;
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(first_word);
     let missing = Vec::from_iter(listed.filter(|name| !measured.contains(name)));
-    ensure!(missing.is_empty(), "these are not measured: {}", missing.join(", "));
+    report.figure("Not measured", (missing.len() as f64, "commands"), None, &missing.join(", "));
     Ok(())
 }

@@ -64,7 +64,7 @@ pub fn run(options: &Options, engine: Engine, report: &mut Report) -> Result<()>
     for (path, target) in views::all(filled["two_days"].as_str().context("there are no dates")?) {
         time(&mut server, &path, ADMIN_TOKEN, target, report);
     }
-    commands::run(&site, server, report)?;
+    commands::run(options, engine, &site, server, report)?;
 
     let purged = site.store("purge")?;
     let note = format!("the longest batch {} ms", rounded(number(&purged, "longest_ms")?));

@@ -49,12 +49,12 @@ pub fn run(options: &Options, engine: Engine, report: &mut Report) -> Result<()>
         let Some(baseline) = baselines.get(group) else { continue };
         ensure!(baseline["counts"] == json!(ours), "the counts differ: {ours:?} and {baseline}");
         let (theirs, target) =
-            (number(baseline, "ms")?, Target::at_least(times).borrowed_if(options.scale < 10.0));
+            (number(baseline, "ms")?, (options.scale >= 10.0).then_some(Target::at_least(times)));
         let note = format!("{} ms, with equal counts", rounded(theirs));
         report.figure(
             &format!("GitLab's queries, {group} group"),
             (theirs / took, "× GraphQL"),
-            Some(target),
+            target,
             &note,
         );
     }

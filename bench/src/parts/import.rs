@@ -87,12 +87,22 @@ fn compare(
     summary.write(&format!("{shape}: `report`"), target(0.1), report);
     let Some(installed) = peers else { return Ok(()) };
     ccusage.write(&format!("{shape}: `ccusage daily --offline`"), None, report);
-    for turn in ["first run", "nothing changed"].into_iter().filter(|_| is_stated) {
-        let mut runs = Runs::default();
-        transcripts.run(&mut runs, &installed.join("bin/agentsview"), "sync", None)?;
-        runs.write(&format!("{shape}: `agentsview sync`, {turn}"), None, report);
+    if is_stated { agentsview(&installed.join("bin/agentsview"), transcripts, report) } else { Ok(()) }
+}
+
+/// A server that it starts does the work, so only the wall time tells anything.
+fn agentsview(program: &Path, transcripts: &Transcripts, report: &mut Report) -> Result<()> {
+    let run =
+        |arguments: &[&str]| Run::of(process::command(program, transcripts.home.path()).args(arguments));
+    for turn in ["first run", "nothing changed"] {
+        report.figure(
+            &format!("Usual: `agentsview sync`, {turn}"),
+            (run(&["sync"])?.wall_ms, "ms"),
+            None,
+            "",
+        );
     }
-    Ok(())
+    run(&["daemon", "stop"]).map(drop)
 }
 
 fn upload(options: &Options, engine: Engine, transcripts: &Transcripts, report: &mut Report) -> Result<()> {

@@ -14,7 +14,7 @@ const DOCUMENT: &str = "/api/openapi.json";
 pub fn all(server: &mut Server) -> Result<Vec<(String, &'static str)>> {
     let mut routes = endpoints(server)?;
     routes.extend(pages(server)?.into_iter().map(|path| (path, ADMIN_TOKEN)));
-    routes.extend([DOCUMENT, "/healthz", "/readyz"].map(|path| (path.into(), ADMIN_TOKEN)));
+    routes.extend([DOCUMENT, "/healthz", "/readyz", "/metrics"].map(|path| (path.into(), ADMIN_TOKEN)));
     Ok(routes)
 }
 
