@@ -1,5 +1,6 @@
 //! The life of one database: it is filled, reported on, read through every page and command, and purged.
 
+mod details;
 mod routes;
 mod views;
 
@@ -13,7 +14,7 @@ use crate::Options;
 use crate::process::WORK_LIMIT;
 use crate::report::{Report, Target, rounded};
 use crate::script::REQUEST_LOGS;
-use crate::server::{API, Server};
+use crate::server::Server;
 use crate::site::{ADMIN_TOKEN, Engine, Site, number};
 use crate::timing::{Run, millis, poll, timed};
 
@@ -31,12 +32,8 @@ pub fn run(options: &Options, engine: Engine, report: &mut Report) -> Result<()>
     let requests = sessions * options.turns;
     let filled = site.store(&format!("traffic {sessions} {}", options.turns))?;
     let note = format!("{sessions} sessions of {} requests", options.turns);
-    report.figure(
-        "Ingest",
-        (requests as f64 / number(&filled, "seconds")?, "requests a second"),
-        None,
-        &note,
-    );
+    let rate = requests as f64 / number(&filled, "seconds")?;
+    report.figure("Ingest", (rate, "requests a second"), None, &note);
 
     let mut server = Server::start(&mut site.command("serve"))?;
     // The worker rests at first, so its time counts from its first sign of life.
@@ -51,10 +48,10 @@ pub fn run(options: &Options, engine: Engine, report: &mut Report) -> Result<()>
     let unreported = Run::of(&mut site.command("recompute-agent-analysis"))?.stdout;
     ensure!(unreported.starts_with("matched_count: 0\n"), "some reports are absent or stale: {unreported}");
 
-    let stored = requests as usize
-        + number(&site.store(&format!("outliers {}", requests / 10))?, "requests")? as usize;
+    let outliers = site.store(&format!("outliers {}", requests / 10))?;
+    let stored = requests as usize + number(&outliers, "requests")? as usize;
     server.await_stored(REQUEST_LOGS, stored)?;
-    report.attempt("Long sessions", |report| long_sessions(&mut server, report));
+    report.attempt("Long sessions", |report| details::run(&mut server, report));
     report.attempt("Routes", |report| {
         for (path, credential) in routes::all(&mut server)? {
             time(&mut server, &path, credential, Some(PAGE_MS.borrowed_if(true)), report);
@@ -68,25 +65,19 @@ pub fn run(options: &Options, engine: Engine, report: &mut Report) -> Result<()>
 
     let purged = site.store("purge")?;
     let note = format!("the longest batch {} ms", rounded(number(&purged, "longest_ms")?));
-    report.figure(
-        "Purge of everything",
-        (stored as f64 / number(&purged, "seconds")?, "requests a second"),
-        None,
-        &note,
-    );
-    report.figure(
-        "Size before that",
-        (number(&purged, "bytes")? / stored as f64, "bytes a request"),
-        None,
-        "",
-    );
+    let (rate, bytes) = (stored as f64 / number(&purged, "seconds")?, number(&purged, "bytes")?);
+    report.figure("Purge of everything", (rate, "requests a second"), None, &note);
+    report.figure("Size before that", (bytes / stored as f64, "bytes a request"), None, "");
     Ok(())
 }
 
 /// The people of the stored traffic, but for the last, who has left. Their budgets fill the page and raise alerts.
 fn organisation() -> Value {
     let team = |team| json!({ "id": format!("team{team}"), "groups": ["acme"] });
-    let user = |user: usize| json!({ "email": format!("user{user}@example.com"), "membership": { "team": format!("team{}", user / 25) } });
+    let user = |user: usize| {
+        let team = format!("team{}", user / 25);
+        json!({ "email": format!("user{user}@example.com"), "membership": { "team": team } })
+    };
     let budget = json!({ "default": { "day": { "alert": 1 }, "month": { "alert": 1, "limit": 1_000_000 } } });
     json!({
         "teams": Vec::from_iter((0..20).map(team)),
@@ -119,35 +110,4 @@ fn answer(server: &mut Server, path: &str, credential: &str) -> Result<(f64, Str
     let took = timed(ANSWERS, || server.ask(path, credential, None).map(|body| bytes = body.len()))?;
     let cpu = millis(server.process.cpu()? - before) / ANSWERS as f64;
     Ok((took, format!("CPU {} ms; {} KB", rounded(cpu), bytes.div_ceil(1000))))
-}
-
-/// An open session's report is made for each answer, and a finalized one's is stored.
-fn long_sessions(server: &mut Server, report: &mut Report) -> Result<()> {
-    for state in ["open", "finalized"] {
-        let mut times = Vec::new();
-        for length in [500, 1000, 10_000] {
-            let session = poll(Duration::from_millis(100), WORK_LIMIT, || {
-                let (_, session) =
-                    server.first(SESSIONS, &format!("external_session_id={state}-{length}"))?;
-                ensure!(session["request_count"] == length, "a session lacks requests: {session}");
-                Ok((state == "open" || !session["coverage"].is_null()).then_some(session))
-            })?;
-            let id = session["id"].as_str().context("a session has no id")?;
-            let target = (length == 500).then_some(Target::at_most(10.5));
-            for (view, path) in [
-                ("page", format!("{PAGES}/{SESSIONS}?session_id={id}")),
-                ("API", format!("{API}/{SESSIONS}/{id}")),
-            ] {
-                let (took, note) = answer(server, &path, ADMIN_TOKEN)?;
-                times.push(took);
-                let name = format!("Detail of {length} requests, {state}, {view}");
-                report.figure(&name, (took, "ms"), target, &note);
-            }
-        }
-        if let ("open", [.., short, _, long]) = (state, &times[..]) {
-            let name = "A request's cost in a report of 10,000";
-            report.figure(name, (long / short / 10.0, "× that in 1,000"), Some(Target::at_most(1.5)), "");
-        }
-    }
-    Ok(())
 }

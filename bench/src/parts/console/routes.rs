@@ -18,7 +18,7 @@ pub fn all(server: &mut Server) -> Result<Vec<(String, &'static str)>> {
     Ok(routes)
 }
 
-/// Each `GET` of the OpenAPI document. An id is the first of its list, and a page is as long as it can be.
+/// Each `GET` of the OpenAPI document. An id is the last on its list's first page, and a page is as long as it can be.
 fn endpoints(server: &mut Server) -> Result<Vec<(String, &'static str)>> {
     let identity =
         json!({ "project": "acme/project7", "agent_type": "codex", "machine_fingerprint": "laptop" });
@@ -32,8 +32,9 @@ fn endpoints(server: &mut Server) -> Result<Vec<(String, &'static str)>> {
             operation["parameters"].as_array().into_iter().flatten().any(|it| it["name"] == "page_size");
         let path = match path.strip_suffix("/{id}") {
             Some(list) => {
-                let item = if takes_key { identity.clone() } else { server.get(list)?["items"][0].clone() };
-                format!("{list}/{}", item["id"].as_str().with_context(|| format!("{list} is empty"))?)
+                let listed = if takes_key { json!({ "items": [identity] }) } else { server.get(list)? };
+                let id = listed["items"].as_array().and_then(|items| items.last()?["id"].as_str());
+                format!("{list}/{}", id.with_context(|| format!("{list} is empty"))?)
             }
             // An export refuses more than 10,000 sessions.
             None if path.contains('.') => format!("{path}?owner=user7@example.com"),
