@@ -56,7 +56,8 @@ impl Peer {
 
     fn litellm(installed: &Path, upstream: &Upstream) -> Result<Self> {
         let (folder, address) = (tempfile::tempdir()?, http::listen()?.local_addr()?);
-        let route = json!({ "model": "anthropic/claude-sonnet-4-5", "api_base": upstream.url(""), "api_key": "mock" });
+        let url = upstream.url("");
+        let route = json!({ "model": "anthropic/claude-sonnet-4-5", "api_base": url, "api_key": "mock" });
         let config = json!({
             "model_list": [{ "model_name": "claude-sonnet-4-5", "litellm_params": route }],
             "general_settings": { "master_key": KEY },
@@ -88,7 +89,11 @@ impl Peer {
             "gateway = {{ disable_pseudonymous_usage_analytics = true, observability.enabled = false }}
              [models.gpt-4o]
              routing = ['mock']
-             providers.mock = {{ type = 'openai', model_name = 'gpt-4o', api_base = '{}', api_key_location = 'none' }}",
+             [models.gpt-4o.providers.mock]
+             type = 'openai'
+             model_name = 'gpt-4o'
+             api_base = '{}'
+             api_key_location = 'none'",
             upstream.url("/v1")
         );
         fs::write(folder.path().join("tensorzero.toml"), config)?;

@@ -35,7 +35,10 @@ impl Wakeline {
     }
 
     pub fn site(options: &Options, engine: Engine, upstream: &Upstream, has_budgets: bool) -> Result<Site> {
-        let provider = |(kind, path)| json!({ "id": kind, "type": kind, "base_url": upstream.url(path), "api_key": "mock" });
+        let provider = |(kind, path)| {
+            let url = upstream.url(path);
+            json!({ "id": kind, "type": kind, "base_url": url, "api_key": "mock" })
+        };
         let mut providers: Vec<Value> = ALL.iter().map(|protocol| provider(protocol.provider)).collect();
         providers.dedup();
         let mcp_server = json!({ "id": "tracker", "url": upstream.url(mcp::PATH), "api_key": "mock" });

@@ -37,9 +37,8 @@ pub fn month(store: &Store, sql: &Sql, [sessions, turns]: [u64; 2], now: Time) -
         sql.analyze_after(first / BATCH)?;
     }
     let [from, before] = [12, 14].map(|days| start + HOUR * 24 * days);
-    Ok(
-        json!({ "seconds": ingesting.as_secs_f64(), "two_days": format!("started_from={from}&started_before={before}") }),
-    )
+    let two_days = format!("started_from={from}&started_before={before}");
+    Ok(json!({ "seconds": ingesting.as_secs_f64(), "two_days": two_days }))
 }
 
 /// The sessions are named like `open-500` and `finalized-500`.

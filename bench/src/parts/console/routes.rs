@@ -18,7 +18,7 @@ pub fn all(server: &mut Server) -> Result<Vec<(String, &'static str)>> {
     Ok(routes)
 }
 
-/// Each `GET` of the OpenAPI document. An id is the last on its list's first page, and a page is as long as it can be.
+/// Each `GET` of the OpenAPI document. An id comes from its list, and a page is as long as it can be.
 fn endpoints(server: &mut Server) -> Result<Vec<(String, &'static str)>> {
     let identity =
         json!({ "project": "acme/project7", "agent_type": "codex", "machine_fingerprint": "laptop" });
