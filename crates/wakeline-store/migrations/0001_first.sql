@@ -156,6 +156,7 @@ CREATE TABLE containers (
     path BYTEA NOT NULL,
     owner_id BYTEA NOT NULL,
     is_project BIGINT NOT NULL,
+    used_day BIGINT NOT NULL,
     PRIMARY KEY (path, owner_id)
 ) /*narrow*/;
 CREATE INDEX containers_by_owner ON containers (owner_id, is_project);

@@ -124,7 +124,7 @@ fn old_analysis(queue: Time, reports: Time) -> [Sweep; 3] {
     ]
 }
 
-fn old_usage(cutoff: Time) -> [Sweep; 9] {
+fn old_usage(cutoff: Time) -> [Sweep; 10] {
     // A session's requests go together, when its last one is old enough.
     let requests = "SELECT r.id FROM sessions s CROSS JOIN requests r
         WHERE r.session_id = s.id AND s.started_at < ?1 AND s.ended_at < ?1 AND s.state = 'finalized' LIMIT 2000";
@@ -135,6 +135,9 @@ fn old_usage(cutoff: Time) -> [Sweep; 9] {
         "last_heard_at < ?1 AND NOT EXISTS (SELECT 1 FROM session_redirects r WHERE r.id = declarations.id)";
     // An identity that is revoked stays, so that it stays revoked.
     let is_unused = "used_at < ?1 AND is_revoked = 0 AND NOT EXISTS (SELECT 1 FROM instances WHERE identity_id = identities.id)";
+    let is_empty = "NOT EXISTS (SELECT 1 FROM identities m WHERE m.path = containers.path AND m.owner_id = containers.owner_id)
+        AND NOT EXISTS (SELECT 1 FROM instances i CROSS JOIN sessions s
+            WHERE i.path = containers.path AND s.instance = i.id AND s.owner_id = containers.owner_id)";
     [
         Sweep::rows("requests", "id < ?1 AND session_id IS NULL", RequestId::before_all_at(cutoff))
             .delete_from("request_logs", "id"),
@@ -146,5 +149,10 @@ fn old_usage(cutoff: Time) -> [Sweep; 9] {
         Sweep::of(sessions, cutoff).then_call(sessions::delete),
         Sweep::rows("declarations", leads_nowhere, cutoff),
         Sweep::rows("identities", is_unused, cutoff),
+        Sweep::of(
+            format!("SELECT DISTINCT owner_id FROM containers WHERE used_day < ?1 AND {is_empty} LIMIT 5"),
+            cutoff.day(),
+        )
+        .then(format!("DELETE FROM containers WHERE owner_id = ?1 AND used_day < ?2 AND {is_empty}")),
     ]
 }

@@ -1,7 +1,5 @@
 //! The agent API's changes. Each checks and writes in one transaction, so calls that race take turns.
 
-use std::collections::BTreeSet;
-
 use wakeline_analysis::governance::{Container, Identity, IdentityState, MAX_PER_OWNER, Refusal};
 use wakeline_analysis::session::Declarations;
 use wakeline_core::{Declaration, Event, IdentityId, OwnerId, Record, SessionId, Source, Status, Time};
@@ -32,7 +30,7 @@ impl Store {
                 _ if identities::in_use(tx, fresh.owner, now)? < MAX_PER_OWNER => {}
                 _ => return Ok(Err(Refusal::TooManyIdentities)),
             }
-            unless_refused!(name(tx, fresh.owner, &fresh.container)?);
+            unless_refused!(name(tx, fresh.owner, &fresh.container, now)?);
             let identity = stored.map_or(fresh.clone(), |stored| stored.renewed(fresh));
             identities::save(tx, [&identity]).map(|()| Ok(identity))
         })
@@ -63,7 +61,7 @@ impl Store {
                     Err(Refusal::OtherSession(place.path().clone()))
                 });
             }
-            unless_refused!(name(tx, origin.owner, &container)?);
+            unless_refused!(name(tx, origin.owner, &container, start.at)?);
             self.declare(tx, id, start)
         })
     }
@@ -97,7 +95,7 @@ fn opened(tx: &mut Tx, id: SessionId) -> Result<Option<Declarations>> {
     Ok(declarations::find(tx, [id])?.pop().filter(|found| found.declared.sources.contains(Source::AgentApi)))
 }
 
-fn name(tx: &mut Tx, owner: OwnerId, container: &Container) -> Answer<()> {
-    let refused = containers::register(tx, BTreeSet::from([(owner, container.clone())]), |_| true)?;
+fn name(tx: &mut Tx, owner: OwnerId, container: &Container, at: Time) -> Answer<()> {
+    let refused = containers::register(tx, [(owner, container.clone(), at)], |_| true)?;
     Ok(if refused.is_empty() { Ok(()) } else { Err(Refusal::TooManyContainers(container.kind())) })
 }

@@ -1,9 +1,9 @@
 //! Rows of the `containers` table, and the keys by which any table finds what lies within a group.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use wakeline_analysis::governance::{Container, MAX_PER_OWNER};
-use wakeline_core::{Name, OwnerId};
+use wakeline_core::{Name, OwnerId, Time};
 
 use crate::db::{Param, Row, Tx, params};
 use crate::{Error, Result, Store};
@@ -22,19 +22,33 @@ impl Store {
     }
 }
 
-/// Gives those that are new, limited, and past their owner's limit. Projects and groups each have their own.
+/// Notes each use. Gives those that are new, limited, and past their owner's limit. Projects and groups each have
+/// their own.
 pub fn register(
     tx: &mut Tx,
-    wanted: BTreeSet<(OwnerId, Container)>,
+    uses: impl IntoIterator<Item = (OwnerId, Container, Time)>,
     is_limited: fn(&Container) -> bool,
 ) -> Result<HashSet<(OwnerId, Container)>> {
+    let mut wanted = BTreeMap::new();
+    for (owner, container, at) in uses {
+        let day = wanted.entry((owner, container)).or_insert(at.day());
+        *day = at.day().max(*day);
+    }
     let known = tx.query_each(
-        "SELECT path, owner_id FROM containers WHERE path = ?1 AND owner_id = ?2",
-        wanted.iter().map(|(owner, container)| params![key(container), *owner]),
-        |row| Ok((row.id(1, OwnerId::from_bytes)?, container(row)?)),
+        "SELECT path, owner_id, used_day FROM containers WHERE path = ?1 AND owner_id = ?2",
+        wanted.keys().map(|(owner, container)| params![key(container), *owner]),
+        |row| Ok(((row.id(1, OwnerId::from_bytes)?, container(row)?), row.int(2)?)),
+    )?;
+    let renewed = known.iter().filter_map(|(named, before)| {
+        let day = wanted.remove(named).filter(|day| day > before)?;
+        Some(params![key(&named.1), named.0, day])
+    });
+    tx.execute_each(
+        "UPDATE containers SET used_day = ?3 WHERE path = ?1 AND owner_id = ?2",
+        Vec::from_iter(renewed),
     )?;
     let (mut counts, mut rows, mut refused) = (HashMap::new(), Vec::new(), HashSet::new());
-    for (owner, container) in wanted.difference(&known.into_iter().collect()) {
+    for ((owner, container), day) in &wanted {
         let kind = (*owner, container.project().is_some());
         if !counts.contains_key(&kind) {
             let sql = "SELECT count(*) FROM containers WHERE owner_id = ?1 AND is_project = ?2";
@@ -47,10 +61,13 @@ pub fn register(
             refused.insert((*owner, container.clone()));
         } else {
             *count += 1;
-            rows.push(params![key(container), kind.0, kind.1]);
+            rows.push(params![key(container), kind.0, kind.1, *day]);
         }
     }
-    tx.execute_each("INSERT INTO containers (path, owner_id, is_project) VALUES (?1, ?2, ?3)", rows)?;
+    tx.execute_each(
+        "INSERT INTO containers (path, owner_id, is_project, used_day) VALUES (?1, ?2, ?3, ?4)",
+        rows,
+    )?;
     Ok(refused)
 }
 

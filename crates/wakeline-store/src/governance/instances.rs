@@ -13,8 +13,10 @@ use crate::{Error, Result};
 /// Each session's instance, with its number. Containers, identities and instances are made on first use.
 pub fn of(tx: &mut Tx, sessions: &[&Session]) -> Result<Vec<Option<(u32, Instance)>>> {
     let attributed: Vec<_> = sessions.iter().map(|session| (*session, session.attribution())).collect();
-    let named = attributed.iter().map(|(session, attribution)| (session.owner, Container::of(attribution)));
-    let refused = containers::register(tx, named.collect(), |container| container.project().is_some())?;
+    let named = attributed
+        .iter()
+        .map(|(session, attribution)| (session.owner, Container::of(attribution), session.totals.ended_at));
+    let refused = containers::register(tx, named, |container| container.project().is_some())?;
     let containers: Vec<_> = attributed
         .iter()
         .map(|(session, attribution)| match Container::of(attribution) {
@@ -23,8 +25,10 @@ pub fn of(tx: &mut Tx, sessions: &[&Session]) -> Result<Vec<Option<(u32, Instanc
         })
         .collect();
     if !refused.is_empty() {
-        let owners = sessions.iter().map(|session| session.owner);
-        containers::register(tx, owners.zip(containers.iter().cloned()).collect(), |_| false)?;
+        let taken = sessions.iter().zip(&containers);
+        let taken =
+            taken.map(|(session, container)| (session.owner, container.clone(), session.totals.ended_at));
+        containers::register(tx, taken, |_| false)?;
     }
     let identities = identities::of(tx, &attributed, &containers)?;
     let instances = attributed.iter().zip(containers).zip(identities).map(
