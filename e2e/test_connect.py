@@ -1,7 +1,6 @@
 """Real agents, set up by `wakeline connect`."""
 
 import re
-import subprocess
 
 import pytest
 from playwright.sync_api import expect
@@ -17,7 +16,7 @@ from support.figures import assert_recorded
 from support.gateway import OWN_KEY, WAKELINE_KEY, Mode, assert_only_credential, gateway
 from support.setups import codex_with_custom_provider, with_key
 from support.task import PROMPT, Task
-from support.waiting import DEADLINE
+from support.terminal import terminal
 
 
 @pytest.fixture(autouse=True)
@@ -151,24 +150,22 @@ def test_the_files_for_a_fleet_work_once_they_are_filled_in(home, wakeline, prov
 def test_signing_in_through_a_browser_makes_a_key(home, wakeline, tmp_path):
     with wakeline.serve() as server, chromium(tmp_path) as browser, visitor(browser, server.url) as page:
         command = [wakeline.binary, "connect", "claude", "--server", server.url]
-        with subprocess.Popen(
-            command, env=home.env, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-        ) as waiting:
-            try:
-                _, link, code = (waiting.stderr.readline().split()[-1] for _ in range(3))
-                page.goto(server.sign_in_link)
-                page.goto(link)
-                save_screenshots(page, "connect")
-                for typed, answer in [
-                    ("0000-0000", "not the code"),
-                    (code.lower(), "Go back to your terminal"),
-                ]:
-                    page.get_by_label("The code in your terminal").fill(typed)
-                    page.get_by_role("button", name="Connect").click()
-                    expect(page.get_by_text(answer)).to_be_visible()
-                assert "as admin@localhost" in waiting.communicate(timeout=DEADLINE)[0]
-            finally:
-                waiting.kill()
+        with terminal(home, command) as screen:
+            screen.wait_for("--key-stdin")
+            # The link may be longer than a line.
+            asked = re.search(r"open\s+(.*?)\s+and enter the code (\S+)", screen.text(), re.DOTALL)
+            page.goto(server.sign_in_link)
+            page.goto("".join(asked[1].split()))
+            save_screenshots(page, "connect")
+            for typed, answer in [
+                ("0000-0000", "not the code"),
+                (asked[2].lower(), "Go back to your terminal"),
+            ]:
+                page.get_by_label("The code in your terminal").fill(typed)
+                page.get_by_role("button", name="Connect").click()
+                expect(page.get_by_text(answer)).to_be_visible()
+            screen.wait_for("as admin@localhost")
+            assert screen.exit_status() == 0
 
         page.goto("/admin/account")
         expect(page.get_by_role("cell", name="wakeline connect")).to_be_visible()

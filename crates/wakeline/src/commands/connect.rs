@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::connection::delivery::{self, Recipient};
 use crate::connection::queue::Queue;
 use crate::connection::relays::Relays;
-use crate::connection::{self, Connection, Mode, Server, Target, sign_in};
+use crate::connection::{self, Connection, Mode, Server, Target};
 use crate::private_file::{self, Replacement};
 use crate::workplace;
 
@@ -75,7 +75,7 @@ pub fn run(config: Option<PathBuf>, args: Args) -> Result<()> {
             if args.print {
                 return fleet::print(&agent, Some((url.to_string(), mode)), key);
             }
-            Some(Server { key: key.map_or_else(|| sign_in::new_key(&url), Ok)?, url: url.to_string(), mode })
+            Some(Server { key: key.map_or_else(|| key::new(&url), Ok)?, url: url.to_string(), mode })
         }
     };
     let earlier = earlier.unwrap_or_default();

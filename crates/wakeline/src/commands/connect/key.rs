@@ -1,13 +1,13 @@
 //! Where the key for a server comes from.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, IsTerminal, Read};
 
 use anyhow::{Context, Result, ensure};
 use wakeline_core::Credential;
 use wakeline_gateway::BaseUrl;
 use wakeline_launch::AGENTS;
 
-use crate::connection::{Connection, Server};
+use crate::connection::{Connection, Server, sign_in};
 use crate::remote::{self, Remote};
 
 const VARIABLE: &str = "WAKELINE_KEY";
@@ -46,6 +46,16 @@ pub fn known(url: &BaseUrl, is_on_stdin: bool, preferred: Option<&Server>) -> Re
         }
     }
     Ok(None)
+}
+
+/// Signing in waits for a person, and a script has none.
+pub fn new(url: &BaseUrl) -> Result<String> {
+    ensure!(
+        io::stdin().is_terminal() || io::stderr().is_terminal(),
+        "there is no key for {url}, and no terminal to sign in from. Create one at {url}/admin/account, and give it \
+         in {VARIABLE} or with --key-stdin"
+    );
+    sign_in::new_key(url)
 }
 
 fn is_accepted(url: &BaseUrl, key: &str) -> Result<bool> {

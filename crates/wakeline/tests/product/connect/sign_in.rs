@@ -76,3 +76,11 @@ fn a_key_on_standard_input_is_checked_and_then_serves_the_next_agent() {
     assert!(given("\u{feff}wl_bob_key\r\n").stdout.contains("as bob@example.com"));
     assert!(home.run(&["connect", "pi", "--server", &url]).stdout.contains("as bob@example.com"));
 }
+
+#[test]
+fn with_no_key_and_no_terminal_it_says_so_at_once() {
+    let (gateway, home) = (Gateway::start(), Home::new());
+    let refused = home.run(&["connect", "claude", "--server", &gateway.url()]);
+    assert!(refused.code == 1 && refused.stderr.contains("no terminal to sign in from"), "{refused:?}");
+    assert!(!home.path(CLAUDE).exists());
+}
