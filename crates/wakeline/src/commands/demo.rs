@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -30,9 +30,9 @@ pub struct Args {
     /// Delete the folder's data and seed it again
     #[arg(long)]
     reset: bool,
-    /// Who sees sessions. Each state adds to the one before it
-    #[arg(long, value_enum, default_value_t = Access::TeamAdmins)]
-    access: Access,
+    /// Who sees sessions. Each state adds to the one before it [default: team-admins]
+    #[arg(long, value_enum)]
+    access: Option<Access>,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, clap::ValueEnum)]
@@ -61,9 +61,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn seeded(folder: &Folder, args: &Args) -> Result<Arc<Deployment>> {
-    let file = folder.path.join(FILE_NAME);
-    std::fs::write(&file, format!("{:#}\n", configuration(args)))?;
-    let deployment = Deployment::open(Config::load(&file)?, Clock::system())?;
+    let deployment = Deployment::open(configure(&folder.path.join(FILE_NAME), args)?, Clock::system())?;
     folder.seed_once(|| {
         let (store, now) = (&deployment.store, deployment.clock.now());
         for record in wakeline_demo::records(&deployment.secret()?, now) {
@@ -76,8 +74,24 @@ fn seeded(folder: &Folder, args: &Args) -> Result<Arc<Deployment>> {
     Ok(deployment)
 }
 
+fn configure(file: &Path, args: &Args) -> Result<Config> {
+    let write = |access| {
+        std::fs::write(file, format!("{:#}\n", configuration(&args.bind, access)))?;
+        Config::load(file)
+    };
+    match args.access {
+        Some(access) => write(access),
+        None if args.seed_only && file.exists() => Config::load(file),
+        // Scores would show the pages that AGENT_ANALYSIS_SHADOW_DIAGNOSTICS_ENABLED=false is meant to hide.
+        None if !write(Access::Calibration)?.agent_analysis.visibility().platform_admins => {
+            write(Access::Hidden)
+        }
+        None => write(Access::TeamAdmins),
+    }
+}
+
 /// JSON is YAML too. With no provider and no key, nothing can be relayed.
-fn configuration(&Args { ref bind, access, .. }: &Args) -> serde_json::Value {
+fn configuration(bind: &Bind, access: Access) -> serde_json::Value {
     let mut teams =
         PEOPLE.map(|person| json!({"id": person.team, "groups": [format!("acme/{}", person.team)]})).to_vec();
     teams.dedup();

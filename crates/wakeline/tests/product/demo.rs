@@ -125,6 +125,14 @@ fn a_kept_folder_is_seeded_once_and_shows_each_capability_state() {
     links.dedup();
     assert_eq!(links.len(), 1);
 
+    let settings = || fs::read_to_string(home.path("kept/gateway.yaml")).unwrap();
+    let before = settings();
+    assert_eq!((seed(&[]).code, settings()), (0, before), "seeding changes no access setting");
+    let mut hidden = home.command(&["demo", "--dir", "kept"]);
+    let hidden = Demo::start(hidden.env("AGENT_ANALYSIS_SHADOW_DIAGNOSTICS_ENABLED", "false"));
+    assert_eq!(hidden.sign_in("Platform admin")(SESSIONS).status(), 403);
+    drop(hidden);
+
     let notes = home.write("kept/notes.txt", "mine");
     assert_eq!(seed(&["--reset"]).code, 0);
     assert!(notes.exists());
