@@ -119,6 +119,9 @@ def test_pages_of_the_list_follow_each_other(page):
     page.get_by_role("link", name="Next").click()
     expect(page.get_by_label("Paging")).to_contain_text("Page 2")
     assert (len(whole), ids()) == (200, whole[50:100])
+    page.get_by_role("group", name="Rows per page").get_by_role("link", name="200").click()
+    expect(page.get_by_label("Paging")).to_contain_text("Page 1")
+    assert ids() == whole
 
 
 def test_a_deep_link_leads_to_a_request_log_and_back_to_its_session(page, company):
@@ -132,6 +135,20 @@ def test_a_deep_link_leads_to_a_request_log_and_back_to_its_session(page, compan
     expect(page).to_have_url(company.after("Jira release"))
 
 
+@pytest.mark.parametrize("width", [360, 1280])
+def test_a_sheet_has_its_requests_first_and_its_cost_in_sight(page, company, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(company.after("Jira release"))
+    sheet = page.get_by_role("dialog")
+    requests = sheet.locator(".card").first
+    expect(requests.get_by_role("heading", level=2)).to_have_text("Requests")
+    assert requests.bounding_box()["y"] <= sheet.get_by_label("Summary").bounding_box()["y"]
+    expect(requests.locator("tbody tr").first).to_be_in_viewport()
+    cost = sheet.locator(".tiles dt:has-text('Cost') + dd").inner_text()
+    expect(sheet.get_by_text(cost, exact=True).locator("visible=true").first).to_be_in_viewport()
+    expect(requests).to_contain_text(re.compile("Skill release-notes.*Read [0-9a-f]{6}.*Bash build"))
+
+
 def test_the_keyboard_opens_a_session_reads_its_chart_and_returns_to_its_row(page):
     row, tip = page.locator("tbody a").nth(3), page.locator("#tip")
     row.press("Enter")
@@ -139,7 +156,7 @@ def test_the_keyboard_opens_a_session_reads_its_chart_and_returns_to_its_row(pag
     page.keyboard.press("Tab")
     expect(page.get_by_role("link", name="Close")).to_be_focused()
     page.keyboard.press("Tab")
-    expect(tip).to_contain_text("rates that applied")
+    expect(tip).to_contain_text("Request 1, ")
 
     chart = page.get_by_role("group", name="Input per request")
     chart.focus()

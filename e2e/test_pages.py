@@ -72,8 +72,9 @@ def test_a_first_serve_shows_the_session_of_a_first_run(browser, home, wakeline,
         save_screenshots(page, "list")
 
         open_the_session(page)
-        for name, figure in {"Cost": cost, "Requests": requests, "Cache reads": cache_share(usage)}.items():
+        for name, figure in {"Cost": cost, "Requests": requests}.items():
             expect(tile(page, name)).to_have_text(figure)
+        expect(page.locator(".facts")).to_contain_text(f"Cache reads{cache_share(usage)} of all input")
         expect(tile(page, "Active time")).to_have_text(re.compile(r"^[\d.]+ m?s$"))
         for bucket, label in BUCKETS.items():
             expect(

@@ -90,15 +90,16 @@ impl ScoreParts {
     /// The weighted geometric mean of the parts that are present, so that no speed makes up for failing.
     pub fn value(&self, weights: [f64; 3]) -> Option<f64> {
         self.cost_rank.or(self.time_rank)?;
-        let present = || {
-            [Some(self.outcome), self.cost_rank, self.time_rank]
-                .into_iter()
-                .zip(weights)
-                .filter_map(|(part, weight)| Some((part?, weight)))
-        };
-        let total: f64 = present().map(|(_, weight)| weight).sum();
-        let mean: f64 = present().map(|(part, weight)| part.powf(weight / total)).product();
+        let mean: f64 =
+            self.weighted(weights).iter().flatten().map(|(part, weight)| part.powf(*weight)).product();
         Some(((100.0 * mean - self.context_penalty).max(0.0) * 10.0).round() / 10.0)
+    }
+
+    /// Outcome, cost rank and time rank. The weights of those that are present are scaled to sum to 1.
+    pub fn weighted(&self, weights: [f64; 3]) -> [Option<(f64, f64)>; 3] {
+        let parts = [Some(self.outcome), self.cost_rank, self.time_rank];
+        let total: f64 = parts.iter().zip(weights).filter_map(|(part, weight)| part.and(Some(weight))).sum();
+        std::array::from_fn(|index| Some((parts[index]?, weights[index] / total)))
     }
 }
 

@@ -129,9 +129,15 @@ impl<'a> Calibrator<'a> {
                 .ok_or_else(|| refused(format!("the CSV file has no rows from {period}")))?,
             _ => return Err(refused("give either a total or a CSV file")),
         };
+        let served = self.store.providers_in(period)?;
+        let provider =
+            match served.iter().filter(|id| id.eq_ignore_ascii_case(&provider)).collect::<Vec<_>>()[..] {
+                [only] => Name::new(only),
+                _ => provider,
+            };
         let wakeline = self.store.ledger(&provider, period)?;
         if wakeline.requests == 0 {
-            let why = match (wakeline.subscription_requests, self.store.providers_in(period)?.join(", ")) {
+            let why = match (wakeline.subscription_requests, served.join(", ")) {
                 (1.., _) => "Its requests were under a subscription, which no invoice itemises".into(),
                 (0, others) if others.is_empty() => "No requests are stored for those days".into(),
                 (0, others) => format!("These served requests: {others}"),

@@ -121,8 +121,8 @@ impl Query {
 
 #[Object]
 impl Scope {
-    /// Its agents and their sessions, leaving out the definition `chat`. Null when the dashboard is off, or the
-    /// caller may not see them.
+    /// Its agents and their sessions, leaving out the definition `chat`. An experiment, which is off by default:
+    /// null without `ai_governance.dashboard_enabled`, or when the caller may not see them.
     #[graphql(complexity = "QUERY_COST + child_complexity")]
     async fn ai_governance_metrics(
         &self,

@@ -8,6 +8,9 @@ use wakeline_core::{Limit, Money, Name, Time, Usage};
 use wakeline_store::Page;
 
 pub const UNKNOWN: &str = "Unknown";
+pub const DISABLED: &str = "Disabled";
+pub const NOT_AVAILABLE: &str = "Not available";
+pub const NOT_SHOWN: &str = "Not shown";
 
 pub fn or_unknown(value: Option<impl ToString>) -> String {
     value.map_or_else(|| UNKNOWN.into(), |value| value.to_string())
@@ -107,7 +110,7 @@ pub fn score(value: Option<f64>, status: ScoreStatus) -> String {
     match (value, status) {
         (Some(value), _) => format!("{value:.1}"),
         (None, ScoreStatus::NotShown) => "Score not shown".into(),
-        (None, _) => "Not available".into(),
+        (None, _) => NOT_AVAILABLE.into(),
     }
 }
 

@@ -61,8 +61,9 @@ impl Check {
     }
 }
 
+/// They go under `agent_analysis`, which a deployment that calibrates already has.
 pub fn settings_to_enable(approval_id: &str) -> String {
-    format!("agent_analysis:\n  calibrated_score_enabled: true\n  calibration_approval_id: {approval_id}")
+    format!("  calibrated_score_enabled: true\n  calibration_approval_id: {approval_id}")
 }
 
 fn grouping(grouping: Grouping) -> Check {

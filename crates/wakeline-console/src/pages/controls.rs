@@ -22,6 +22,7 @@ pub type Filter = (&'static str, &'static str, Field);
 
 /// Parameters that say how to show a list, and not what is in it.
 const VIEW: [&str; 3] = ["sort", "order", "page_size"];
+const PAGE_SIZES: [u64; 3] = [50, 100, 200];
 
 pub fn is_filtered(incoming: &Incoming) -> bool {
     incoming.pairs().unwrap_or_default().keys().any(|name| !VIEW.contains(&name.as_str()))
@@ -70,7 +71,10 @@ fn field((name, label, kind): &Filter, given: &BTreeMap<String, String>) -> Mark
                 Field::Date => { input id=(name) name=(name) value=[value] type=(if value.is_some_and(|value| value.len() > 10) { "text" } else { "date" }); }
                 Field::Choice(choices) => select id=(name) name=(name) {
                     option value="" { "Any" }
-                    @for choice in *choices { option value=(choice) selected[value == Some(choice)] { (words::label(*choice)) } }
+                    // A link may hold a value that is not on offer, and applying the form must not drop it.
+                    @for choice in choices.iter().copied().chain(value.filter(|value| !choices.contains(value))) {
+                        option value=(choice) selected[value == Some(choice)] { (choice.replace('_', " ")) }
+                    }
                 },
             }
         }
@@ -99,11 +103,14 @@ pub fn paging<T>(incoming: &Incoming, page: &Page<T>, Paging { page: number, pag
     let has_more = number < pages || (page.total_is_capped && !page.items.is_empty());
     let link = |number: u64| incoming.link(&[("page", &number.to_string())]);
     html! {
-        @if pages > 1 || number > 1 {
+        @if page.total > page_size.min(PAGE_SIZES[0]) || number > 1 {
             nav.paging aria-label="Paging" {
                 @if number > 1 { a.button rel="prev" href=(link(if page.items.is_empty() { pages.max(1) } else { number - 1 })) { "Previous" } }
                 span { "Page " (words::count(number)) @if !page.total_is_capped { " of " (words::count(pages)) } }
                 @if has_more { a.button rel="next" href=(link(number + 1)) { "Next" } }
+                .tabs role="group" aria-label="Rows per page" { @for size in PAGE_SIZES {
+                    a href=(incoming.link(&[("page", ""), ("page_size", &size.to_string())])) title="Rows per page" aria-current=[(size == page_size).then_some("true")] { (size) }
+                } }
             }
         }
     }

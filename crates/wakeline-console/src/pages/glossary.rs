@@ -2,6 +2,7 @@
 
 pub fn explain(term: &str) -> Option<&'static str> {
     Some(match term {
+        "Above the boundary" => "Requests whose prompt was larger. It is no claim about their answers.",
         "Active time" | "Active" => "Time in requests and tool calls, with pauses of up to two minutes.",
         "Active-time rank" => "The share of comparable sessions that took longer.",
         "Agents" => {
@@ -11,6 +12,7 @@ pub fn explain(term: &str) -> Option<&'static str> {
         "API-equivalent" => {
             "What traffic under a subscription would have cost on the API. Nobody is charged it."
         }
+        "Assumed outcome" => "No request is known to have succeeded or failed, so it counts as a half.",
         "Avoidable" | "Avoidable cost" => {
             "What the findings say need not have been spent. No dollar counts twice."
         }
@@ -42,6 +44,7 @@ pub fn explain(term: &str) -> Option<&'static str> {
             "The part of the expired caches' cost that this would save. It is not added again."
         }
         "Data coverage" => "How much is known of outcome, cost, timing, payload and comparison.",
+        "Data limits" => "Why values are missing or uncertain. None is filled in with zero.",
         "Deferred" => "Tools whose schemas stay out of the prompt until the model asks for them.",
         "Detected activity" => {
             "Tool calls seen in the traffic. Files are opaque ids, and no content is kept."
@@ -69,6 +72,7 @@ pub fn explain(term: &str) -> Option<&'static str> {
         "Of it uncached" => "The part of the schema cost that was not read from the cache.",
         "Outcome" => "Whether its requests succeeded, after retries. It says nothing of the answers.",
         "Output" => "Tokens that the model wrote, its reasoning included.",
+        "Overall" => "The mean of the shares below, leaving out usage.",
         "Payable" => "All that is not known to fall under a subscription.",
         "Payload" => "Requests whose prompt and whole response could be read.",
         "Peak input" => "The largest prompt, in tokens.",
@@ -104,6 +108,7 @@ pub fn explain(term: &str) -> Option<&'static str> {
         "Used" => {
             "What is payable so far in the period. ≥ means that some requests have no price, and are not in it."
         }
+        "Weight" => "How much the part counts. The others make up for one that is missing.",
         "Written per token read" => "Cache writes over cache reads. It is high when little is used again.",
         "Asked for caching" => "Whether the request marked part of its prompt for the provider's cache.",
         "Base rate per million" => "The price of a million tokens. Cache writes that last longer cost more.",

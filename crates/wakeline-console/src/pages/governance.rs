@@ -11,7 +11,7 @@ use wakeline_analysis::governance::{Container, InstanceUse, Metrics, Step, Windo
 use wakeline_core::Time;
 use wakeline_store::Selection;
 
-use super::{SESSIONS_PAGE, Screen, controls, machines, parts};
+use super::{SESSIONS_PAGE, Screen, controls, parts};
 use crate::access::{GOVERNANCE, SESSIONS};
 use crate::failure::Failure;
 use crate::governance::{self, AgentClass, Timeframe};
@@ -62,7 +62,7 @@ fn page(call: &Call<'_>, choices: Choices) -> Result<Screen, Failure> {
             h2 { "No sessions in this period" }
             @if board.class != AgentClass::InternalDap {
                 p { "Connect a coding agent, and its sessions appear here under their project and machine:" }
-                pre { (machines::connect(call)) }
+                pre { (parts::connect_command(call)) }
             }
             @if board.class != AgentClass::External {
                 p { "Your own agents declare their sessions with a gateway key:" }

@@ -43,7 +43,7 @@ pub fn page(call: &Call<'_>, query: HarnessQuery) -> Result<Screen, Failure> {
     });
     let content = html! {
         (parts::heading("Agent harnesses", "Which agents and versions are in use", controls::tabs(call.incoming, "range", "7d", [("7d", "7 days"), ("31d", "31 days")])))
-        @if usage.items.is_empty() { (parts::no_traffic("No agents in this period")) } @else {
+        @if usage.items.is_empty() { (parts::no_traffic(call, "No agents in this period")) } @else {
             (card("Requests per day", by_day(&usage)))
             .card { (grid(["Agent and version", "Users", "Input", "Output", "Cost", "Requests", "Share"], 1, rows)) }
         }

@@ -41,7 +41,7 @@ pub fn list(call: &Call<'_>, query: LogQuery) -> Result<Screen, Failure> {
     };
     let content = html! {
         (parts::heading("Request logs", words::total(&page, "request"), html! {}))
-        @if page.total == 0 && !controls::is_filtered(incoming) { (parts::no_traffic("No requests yet")) } @else {
+        @if page.total == 0 && !controls::is_filtered(incoming) { (parts::no_traffic(call, "No requests yet")) } @else {
             (controls::filters(incoming, &FILTERS, FILTERS.len()))
             @if page.items.is_empty() { (controls::nothing_matches(incoming)) } @else {
                 .card.rows { (grid(["Time (UTC)", "Agent", "Model", "Result", "Input", "Output", "Took", "Cost"], 4, page.items.iter().map(row))) }

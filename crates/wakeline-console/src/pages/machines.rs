@@ -62,7 +62,7 @@ fn page(call: &Call<'_>, query: IdentityQuery) -> Result<Screen, Failure> {
     let content = html! {
         (parts::heading("Machines", about, html! {}))
         @if page.total == 0 && !controls::is_filtered(incoming) {
-            (parts::empty("No machines yet", "Connect an agent, and its machine appears here with its first session:", &connect(call)))
+            (parts::empty("No machines yet", "Connect an agent, and its machine appears here with its first session:", &parts::connect_command(call)))
         } @else {
             (controls::filters(incoming, &FILTERS, FILTERS.len()))
             @if page.items.is_empty() { (controls::nothing_matches(incoming)) } @else {
@@ -76,10 +76,6 @@ fn page(call: &Call<'_>, query: IdentityQuery) -> Result<Screen, Failure> {
         }
     };
     Ok(Screen::page("Machines", content))
-}
-
-pub fn connect(call: &Call<'_>) -> String {
-    format!("wakeline connect claude --server {}", call.console.url(call.incoming))
 }
 
 /// The agent on its machine, its owner, its place, and when it was last used.

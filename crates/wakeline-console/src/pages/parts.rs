@@ -5,6 +5,7 @@ use wakeline_analysis::session::Spend;
 use wakeline_core::Time;
 
 use super::glossary;
+use crate::routes::Call;
 use crate::words;
 
 /// A page's heading, a line about it, and its controls.
@@ -39,7 +40,9 @@ pub fn badge(name: impl Into<&'static str>) -> Markup {
 
 /// Greys out the words that stand in for a missing value.
 pub fn figure(text: &str) -> Markup {
-    let is_absent = [words::UNKNOWN, "Disabled", "Not available", "Score not shown", "None"].contains(&text);
+    let is_absent =
+        [words::UNKNOWN, words::DISABLED, words::NOT_AVAILABLE, words::NOT_SHOWN, "Score not shown", "None"]
+            .contains(&text);
     html! { @if is_absent { span.absent { (text) } } @else { (text) } }
 }
 
@@ -87,10 +90,16 @@ pub fn empty(title: &str, how: &str, command: &str) -> Markup {
     html! { section.notice { h2 { (title) } p { (how) } pre { (command) } } }
 }
 
-pub fn no_traffic(title: &str) -> Markup {
-    empty(
-        title,
-        "Start an agent through Wakeline, and it appears here within a second:",
-        "wakeline run -- claude\nwakeline run -- codex",
-    )
+pub fn no_traffic(call: &Call<'_>, title: &str) -> Markup {
+    html! { section.notice {
+        h2 { (title) }
+        p { "On the machine that Wakeline runs on, read your agents' history, or start an agent:" }
+        pre { "wakeline import\nwakeline run -- claude" }
+        p { "On any other, connect an agent:" }
+        pre { (connect_command(call)) }
+    } }
+}
+
+pub fn connect_command(call: &Call<'_>) -> String {
+    format!("wakeline connect claude --server {}", call.console.url(call.incoming))
 }

@@ -4,6 +4,7 @@ mod charts;
 mod diagnostics;
 mod events;
 mod findings;
+mod score;
 
 use maud::{Markup, html};
 use wakeline_analysis::report::{Report, Share};
@@ -53,18 +54,23 @@ pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup
     html! {
         a.backdrop href=(close) tabindex="-1" aria-hidden="true" {}
         .sheet role="dialog" aria-modal="true" aria-label=(title) tabindex="-1" autofocus {
-            (parts::heading(&title, about, html! { (badge(session.state)) a.button.close href=(close) { "Close" } }))
+            (parts::heading(&title, about, html! { @if let Some(outcome) = session.outcome.filter(|_| session.request_count > 0) { (badge(outcome)) } (badge(session.state)) a.button.close href=(close) { "Close" } }))
             (super::whereabouts::render(session))
             @if session.request_count > 0 {
             @if session.report_stale { p.callout { "This report is out of date. " code { "wakeline recompute-agent-analysis" } " queues a new one." } }
             @if report.is_none() { p.callout { "This session has no report: it has expired, or analysis is off." } }
-            (tiles(session, report))
-            @if let Some(report) = report { (findings::render(detail, report)) }
-            (card("Requests", html! {
-                (charts::timeline(detail, &threads))
-                (charts::input(detail, &threads))
-                (events::requests(detail, &threads, call.viewer.can(Capability::RequestLogs)))
-            }))
+            (gist(session, report))
+            .split {
+                (card("Requests", html! {
+                    (charts::timeline(detail, &threads))
+                    (charts::input(detail, &threads))
+                    (events::requests(detail, &threads, call.viewer.can(Capability::RequestLogs)))
+                }))
+                aside.stack #summary aria-label="Summary" {
+                    (tiles(session, report))
+                    @if let Some(report) = report { (findings::render(detail, report)) }
+                }
+            }
             @if let Some(report) = report {
                 .columns {
                     (card("Tokens", buckets(report)))
@@ -75,6 +81,7 @@ pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup
                     })) }
                 }
                 (diagnostics::render(report, &threads))
+                (score::render(report))
             }
             }
             (events::activity(detail))
@@ -89,6 +96,16 @@ pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup
     }
 }
 
+/// For a screen so narrow that the summary comes after the requests, and not beside them.
+fn gist(session: &SessionView, report: Option<&Report>) -> Markup {
+    let findings = report.map_or(0, |report| report.findings.len() as u64);
+    html! { p.gist {
+        strong { (parts::cost(&session.spend, session.request_count)) }
+        " · " (words::counted(session.request_count, "request")) " · "
+        a href="#summary" { @if findings > 0 { (words::counted(findings, "finding")) } @else { "Summary" } }
+    } }
+}
+
 fn tiles(session: &SessionView, report: Option<&Report>) -> Markup {
     let (cost, in_words) =
         (words::money(session.spend.to_show(session.request_count)), session.cost_in_words());
@@ -101,6 +118,10 @@ fn tiles(session: &SessionView, report: Option<&Report>) -> Markup {
         report.map_or(session.ended_at.millis_since(session.started_at), |report| report.elapsed_ms),
     );
     let cache = report.map_or(Err(words::UNKNOWN), |report| report.sections.cache.values());
+    let reads =
+        cache.map(|cache| cache.read_ratio.map(|ratio| words::percent(Some(ratio)) + " of all input"));
+    let reads = ("Cache reads", reads.map_or_else(String::from, words::or_unknown));
+    let lines = report.map(words::highlights).into_iter().flatten().filter(|(name, _)| *name != "Score");
     let confidence = session.confidence.map(|confidence| words::label(confidence) + " confidence");
     let penalty = report
         .map(|report| report.score.parts.context_penalty)
@@ -109,14 +130,11 @@ fn tiles(session: &SessionView, report: Option<&Report>) -> Markup {
     html! {
         dl.tiles {
             (tile("Cost", &cost, cost_note))
+            (tile("Score", &words::score(session.score, session.score_status), confidence.unwrap_or_default()))
             (tile("Requests", &words::count(session.request_count), report.map(|report| words::results(&report.outcome)).unwrap_or_default()))
             (tile("Active time", &words::duration(session.active_ms), format!("of {elapsed} elapsed")))
-            (tile("Cache reads", &cache.map_or_else(String::from, |cache| words::percent(cache.read_ratio)), "of all input tokens"))
-            (tile("Score", &words::score(session.score, session.score_status), confidence.unwrap_or_default()))
         }
-        @if let Some(lines) = report.map(words::highlights) {
-            dl.highlights { @for (name, text) in lines.iter().filter(|(name, _)| *name != "Score") { div { dt { (term(name)) } dd { (text) } } } }
-        }
+        dl.card.facts { @for (name, text) in [reads].into_iter().chain(lines) { dt { (term(name)) } dd { (figure(&text)) } } }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::view::SessionView;
 use crate::words;
 
 const FILTERS: [Filter; 20] = [
-    ("id", "Session ID", Field::Text("Either kind")),
+    ("id", "Session ID", Field::Text("Wakeline's or agent's")),
     ("owner", "Owner", Field::Text("Email")),
     ("harness", "Agent", Field::Text("claude-code")),
     ("model", "Model", Field::Text("Exact name")),
@@ -68,12 +68,14 @@ pub fn page(call: &Call<'_>, mut query: SessionQuery) -> Result<Screen, Failure>
         html! { th.number[sort != SessionSort::Started] scope="col" aria-sort=[direction] { a href=(link) data-tip=[glossary::explain(label)] { (label) } } }
     };
     let (here, unpaged) = (incoming.link(&[]), incoming.link(&[("page", ""), ("page_size", "")]));
+    let has_tools = call.console.policy.as_ref().is_some_and(|policy| policy.metrics.tools);
+    let uncounted = if has_tools { words::UNKNOWN } else { words::DISABLED };
     let exports = html! { @if page.total > 0 { @for kind in ["csv", "json"] {
         a.button href={ (OBSERVABILITY) "/agent-sessions." (kind) (unpaged) } { "Export " (kind.to_uppercase()) }
     } } };
     let content = html! {
         (parts::heading("Agent Sessions", words::total(&page, "session"), exports))
-        @if page.total == 0 && !controls::is_filtered(incoming) { (parts::no_traffic("No sessions yet")) } @else {
+        @if page.total == 0 && !controls::is_filtered(incoming) { (parts::no_traffic(call, "No sessions yet")) } @else {
             (controls::filters(incoming, &FILTERS, 6))
             @if page.items.is_empty() { (controls::nothing_matches(incoming)) } @else {
                 .card.scroll { table.rows {
@@ -84,7 +86,7 @@ pub fn page(call: &Call<'_>, mut query: SessionQuery) -> Result<Screen, Failure>
                         @if call.viewer.can(Capability::SessionScore) { (sorter("Score", SessionSort::Score)) } @else { th.number scope="col" { (term("Score")) } }
                         th scope="col" { (term("Confidence")) }
                     } }
-                    tbody { @for session in &page.items { (row(session, &here)) } }
+                    tbody { @for session in &page.items { (row(session, &here, uncounted)) } }
                 } }
             }
             (controls::paging(incoming, &page, paging))
@@ -104,7 +106,8 @@ pub fn page(call: &Call<'_>, mut query: SessionQuery) -> Result<Screen, Failure>
     })
 }
 
-fn row(session: &SessionView, query: &str) -> Markup {
+/// `uncounted` stands in for a missing count of tool calls.
+fn row(session: &SessionView, query: &str, uncounted: &str) -> Markup {
     html! {
         tr {
             td.place {
@@ -120,7 +123,7 @@ fn row(session: &SessionView, query: &str) -> Markup {
                 small { @if let Some(team) = &session.team { (team) " " } @if let Some(id) = session.machine { "on " (whereabouts::machine(id)) } }
             }
             td { (outcome(session)) small { (whereabouts::sources(session)) } }
-            @if session.request_count == 0 { td.absent colspan="7" { (whereabouts::absence(session)) } } @else { (figures(session)) }
+            @if session.request_count == 0 { td.absent colspan="7" { (whereabouts::absence(session)) } } @else { (figures(session, uncounted)) }
         }
     }
 }
@@ -139,7 +142,7 @@ fn outcome(session: &SessionView) -> Markup {
     }
 }
 
-fn figures(session: &SessionView) -> Markup {
+fn figures(session: &SessionView, uncounted: &str) -> Markup {
     html! {
         td.number { (parts::cost(&session.spend, session.request_count)) }
         td.number { (words::duration(session.active_ms)) }
@@ -147,7 +150,7 @@ fn figures(session: &SessionView) -> Markup {
         @if session.state == SessionState::Open {
             td.number.absent colspan="3" { "in progress" }
         } @else {
-            @for calls in [session.tool_call_count, session.direct_mcp_call_count] { td.number { (figure(&words::tokens(calls))) } }
+            @for calls in [session.tool_call_count, session.direct_mcp_call_count] { td.number { (figure(&calls.map_or(uncounted.into(), words::count))) } }
             td.number.score { (figure(&words::score(session.score, session.score_status))) }
         }
         td {

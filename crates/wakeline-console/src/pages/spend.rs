@@ -37,7 +37,7 @@ pub fn page(call: &Call<'_>, query: SpendQuery) -> Result<Screen, Failure> {
     let unpriced = sum.requests - sum.spend.priced_requests;
     let content = html! {
         (parts::heading("Spend", about, controls::tabs(incoming, "days", "30", [("7", "7 days"), ("30", "30 days"), ("90", "90 days"), ("365", "A year")])))
-        @if sum.requests == 0 { (parts::no_traffic("No spend in this period")) } @else {
+        @if sum.requests == 0 { (parts::no_traffic(call, "No spend in this period")) } @else {
             dl.tiles {
                 (tile("Payable", &sum.spend.payable().map_or_else(|| if unpriced > 0 { words::UNKNOWN } else { "None" }.into(), Money::rounded), match unpriced {
                     0 => "every request is priced".into(),

@@ -13,9 +13,10 @@ use crate::words;
 pub fn page(call: &Call<'_>, status: &StatusView, sample: &[SampleView]) -> Markup {
     let [grouping, sensitivity, groups, prices] = &status.checks;
     let passing = status.checks.iter().filter(|check| check.passes).count();
+    let shows_scores = call.console.visibility.score;
     html! {
-        (parts::heading(TITLE, html! { (passing) " of " (status.checks.len()) " reviews pass. All must, before scores are shown" }, html! {}))
-        (approval(status))
+        (parts::heading(TITLE, html! { (passing) " of " (status.checks.len()) " reviews pass. " (if shows_scores { "Scores are shown" } else { "All must, before scores are shown" }) }, html! {}))
+        (approval(status, shows_scores))
         .columns {
             (card(sensitivity, shifts(&status.evidence.sensitivity.shifts)))
             (card(groups, levels(&status.evidence.groups.levels)))
@@ -25,13 +26,15 @@ pub fn page(call: &Call<'_>, status: &StatusView, sample: &[SampleView]) -> Mark
     }
 }
 
-fn approval(status: &StatusView) -> Markup {
+fn approval(status: &StatusView, shows_scores: bool) -> Markup {
     html! {
         @if let Some(id) = &status.approval_id {
             section.card {
                 h2 { "Approved as " code { (id) } }
-                p { "To show scores, set this in the configuration and restart:" }
-                pre { (settings_to_enable(id)) }
+                @if !shows_scores {
+                    p { "To show scores, add these lines under " code { "agent_analysis" } " in the configuration, and restart:" }
+                    pre { (settings_to_enable(id)) }
+                }
             }
         } @else if status.passes {
             section.card {

@@ -42,6 +42,10 @@ pub fn account(call: &Call<'_>, _: Nothing) -> Result<Screen, Failure> {
     let has_password = call.console.store.password_hash(call.viewer.id)?.is_some();
     let content = html! {
         (parts::heading("Account", call.viewer.user.name.as_str(), html! {}))
+        (card("Connect an agent", html! {
+            p.note { "Run this where the agent runs. It gets a key of its own. It also takes codex, gemini, opencode and pi." }
+            pre { (parts::connect_command(call)) }
+        }))
         (of_owner(call, &call.viewer.user, ACCOUNT))
         (usage(call, TokenKind::GatewayKey, "YOUR_KEY"))
         (card("Your password", html! {

@@ -1,12 +1,11 @@
-//! A card for each section of a report, and for its score and versions.
+//! A card for each section of a report.
 
 use maud::{Markup, html};
 use wakeline_analysis::findings::adjective;
 use wakeline_analysis::report::{
     Cache, Context, FinishReasons, Outcomes, Reliability, Report, Skills, Tools,
 };
-use wakeline_analysis::score::Level;
-use wakeline_core::{Lifetimes, Section};
+use wakeline_core::{Finish, Lifetimes, Section};
 
 use super::Threads;
 use crate::pages::parts::{self, card, values};
@@ -25,11 +24,6 @@ pub fn render(report: &Report, threads: &Threads<'_>) -> Markup {
         .columns {
             (section("Skills", &sections.skills, skills))
             (section("Finish reasons", &sections.finish_reasons, finish_reasons))
-        }
-        .columns {
-            (card("Score", score(report)))
-            (card("Data coverage", coverage(report)))
-            (card("Analysis versions", versions(report)))
         }
     }
 }
@@ -93,10 +87,12 @@ fn context(context: &Context, names: &Threads<'_>) -> Markup {
         (values([
             ("Peak input", count(context.peak_input_tokens)),
             ("Peak use", format!("{} of {}", percent(Some(context.peak_use)), words::short(context.boundary_tokens))),
+            ("Reserved for output", count(context.reserved_output_tokens)),
             ("Growth per turn", growth(context.growth_per_turn)),
             ("Growth per active minute", growth(context.growth_per_active_minute)),
             ("Compactions", count(context.compactions)),
             ("Possible compactions", count(context.possible_compactions)),
+            ("Above the boundary", count(context.requests_above_boundary)),
             ("Repeated excess", count(context.repeated_excess)),
         ]))
         (grid(["Thread", "Peak", "Compactions"], threads))
@@ -115,7 +111,7 @@ fn outcomes(work: &Outcomes) -> Markup {
             ("Checks", count(work.checks)),
             ("Passed / failed", format!("{} / {}", count(work.checks_passed), count(work.checks_failed))),
             ("Checks after writes", count(work.checks_after_writes)),
-            ("Cost per file written", money(work.cost_per_file_usd)),
+            ("Cost per file written", if work.files_written == 0 { words::NOT_AVAILABLE.into() } else { money(work.cost_per_file_usd) }),
         ]))
     }
 }
@@ -136,8 +132,9 @@ fn tools(tools: &Tools) -> Markup {
     });
     html! {
         p.note {
-            (words::counted(tools.calls, "call")) ", " (count(tools.direct_mcp_calls)) " of them through the MCP proxy. "
-            "Schema tokens and costs are estimates."
+            (words::counted(tools.calls, "call"))
+            @if tools.calls > 0 { ", " (count(tools.direct_mcp_calls)) " of them through the MCP proxy" } "."
+            @if !tools.servers.is_empty() { " Schema tokens and costs are estimates." }
         }
         (grid(["Server", "Offered", "Deferred", "Used", "Calls", "Failed", "Schema tokens", "Schema cost", "Of it uncached"], servers))
     }
@@ -186,82 +183,32 @@ fn skills(skills: &Skills) -> Markup {
             ]
         });
     html! {
-        p.note { (skills.listed.map_or("An unknown number of skills".into(), |count| words::counted(count, "skill"))) " listed. Estimated tokens of their descriptions: " (tokens(skills.description_tokens)) "." }
+        p.note {
+            (skills.listed.map_or("An unknown number of skills".into(), |count| words::counted(count, "skill"))) " listed."
+            @if skills.listed != Some(0) { " Estimated tokens of their descriptions: " (tokens(skills.description_tokens)) "." }
+        }
         (grid(["Skill", "Loads", "Body tokens", "Resource reads", "Resource tokens"], used))
     }
 }
 
 fn finish_reasons(reasons: &FinishReasons) -> Markup {
-    let cost = (reasons.length_limited > 0)
-        .then(|| ("Cost of the length-limited", money(reasons.length_limited_cost_usd)));
-    let rows = [
-        ("Normal", reasons.normal),
-        ("Length-limited", reasons.length_limited),
-        ("None given", reasons.unknown),
-    ];
-    values(rows.map(|(name, number)| (name, count(number))).into_iter().chain(cost))
-}
-
-fn score(report: &Report) -> Markup {
-    let (score, parts) = (&report.score, report.score.parts);
-    let rank = |rank: Option<f64>| rank.map_or("Not available".into(), |rank| format!("{rank:.2}"));
+    let others = reasons.by_reason.iter().filter_map(|(reason, number)| match reason {
+        Finish::Stop | Finish::ToolUse => None,
+        Finish::Length => Some(("Only warmed the cache", number - reasons.length_limited)),
+        Finish::Filtered => Some(("Filtered", *number)),
+        Finish::Paused => Some(("Paused", *number)),
+        Finish::Compaction => Some(("Compacted", *number)),
+        Finish::Error => Some(("Error", *number)),
+    });
+    let rare = others.chain([("None given", reasons.unknown)]).filter(|(_, number)| *number > 0);
+    let rows =
+        [("Normal", reasons.normal), ("Length-limited", reasons.length_limited)].into_iter().chain(rare);
+    let used = reasons.length_limited_usage.unwrap_or_default();
     html! {
-        (values([
-            ("Score", words::score(score.value, score.status)),
-            ("Confidence", words::label(report.confidence)),
-            ("Outcome", format!("{:.2}", parts.outcome)),
-            ("Cost rank", rank(parts.cost_rank)),
-            ("Active-time rank", rank(parts.time_rank)),
-            ("Context penalty", parts.context_penalty.to_string()),
-        ]))
-        @if let Some(group) = &score.comparison {
-            p.note {
-                "Compared with " (words::counted(group.size, "earlier session")) " of the same "
-                (match group.level {
-                    Level::AgentModelOperationCallerTags => "agent, model, operation, caller and tags",
-                    Level::AgentModelOperationCaller => "agent, model, operation and caller",
-                    Level::AgentModel => "agent and model",
-                    Level::Agent => "agent",
-                })
-                " (snapshot " code { (group.snapshot_id) } ")."
-            }
-        }
+        (values(rows.map(|(name, number)| (name, count(number)))))
+        @if reasons.length_limited > 0 { p.note {
+            "The length-limited cost " (money(reasons.length_limited_cost_usd)) ". Input: " (tokens(used.total_input()))
+            ". Output: " (tokens(used.output)) ", of it reasoning: " (tokens(used.reasoning)) "."
+        } }
     }
-}
-
-fn coverage(Report { coverage, data_limits, .. }: &Report) -> Markup {
-    let shares = [
-        ("Outcome", coverage.outcome),
-        ("Usage", coverage.usage),
-        ("Cost", coverage.cost),
-        ("Timing", coverage.timing),
-        ("Payload", coverage.payload),
-        ("Comparison", coverage.comparison),
-    ];
-    html! {
-        (values(shares.map(|(name, share)| (name, percent(Some(share))))))
-        @for limit in data_limits { p.note { (words::data_limit(limit)) } }
-    }
-}
-
-fn versions(Report { versions, .. }: &Report) -> Markup {
-    values([
-        ("Analysis", versions.analysis_id.to_string()),
-        (
-            "Report, analyzer, parser",
-            format!(
-                "{}, {}, {}",
-                versions.report,
-                versions.analyzer,
-                or_unknown(versions.observation_parser)
-            ),
-        ),
-        (
-            "Score, pricing, boundary policies",
-            format!("{}, {}, {}", versions.score_policy, versions.pricing_policy, versions.session_boundary),
-        ),
-        ("Settings", versions.settings.to_string()),
-        ("Activity set", versions.activity_set.to_string()),
-        ("Input time", versions.input_time.timestamp().strftime("%Y-%m-%d %H:%M").to_string()),
-    ])
 }

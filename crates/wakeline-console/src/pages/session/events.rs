@@ -85,18 +85,31 @@ fn result(request: &RequestView, was_sent_again: bool, attempts: &[Attempt]) -> 
 
 fn chip(call: &ActivityView) -> Markup {
     let deeds: Vec<_> = call.actions.iter().take(8).map(deed).collect();
-    html! { code.failed[call.failed == Some(true)] data-tip=[(!deeds.is_empty()).then(|| deeds.join("\n"))] { (words::tool(call.server.as_ref(), &call.tool)) @if call.failed == Some(true) { " ✕" } } }
+    html! {
+        code.failed[call.failed == Some(true)] data-tip=[(!deeds.is_empty()).then(|| deeds.join("\n"))] {
+            (words::tool(call.server.as_ref(), &call.tool))
+            @if let [first, rest @ ..] = &call.actions[..] { " " span.note { (subject(first)) @if !rest.is_empty() { " +" (rest.len()) } } }
+            @if call.failed == Some(true) { " ✕" }
+        }
+    }
+}
+
+/// The file, check or skill.
+fn subject(action: &ActionView) -> String {
+    match action {
+        ActionView::File { file_id, .. } => format!("{:.6}", file_id.to_string()),
+        ActionView::Check { check, .. } => words::label(*check),
+        ActionView::SkillLoad { skill, .. } | ActionView::SkillResource { skill, .. } => skill.to_string(),
+    }
 }
 
 fn deed(action: &ActionView) -> String {
-    match action {
-        ActionView::File { operation, file_id, .. } => {
-            format!("{} {:.6}", words::label(*operation), file_id.to_string())
-        }
-        ActionView::Check { check, failed } => {
-            words::label(*check) + failed.map_or("", |failed| if failed { " failed" } else { " passed" })
-        }
-        ActionView::SkillLoad { skill, .. } => format!("skill {skill}"),
-        ActionView::SkillResource { skill, .. } => format!("resource of {skill}"),
-    }
+    let (verb, failed) = match action {
+        ActionView::File { operation, failed, .. } => (words::label(*operation) + " ", failed),
+        ActionView::Check { failed: Some(false), .. } => return subject(action) + " passed",
+        ActionView::Check { failed, .. } => (String::new(), failed),
+        ActionView::SkillLoad { failed, .. } => ("skill ".into(), failed),
+        ActionView::SkillResource { failed, .. } => ("resource of ".into(), failed),
+    };
+    verb + &subject(action) + if *failed == Some(true) { " failed" } else { "" }
 }

@@ -12,7 +12,7 @@ use crate::view::SessionDetailView;
 use crate::words;
 
 /// The rest are folded away.
-const SHOWN: usize = 5;
+const SHOWN: usize = 3;
 const NUMBERED_REQUESTS: usize = 6;
 
 pub fn render(detail: &SessionDetailView, report: &Report) -> Markup {
@@ -40,11 +40,9 @@ fn item(finding: &Finding, numbers: &HashMap<RequestId, u64>) -> Markup {
     let note = in_words.strip_prefix(&amount).filter(|rest| !rest.contains('$')).unwrap_or(&in_words);
     html! {
         li {
-            div {
-                strong { (finding.cause.title()) } " " span.note { (extent(finding, numbers)) }
-                p { (with_code(&finding.advice)) }
-            }
+            div { strong { (finding.cause.title()) } small { (extent(finding, numbers)) } }
             .amount { @if has_amount { strong { (figure(&amount)) } } @if finding.cost_usd.is_some() { small { (note.trim().replace(" (", ", ").replace(['(', ')'], "")) } } }
+            p { (with_code(&finding.advice)) }
         }
     }
 }

@@ -26,6 +26,7 @@ fn the_schema_describes_every_field() {
     assert_eq!(fields.iter().find(|field| field["description"].is_null()), None);
     let field = |name: &str| *fields.iter().find(|field| field["name"] == name).unwrap();
     assert!(field("agents")["description"].as_str().unwrap().contains("does not add up"));
+    assert!(field("aiGovernanceMetrics")["description"].as_str().unwrap().contains("An experiment"));
     assert_eq!(
         each(&field("aiGovernanceMetrics")["args"], "name type/name defaultValue"),
         json!([
