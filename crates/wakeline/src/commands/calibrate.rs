@@ -31,8 +31,10 @@ enum Step {
     Sample,
     /// Mark sessions of the sample as grouped rightly or wrongly
     Mark {
+        /// Wrong if it mixes separate pieces of work, or if a neighbour is more of the same
         #[arg(value_name = "right|wrong", value_parser = verdict)]
         verdict: Verdict,
+        /// Ids from `wakeline calibrate sample`
         #[arg(required = true, value_name = "SESSION")]
         sessions: Vec<SessionId>,
     },
@@ -73,6 +75,7 @@ struct Prices {
 }
 
 pub fn run(config: Config, args: Args) -> Result<()> {
+    super::configuration::warn_of_unused_file(&config)?;
     ensure!(
         config.agent_analysis.visibility().platform_admins,
         "session analysis is hidden. To calibrate, set agent_analysis.shadow_diagnostics_enabled to true"
@@ -119,7 +122,7 @@ pub fn run(config: Config, args: Args) -> Result<()> {
     if args.json {
         print_json(&mut out, &status)?
     } else {
-        text::status(&mut out, &status, only)?
+        text::status(&mut out, &status, only, &deployment.config)?
     }
     Ok(out.flush()?)
 }

@@ -1,10 +1,11 @@
 use std::io::{self, Write};
+use std::path::Path;
 
 use anyhow::Result;
 use wakeline_console::words::counted;
 use wakeline_core::{Clock, Credential, DeploymentSecret};
 
-use crate::config::Config;
+use crate::config::{Config, FILE_NAME};
 use crate::deployment::Deployment;
 
 #[derive(clap::Subcommand)]
@@ -16,6 +17,7 @@ pub enum Command {
 }
 
 pub fn run(config: Config, command: Command) -> Result<()> {
+    warn_of_unused_file(&config)?;
     match command {
         Command::Check => {
             config.database()?;
@@ -38,4 +40,15 @@ pub fn run(config: Config, command: Command) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// An admin who leaves out `--config` would otherwise take the starter's empty database for the server's.
+pub fn warn_of_unused_file(config: &Config) -> io::Result<()> {
+    unused_file(config).map_or(Ok(()), |note| writeln!(io::stderr(), "wakeline: {note}"))
+}
+
+pub fn unused_file(config: &Config) -> Option<String> {
+    (Path::new(FILE_NAME).canonicalize().ok()? != config.path.canonicalize().ok()?).then(|| {
+        format!("The {FILE_NAME} in this folder is not used unless you pass `--config {FILE_NAME}`.")
+    })
 }

@@ -19,6 +19,7 @@ pub struct Args {
 }
 
 pub fn run(config: Config, args: Args) -> Result<()> {
+    super::configuration::warn_of_unused_file(&config)?;
     let deployment = super::up_to_date(config)?;
     let bind = &deployment.config.server.bind.0;
     let configured = || bind.to_socket_addrs().ok()?.next();

@@ -13,11 +13,12 @@ pub struct Args {
     #[arg(long, value_name = "UUID")]
     session_id: Option<SessionId>,
     /// At most this many sessions, the earliest first
-    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u64).range(1..=1000))]
+    #[arg(long, env = "LIMIT", default_value_t = 100, value_parser = clap::value_parser!(u64).range(1..=1000))]
     limit: u64,
 }
 
 pub fn run(config: Config, args: Args) -> Result<()> {
+    super::configuration::warn_of_unused_file(&config)?;
     let deployment = Deployment::open(config, Clock::system())?;
     let policy =
         deployment.policy.as_ref().context("agent_analysis.enabled is false, so no reports are made")?;

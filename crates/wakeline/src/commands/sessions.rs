@@ -10,6 +10,8 @@ use crate::config::Config;
 use crate::deployment::Deployment;
 use crate::terminal;
 
+const HOW_TO_START: &str = "Start with `wakeline import` or `wakeline run -- claude`";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A session's id, the id that its agent gave it, or `last`
@@ -17,9 +19,11 @@ pub struct Args {
     /// Print what the admin API gives
     #[arg(long)]
     json: bool,
-    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    /// Which page of the list, the latest first
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     page: u64,
-    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    /// How many sessions a page has
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u64).range(1..=10_000))]
     page_size: u64,
 }
 
@@ -38,10 +42,9 @@ pub fn run(config: Config, args: Args) -> Result<()> {
         if args.json {
             print_json(&mut out, &page)?;
         } else if page.total == 0 {
-            writeln!(
-                out,
-                "No sessions yet. Start one with `wakeline run -- claude` or `wakeline run -- codex`."
-            )?;
+            writeln!(out, "No sessions yet. {HOW_TO_START}.")?;
+        } else if page.items.is_empty() {
+            writeln!(out, "Page {} is past the last of {}.", args.page, words::total(&page, "session"))?;
         } else {
             terminal::session_list(&mut out, &page.items)?;
             if page.items.len() as u64 == args.page_size
@@ -49,8 +52,7 @@ pub fn run(config: Config, args: Args) -> Result<()> {
             {
                 writeln!(
                     out,
-                    "
-{}. `--page {}` shows more.",
+                    "\n{}. `--page {}` shows more.",
                     words::total(&page, "session"),
                     args.page + 1
                 )?;
@@ -88,7 +90,10 @@ fn find(deployment: &Deployment, id: &str) -> Result<SessionDetailView> {
         );
     }
     let found = matches.items.first().map(|stored| detail(deployment, stored.session.id)).transpose()?;
-    found.flatten().with_context(|| format!("there is no session `{}`", Name::new(id)))
+    found.flatten().with_context(|| match id {
+        "last" => format!("there are no sessions yet. {HOW_TO_START}"),
+        _ => format!("there is no session `{}`", Name::new(id)),
+    })
 }
 
 pub fn print_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {

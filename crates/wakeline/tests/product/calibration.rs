@@ -103,7 +103,7 @@ fn the_command_leads_from_nothing_to_an_id_that_turns_scores_on() {
     says(&[], "3 of 4 reviews pass");
     says(&["prices", "--provider", "anthropic", "--forget"], "Compare a period");
     home.write("costs.csv", EXPORT);
-    says(&["prices", "--provider", "anthropic", "--csv", "costs.csv"], "All four reviews pass");
+    says(&["prices", "--provider", "Anthropic", "--csv", "costs.csv"], "All four reviews pass");
 
     let approved = run(&["--json"]).json();
     let id = approved["approval_id"].as_str().unwrap();
@@ -111,13 +111,15 @@ fn the_command_leads_from_nothing_to_an_id_that_turns_scores_on() {
     assert!(!approved.to_string().contains(SCORE));
 
     let printed = run(&[]).stdout;
-    let settings = &printed[printed.find("agent_analysis:").unwrap()..];
+    let lines = printed.rsplit_once("\n\n").unwrap().1;
+    let settings = format!("agent_analysis:\n  shadow_diagnostics_enabled: true\n{lines}");
     assert!(settings.contains(id));
     let listed = || home.run_with(&gateway.config_path(), &["sessions", "--json"]).stdout;
     assert!(!listed().contains(SCORE));
     fs::write(gateway.config_path(), config_text(&format!("{PROVIDERS}{settings}"), &gateway.provider))
         .unwrap();
     assert!(listed().contains(SCORE));
+    says(&[], &format!("Approved as {id}. Scores are shown."));
 
     assert!(run(&["restart"]).stderr.contains("--yes"));
     says(&["restart", "--yes", "--since", "2026-12-29"], &format!("as {id}."));
@@ -207,6 +209,7 @@ users:
     let sessions =
         with_token(&open_to_teams, "GET", "/admin/observability/agent-sessions", "wl_lead_admin").send();
     assert!(sessions.status() == 200 && !sessions.text().contains(PAGE));
+    assert!(with_token(&open_to_teams, "GET", PAGE, ADMIN_TOKEN).send().text().contains("Scores are shown"));
     assert_eq!(statuses(&open_to_teams, ADMIN_TOKEN)[..3], [200; 3]);
     assert_eq!(statuses(&open_to_teams, "wl_lead_admin"), [403; 9]);
     assert_eq!(statuses(&open_to_teams, ""), [401; 9]);

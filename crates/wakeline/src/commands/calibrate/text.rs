@@ -6,12 +6,18 @@ use wakeline_analysis::calibration::{GroupSizes, SAMPLE_SIZE, Shift};
 use wakeline_console::calibration::{SampleView, StatusView, settings_to_enable};
 use wakeline_console::words;
 
+use crate::config::Config;
 use crate::terminal::{local, table};
 
 const INDENT: &str = "  ";
 
 /// `only` names the one check to show.
-pub fn status(out: &mut impl Write, status: &StatusView, only: Option<&str>) -> io::Result<()> {
+pub fn status(
+    out: &mut impl Write,
+    status: &StatusView,
+    only: Option<&str>,
+    config: &Config,
+) -> io::Result<()> {
     let evidence = &status.evidence;
     for check in status.checks.iter().filter(|check| only.is_none_or(|name| name == check.name)) {
         writeln!(out, "{}: {}", check.title, check.state())?;
@@ -29,10 +35,14 @@ pub fn status(out: &mut impl Write, status: &StatusView, only: Option<&str>) -> 
     }
     let passing = status.checks.iter().filter(|check| check.passes).count();
     match &status.approval_id {
+        Some(id) if config.agent_analysis.visibility().score => {
+            writeln!(out, "Approved as {id}. Scores are shown.")
+        }
         Some(id) => {
             writeln!(
                 out,
-                "Approved as {id}. To show scores, set this and restart:\n\n{}",
+                "Approved as {id}. To show scores, add these lines under `agent_analysis` in {}, and restart:\n\n{}",
+                config.path.display(),
                 settings_to_enable(id)
             )
         }

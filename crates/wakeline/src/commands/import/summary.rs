@@ -64,7 +64,14 @@ impl Summary {
             )?;
         }
         self.spend(out)?;
-        self.findings(out)
+        self.findings(out)?;
+        if !self.totals.is_uploaded && !self.totals.by_agent.is_empty() {
+            writeln!(
+                out,
+                "\n`wakeline sessions last` explains your latest session. `wakeline serve` shows them all in your browser."
+            )?;
+        }
+        Ok(())
     }
 
     /// For a later pass of `--watch`. A live file's last line is often half-written, and that is no news.
@@ -96,7 +103,12 @@ impl Summary {
         });
         let unchanged =
             (unchanged > 0).then(|| format!("{} had not changed.", words::counted(unchanged, "transcript")));
-        [self.found()].into_iter().chain(copies).chain(unchanged).collect::<Vec<_>>().join(" ")
+        let found = if self.tally.transcripts.is_empty() && unchanged.is_some() {
+            "Nothing is new.".into()
+        } else {
+            self.found()
+        };
+        [found].into_iter().chain(copies).chain(unchanged).collect::<Vec<_>>().join(" ")
     }
 
     fn skips(&self, out: &mut impl Write, is_shown: impl Fn(Skip) -> bool) -> io::Result<()> {

@@ -15,9 +15,7 @@ fn an_upload_gives_what_a_local_import_gives() {
     assert!(output.stdout.contains("Uploaded for ada@example.com"), "{output:?}");
     local.import(&[]);
     assert_eq!(essence(&remote.gateway), essence(&local.gateway));
-    assert!(
-        remote.upload(&remote.gateway.url(), KEY).stdout.starts_with("Read 0 requests in 0 transcripts.")
-    );
+    assert!(remote.upload(&remote.gateway.url(), KEY).stdout.starts_with("Nothing is new."));
     assert!(remote.upload(&remote.gateway.url(), "wl_nobody").stderr.contains("401"));
 
     // Even the ids of requests and files are the same.
