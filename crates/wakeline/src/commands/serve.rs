@@ -1,7 +1,6 @@
 use std::fs;
 use std::io::{self, Write};
 use std::net::SocketAddr;
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,7 +8,7 @@ use wakeline_core::Clock;
 use wakeline_gateway::{BaseUrl, Provider, ProviderKind};
 
 use super::open;
-use crate::config::{Bind, Config, FILE_NAME};
+use crate::config::{Bind, Config};
 use crate::deployment::Deployment;
 use crate::service::Service;
 use crate::signals::Signals;
@@ -55,11 +54,8 @@ fn greet(deployment: &Deployment, address: SocketAddr) -> Result<()> {
     fs::write(deployment.state_dir.join(open::ADDRESS_FILE), address.to_string())?;
     let url = open::server_url(config, address);
     writeln!(out, "Wakeline is listening on {url}\nConfiguration: {}", config.path.display())?;
-    if Path::new(FILE_NAME)
-        .canonicalize()
-        .is_ok_and(|here| config.path.canonicalize().is_ok_and(|used| used != here))
-    {
-        writeln!(out, "The {FILE_NAME} in this folder is not used unless you pass `--config {FILE_NAME}`.")?;
+    if let Some(note) = super::configuration::unused_file(config) {
+        writeln!(out, "{note}")?;
     }
     if config.local_user(None).is_ok() {
         let link = open::link(deployment, address, None)?;
