@@ -71,7 +71,8 @@ impl Writer {
         fs::create_dir_all(&self.folder)?;
         loop {
             let path = self.next_path();
-            let file = File::options().append(true).create_new(true).open(&path)?;
+            // Windows locks no file that is open only for appending.
+            let file = File::options().read(true).append(true).create_new(true).open(&path)?;
             // Until it is locked, another process can take it for abandoned and delete it.
             match file.try_lock() {
                 Err(TryLockError::Error(error)) => return Err(error),

@@ -106,8 +106,8 @@ fn assert_same(play: impl Fn(&mut Cluster) + Sync) -> Vec<Value> {
         all
     };
     let (one, three) = (outcome(1), outcome(3));
-    let lines = |all: &[Value]| format!("{:#}", json!(all));
-    assert!(one == three, "{}", similar::TextDiff::from_lines(lines(&one), lines(&three)).unified_diff());
+    assert_eq!(one.len(), three.len());
+    one.iter().zip(&three).for_each(|(alone, spread)| assert_eq!(alone, spread));
     one[..one.len() - 1].into()
 }
 
