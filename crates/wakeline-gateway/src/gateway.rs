@@ -11,9 +11,10 @@ use crate::intake::Intake;
 use crate::route::Router;
 use crate::target::Target;
 use crate::telemetry::Telemetry;
-use crate::{Settings, Worker};
+use crate::{Meters, Settings, Timeouts, Worker};
 
 pub struct Gateway {
+    pub meters: Meters,
     pub(crate) settings: Settings,
     pub(crate) clock: Clock,
     pub(crate) observer: Observer,
@@ -34,10 +35,11 @@ impl Gateway {
         record: impl Fn(Record) + Send + Sync + 'static,
     ) -> Arc<Self> {
         Arc::new(Self {
+            meters: Meters::new(&settings),
+            intake: Intake::new(settings.routes.values().any(|routes| routes.len() > 1), 4),
             settings,
             clock,
             observer: Observer::default(),
-            intake: Intake::default(),
             telemetry: Telemetry::default(),
             router: Router::default(),
             aws: AwsCredentials::default(),
@@ -47,13 +49,18 @@ impl Gateway {
         })
     }
 
-    pub fn worker(self: &Arc<Self>) -> Worker {
-        Worker::new(self.clone())
+    pub fn worker(self: &Arc<Self>, timeouts: Timeouts) -> Worker {
+        Worker::new(self.clone(), timeouts)
     }
 
     /// Whether `path` is for [`Worker::handle`].
     pub fn serves(&self, path: &str) -> bool {
         Target::is_gateway_path(path, self.settings.key_in_path)
+    }
+
+    /// Call it after records were lost, so that later requests bring the blocks that they build on again.
+    pub fn forget_recorded(&self) {
+        self.observer.forget();
     }
 
     pub(crate) fn next_id(&self, at: Time) -> RequestId {
@@ -62,5 +69,10 @@ impl Gateway {
 
     pub(crate) fn record(&self, records: impl IntoIterator<Item = Record>) {
         records.into_iter().for_each(&self.sink);
+    }
+
+    /// As [`record`](Self::record), for traffic that passed through here.
+    pub(crate) fn record_relayed(&self, records: impl IntoIterator<Item = Record>) {
+        self.record(records.into_iter().inspect(|record| self.meters.count(record)));
     }
 }

@@ -10,7 +10,10 @@ use crate::intake::MAX_BODY_BYTES;
 use crate::upstream::Failure;
 use crate::{Body, ProviderKind};
 
-#[derive(Debug, thiserror::Error)]
+pub const RETRY_AFTER: HeaderValue = HeaderValue::from_static("5");
+
+#[derive(Debug, thiserror::Error, strum::EnumDiscriminants, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum Refusal {
     #[error(
         "Wakeline needs a key. Send it in the x-wakeline-key header, or as the API key if the gateway holds the \
@@ -26,7 +29,7 @@ pub enum Refusal {
     TooLarge,
     #[error("The request body stopped before its end.")]
     BodyCut,
-    #[error("The request body stalled.")]
+    #[error("The request body stalled, or came too slowly.")]
     BodyStalled,
     #[error("The x-wakeline-tags header is invalid: {0}.")]
     Tags(#[from] TagsError),
@@ -50,13 +53,17 @@ pub enum Refusal {
     NoAnswer { what: &'static str, id: Name, cause: String },
     #[error("{0}")]
     OverLimit(String),
+    #[error(
+        "Wakeline's spool is full, so it cannot record this request. Try again later, and tell your Wakeline admin."
+    )]
+    SpoolFull,
 }
 
 impl Refusal {
     /// Also logs it, since this is the one refusal that the operator must mend.
     pub fn no_answer(what: &'static str, id: &Name, failure: Failure) -> Self {
         let refusal = Self::NoAnswer { what, id: id.clone(), cause: failure.cause };
-        tracing::warn!("{refusal}");
+        tracing::warn!(upstream = %id, "{refusal}");
         refusal
     }
 
@@ -73,6 +80,9 @@ impl Refusal {
         }
         if let Self::OverLimit(_) = self {
             headers.insert("x-should-retry", HeaderValue::from_static("false"));
+        }
+        if let Self::SpoolFull = self {
+            headers.insert(header::RETRY_AFTER, RETRY_AFTER);
         }
         response
     }
@@ -119,6 +129,9 @@ impl Refusal {
                 426,
                 ["invalid_request_error", "upgrade_not_supported", "UNIMPLEMENTED", "ValidationException"],
             ),
+            Self::SpoolFull => {
+                (503, ["api_error", "wakeline_spool_full", "UNAVAILABLE", "ServiceUnavailableException"])
+            }
             Self::NoAnswer { .. } => {
                 (502, ["api_error", "provider_unreachable", "UNAVAILABLE", "ServiceUnavailableException"])
             }

@@ -3,15 +3,14 @@
 use bytes::Bytes;
 use http::{HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::{Either, Full};
-use hyper::body::Incoming;
 use wakeline_observe::{DecodeError, Encoding, declared_origin};
 use wakeline_telemetry::{Export, Fault, Format, Receiver, Signal};
 
 use crate::auth::Envelope;
 use crate::intake::{self, Intake, MAX_BODY_BYTES};
-use crate::refusal::Refusal;
+use crate::refusal::{RETRY_AFTER, Refusal};
 use crate::target::Target;
-use crate::{Body, Worker};
+use crate::{Body, Room, Upload, Worker};
 
 pub const OTLP: &str = "/otlp/";
 
@@ -23,7 +22,7 @@ pub struct Telemetry {
 
 impl Default for Telemetry {
     fn default() -> Self {
-        Self { intake: Intake::new(4 * MAX_BODY_BYTES, 2), receiver: Receiver::default() }
+        Self { intake: Intake::new(false, 2), receiver: Receiver::default() }
     }
 }
 
@@ -55,7 +54,7 @@ impl Worker {
         method: &Method,
         target: &Target<'_>,
         envelope: Envelope,
-        mut incoming: Incoming,
+        mut incoming: Upload,
     ) -> Response<Body> {
         let content_type = envelope.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let format = content_type.and_then(Format::of);
@@ -72,6 +71,9 @@ impl Worker {
         if status == StatusCode::METHOD_NOT_ALLOWED {
             response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("POST"));
         }
+        if status == StatusCode::SERVICE_UNAVAILABLE {
+            response.headers_mut().insert(header::RETRY_AFTER, RETRY_AFTER);
+        }
         response
     }
 
@@ -82,7 +84,7 @@ impl Worker {
         target: &Target<'_>,
         mut envelope: Envelope,
         format: Option<Format>,
-        incoming: &mut Incoming,
+        incoming: &mut Upload,
     ) -> Result<Vec<u8>, Rejection> {
         let gateway = self.gateway.clone();
         let (_, caller) =
@@ -95,6 +97,9 @@ impl Worker {
         let (format, encoding) = (format.ok_or(Rejection::ContentType)?, Encoding::of(&envelope.headers));
         if encoding == Encoding::Unsupported {
             return Err(Rejection::Encoding);
+        }
+        if (gateway.settings.room)() != Room::Free {
+            return Err(Refusal::SpoolFull.into());
         }
         let intake = &self.gateway.telemetry.intake;
         let body = intake.receive(incoming).await?;
@@ -130,7 +135,9 @@ impl Rejection {
             Self::Body(Refusal::TooLarge) | Self::Batch(Fault::TooManyItems) => {
                 (StatusCode::PAYLOAD_TOO_LARGE, 8)
             }
-            Self::Body(Refusal::BodyStalled) | Self::Stopping => (StatusCode::SERVICE_UNAVAILABLE, 14),
+            Self::Body(Refusal::BodyStalled | Refusal::SpoolFull) | Self::Stopping => {
+                (StatusCode::SERVICE_UNAVAILABLE, 14)
+            }
             Self::Compression | Self::Body(_) | Self::Batch(_) => (StatusCode::BAD_REQUEST, 3),
         }
     }

@@ -156,6 +156,7 @@ CREATE TABLE containers (
     path BYTEA NOT NULL,
     owner_id BYTEA NOT NULL,
     is_project BIGINT NOT NULL,
+    used_day BIGINT NOT NULL,
     PRIMARY KEY (path, owner_id)
 ) /*narrow*/;
 CREATE INDEX containers_by_owner ON containers (owner_id, is_project);
@@ -320,6 +321,17 @@ CREATE TABLE sub_agents (
     facts BYTEA NOT NULL
 ) /*narrow*/;
 CREATE INDEX sub_agents_by_age ON sub_agents (started_at);
+
+-- Facts that wait for another: a fetched background response, or a sign that a sub-agent was started.
+CREATE TABLE halves (
+    id BYTEA PRIMARY KEY,
+    owner_id BYTEA NOT NULL,
+    link BIGINT NOT NULL,
+    seen_at BIGINT NOT NULL,
+    facts BYTEA NOT NULL
+) /*narrow*/;
+CREATE INDEX halves_by_link ON halves (owner_id, link, seen_at);
+CREATE INDEX halves_by_age ON halves (seen_at);
 
 CREATE TABLE request_logs (
     id BYTEA PRIMARY KEY,

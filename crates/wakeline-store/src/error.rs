@@ -1,7 +1,9 @@
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use rusqlite::ErrorCode;
+use tokio_postgres::error::SqlState;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -11,8 +13,17 @@ pub enum Error {
     Sqlite(rusqlite::Error),
     #[error("PostgreSQL: {}", describe(.0))]
     Postgres(tokio_postgres::Error),
+    #[error("ClickHouse: {0}")]
+    Mirror(String),
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
+    #[error("PostgreSQL gave no answer for {} s", .0.as_secs_f32())]
+    Silent(Duration),
+    /// The database was not asked. It has the cause of the last failure.
+    #[error("{0}")]
+    Away(String),
+    #[error("the spool is full")]
+    SpoolFull,
     #[error("the database driver could not start: {0}")]
     Driver(String),
     #[error("a value could not be stored or read back: {0}")]
@@ -21,6 +32,8 @@ pub enum Error {
         "the database has format {found}, and this Wakeline knows formats up to {known}: upgrade Wakeline"
     )]
     Newer { found: usize, known: usize },
+    #[error(transparent)]
+    Transfer(#[from] crate::Obstacle),
 }
 
 impl Error {
@@ -36,12 +49,25 @@ impl Error {
                 .code()
                 .is_some_and(|state| ["22", "23", "54", "P0"].iter().any(|c| state.code().starts_with(c))),
             Self::Encoding(_) => true,
-            Self::File { .. } | Self::Driver(_) | Self::Newer { .. } => false,
+            _ => false,
+        }
+    }
+
+    /// Whether another writer had the turn for too long.
+    pub(crate) fn is_locked(&self) -> bool {
+        match self {
+            Self::Sqlite(error) => error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy),
+            Self::Postgres(error) => error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE),
+            _ => false,
         }
     }
 
     pub(crate) fn encoding(cause: impl ToString) -> Self {
         Self::Encoding(cause.to_string())
+    }
+
+    pub(crate) fn mirror(cause: impl ToString) -> Self {
+        Self::Mirror(cause.to_string())
     }
 
     pub(crate) fn at(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {

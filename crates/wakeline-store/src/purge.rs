@@ -14,7 +14,7 @@ pub const PURGE_PAUSE: Duration = Duration::from_millis(20);
 /// Budgets need the whole of this month, however short the retention is.
 const LONGEST_MONTH: Duration = Duration::from_hours(31 * 24);
 
-const OWNED_TABLES: [&str; 9] = [
+const OWNED_TABLES: [&str; 10] = [
     "budget_uses",
     "alerts",
     "declarations",
@@ -23,6 +23,7 @@ const OWNED_TABLES: [&str; 9] = [
     "spend_details",
     "spend_quarters",
     "sub_agents",
+    "halves",
     "mcp_calls",
 ];
 
@@ -38,6 +39,7 @@ pub struct Retention {
 impl Store {
     /// Deletes a batch of what has expired, and says whether there was any.
     pub fn purge(&self, retention: &Retention, now: Time) -> Result<bool> {
+        self.forget_absent_mirror();
         // A log cannot be read without its request.
         let (logs, usage) = (now - retention.request_logs.min(retention.usage), now - retention.usage);
         request_logs::counts::note_expiry(&self.pool, logs)?;
@@ -87,7 +89,7 @@ impl Store {
     }
 }
 
-fn old_logs(cutoff: Time) -> [Sweep; 4] {
+fn old_logs(cutoff: Time) -> [Sweep; 5] {
     let blocks = Sweep::of("SELECT id FROM conversations WHERE oldest_day < ?1 LIMIT 50", cutoff.day())
         .then(
             "DELETE FROM blocks WHERE conversation = ?1
@@ -104,6 +106,7 @@ fn old_logs(cutoff: Time) -> [Sweep; 4] {
         Sweep::rows("request_logs", "id < ?1 ORDER BY id", RequestId::before_all_at(cutoff)),
         Sweep::rows("request_counts", "id < ?1", spend::before(cutoff.day())),
         Sweep::rows("mcp_calls", "id < ?1 ORDER BY id", RequestId::before_all_at(cutoff)),
+        Sweep::rows("halves", "seen_at < ?1", cutoff),
         blocks,
     ]
 }
@@ -124,7 +127,7 @@ fn old_analysis(queue: Time, reports: Time) -> [Sweep; 3] {
     ]
 }
 
-fn old_usage(cutoff: Time) -> [Sweep; 9] {
+fn old_usage(cutoff: Time) -> [Sweep; 10] {
     // A session's requests go together, when its last one is old enough.
     let requests = "SELECT r.id FROM sessions s CROSS JOIN requests r
         WHERE r.session_id = s.id AND s.started_at < ?1 AND s.ended_at < ?1 AND s.state = 'finalized' LIMIT 2000";
@@ -135,6 +138,9 @@ fn old_usage(cutoff: Time) -> [Sweep; 9] {
         "last_heard_at < ?1 AND NOT EXISTS (SELECT 1 FROM session_redirects r WHERE r.id = declarations.id)";
     // An identity that is revoked stays, so that it stays revoked.
     let is_unused = "used_at < ?1 AND is_revoked = 0 AND NOT EXISTS (SELECT 1 FROM instances WHERE identity_id = identities.id)";
+    let is_empty = "NOT EXISTS (SELECT 1 FROM identities m WHERE m.path = containers.path AND m.owner_id = containers.owner_id)
+        AND NOT EXISTS (SELECT 1 FROM instances i CROSS JOIN sessions s
+            WHERE i.path = containers.path AND s.instance = i.id AND s.owner_id = containers.owner_id)";
     [
         Sweep::rows("requests", "id < ?1 AND session_id IS NULL", RequestId::before_all_at(cutoff))
             .delete_from("request_logs", "id"),
@@ -146,5 +152,10 @@ fn old_usage(cutoff: Time) -> [Sweep; 9] {
         Sweep::of(sessions, cutoff).then_call(sessions::delete),
         Sweep::rows("declarations", leads_nowhere, cutoff),
         Sweep::rows("identities", is_unused, cutoff),
+        Sweep::of(
+            format!("SELECT DISTINCT owner_id FROM containers WHERE used_day < ?1 AND {is_empty} LIMIT 5"),
+            cutoff.day(),
+        )
+        .then(format!("DELETE FROM containers WHERE owner_id = ?1 AND used_day < ?2 AND {is_empty}")),
     ]
 }

@@ -10,10 +10,11 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 
 use crate::commands::{
-    calibrate, configuration, connect, delete_owner, demo, doctor, hook, import, open, prices, recompute,
-    report, run, serve, sessions,
+    backup, calibrate, configuration, connect, delete_owner, demo, doctor, hook, import, mirror, open,
+    prices, recompute, report, run, serve, sessions,
 };
 use crate::config::Config;
+use crate::logging;
 
 const START: &str = "Start with:
   wakeline import          # what your agents have cost so far, and why
@@ -30,6 +31,8 @@ struct Cli {
     /// The configuration file [default: gateway.yaml in your data folder, written on first use]
     #[arg(long, global = true, env = "WAKELINE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
+    #[command(flatten)]
+    log: logging::Options,
     #[command(subcommand)]
     command: Command,
 }
@@ -64,6 +67,14 @@ enum Command {
     RecomputeAgentAnalysis(recompute::Args),
     /// Delete all that is stored of one user
     DeleteOwner(delete_owner::Args),
+    /// Write a consistent copy of the database to a file, also while it is in use
+    Backup(backup::Args),
+    /// Fill an empty database from a backup
+    Restore(backup::Args),
+    /// Move this installation from SQLite to PostgreSQL
+    Move(backup::MoveArgs),
+    /// Show how far behind the copy in ClickHouse is
+    Mirror(mirror::Args),
     /// Check the configuration
     #[command(subcommand)]
     Config(configuration::Command),
@@ -80,11 +91,15 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
-    crate::logging::start();
+    logging::start(&cli.log);
     let done = dispatch(cli);
     done.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
         // The reader, such as `head`, has seen enough.
         Some(error) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        _ if logging::is_json() => {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        }
         _ => {
             _ = writeln!(io::stderr(), "wakeline: {error:#}");
             ExitCode::FAILURE
@@ -116,6 +131,10 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Calibrate(args) => calibrate::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::RecomputeAgentAnalysis(args) => recompute::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::DeleteOwner(args) => delete_owner::run(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Backup(args) => backup::back_up(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Restore(args) => backup::restore(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Move(args) => backup::move_to_postgres(config()?, args).map(|()| ExitCode::SUCCESS),
+        Command::Mirror(args) => mirror::run(config()?, args).map(|()| ExitCode::SUCCESS),
         Command::Config(command) => configuration::run(config()?, command).map(|()| ExitCode::SUCCESS),
     }
 }

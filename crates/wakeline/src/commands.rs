@@ -1,5 +1,6 @@
 //! One module per command.
 
+pub mod backup;
 pub mod calibrate;
 pub mod configuration;
 pub mod connect;
@@ -8,6 +9,7 @@ pub mod demo;
 pub mod doctor;
 pub mod hook;
 pub mod import;
+pub mod mirror;
 pub mod open;
 pub mod prices;
 pub mod recompute;

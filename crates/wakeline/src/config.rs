@@ -2,16 +2,21 @@
 
 mod analysis;
 mod budgets;
+mod clickhouse;
 mod fault;
 mod mcp;
 mod oidc;
 mod people;
 mod providers;
 mod secret;
+mod server;
+mod spool;
 mod starter;
 
 use std::fs::File;
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Deserializer};
@@ -19,7 +24,7 @@ use serde_saphyr::Spanned;
 use wakeline_analysis::price::PriceTerms;
 use wakeline_core::PayloadPolicy;
 use wakeline_gateway::BaseUrl;
-use wakeline_store::Location;
+use wakeline_store::{DEFAULT_TIMEOUT, Location};
 
 pub use self::analysis::Analysis;
 use self::analysis::{Governance, Retention};
@@ -29,6 +34,7 @@ use self::people::TeamEntry;
 pub use self::people::UserEntry;
 use self::providers::{ModelEntry, ProviderEntry};
 pub use self::secret::Secret;
+pub use self::server::Timeouts;
 
 pub const FILE_NAME: &str = "gateway.yaml";
 
@@ -41,6 +47,9 @@ pub struct Config {
     pub server: Server,
     #[serde(deserialize_with = "section")]
     database: Database,
+    clickhouse: Option<clickhouse::ClickHouseEntry>,
+    #[serde(deserialize_with = "section")]
+    pub spool: spool::SpoolEntry,
     #[serde(deserialize_with = "section")]
     providers: Vec<ProviderEntry>,
     #[serde(deserialize_with = "section")]
@@ -76,6 +85,10 @@ pub struct Server {
     /// Where browsers and agents reach the server, if that is not `bind`.
     pub public_url: Option<BaseUrl>,
     pub trusted_proxies: wakeline_console::Proxies,
+    pub tls: Option<server::TlsEntry>,
+    metrics_token: Option<Spanned<Secret>>,
+    #[serde(deserialize_with = "section")]
+    pub timeouts: Timeouts,
 }
 
 /// A host and a port.
@@ -89,6 +102,7 @@ struct Database {
     url: Option<Spanned<Secret>>,
     /// Holds the spool and the deployment secret.
     state_dir: Option<PathBuf>,
+    timeout_seconds: Option<NonZeroU16>,
 }
 
 impl Config {
@@ -139,6 +153,13 @@ impl Config {
             }
             _ => Err(self.fault(entry, "database.url", "it must start with sqlite:// or postgres://")),
         }
+    }
+
+    /// How long the database may be silent.
+    pub fn database_timeout(&self) -> Duration {
+        self.database
+            .timeout_seconds
+            .map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.get().into()))
     }
 
     /// By default it belongs to the database, so that two databases never share a spool.

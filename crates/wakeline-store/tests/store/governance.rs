@@ -1,5 +1,6 @@
 //! The stored counts, against a plain count over the sessions.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::time::Duration;
 
@@ -11,10 +12,45 @@ use wakeline_store::{AuditEntry, Retention, Selection, SessionFilter, Store};
 
 use crate::database::Database;
 use crate::facts::*;
+use crate::warehouse::{Warehouse, assert_only_clickhouse_answered};
 
-on_both!(
+/// Makes a test of each function for each engine. The function takes a fresh [`Database`], and a store of it.
+macro_rules! on_every_engine {
+    ($($test:ident),+) => {
+        on_every_engine!(on_sqlite: $($test),+);
+        on_every_engine!(on_postgres: $($test),+);
+        on_every_engine!(on_clickhouse: $($test),+);
+    };
+    ($engine:ident: $($test:ident),+) => {
+        mod $engine {
+            $(#[test] fn $test() { super::$engine(super::$test) })+
+        }
+    };
+}
+
+fn on_sqlite(test: fn(&Database, &Store)) {
+    let database = Database::sqlite();
+    test(&database, &database.open());
+}
+
+fn on_postgres(test: fn(&Database, &Store)) {
+    let database = Database::postgres();
+    test(&database, &database.open());
+}
+
+fn on_clickhouse(test: fn(&Database, &Store)) {
+    let (database, warehouse) = (Database::sqlite(), Warehouse::new());
+    let store = database.open();
+    let mirror = store.mirror_to(warehouse.settings.clone()).unwrap();
+    mirror.sync().and_then(|()| mirror.keep_up()).unwrap();
+    test(&database, &store);
+    assert_only_clickhouse_answered(&store);
+}
+
+on_every_engine!(
     counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions,
-    an_owner_past_the_limits_is_still_counted
+    an_owner_past_the_limits_is_still_counted,
+    a_project_goes_with_the_last_that_names_it_and_makes_room,
 );
 
 const HOUR: i64 = 60;
@@ -170,8 +206,7 @@ fn assert_found_one_by_one(store: &Store, selection: Selection, windows: &Window
     );
 }
 
-fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(database: &Database) {
-    let store = database.open();
+fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(database: &Database, store: &Store) {
     let group = |path: &str| Some(Container::Group(path.into()));
     let scopes = [
         ("", None),
@@ -180,18 +215,22 @@ fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(databas
         ("unassigned/", group("unassigned")),
         ("acme/calc", Some(Container::Project("acme/calc".into()))),
     ];
-    for_all(8, steps(), |steps| {
+    // A read costs ClickHouse far more, so there each case takes one timeframe.
+    let timeframes = [Timeframe::Last30Days, Timeframe::Last7Days, Timeframe::Last24Hours];
+    let (cases, each) = if store.mirror().is_some() { (3, 1) } else { (8, 3) };
+    let timeframes = RefCell::new(timeframes.into_iter().cycle());
+    for_all(cases, steps(), |steps| {
         let mut deleted = HashSet::new();
-        steps.into_iter().for_each(|step| take(&store, step, &mut deleted));
-        let all: Vec<_> = sessions(&store).into_iter().map(|stored| stored.session).collect();
-        for timeframe in [Timeframe::Last24Hours, Timeframe::Last7Days, Timeframe::Last30Days] {
+        steps.into_iter().for_each(|step| take(store, step, &mut deleted));
+        let all: Vec<_> = sessions(store).into_iter().map(|stored| stored.session).collect();
+        for timeframe in timeframes.borrow_mut().by_ref().take(each) {
             let windows = Windows::new(timeframe, minute(0));
             for ((path, scope), class) in scopes.iter().flat_map(|scope| {
                 [None, Some(Class::Internal), Some(Class::External)].map(|class| (scope, class))
             }) {
                 let metrics = store.governance(scope.as_ref(), class, &windows).unwrap();
                 let selection = Selection { scope: scope.clone(), class };
-                assert_found_one_by_one(&store, selection, &windows, &metrics.current);
+                assert_found_one_by_one(store, selection, &windows, &metrics.current);
                 if class.is_none() {
                     let of =
                         |class| counts(&store.governance(scope.as_ref(), Some(class), &windows).unwrap());
@@ -219,7 +258,7 @@ fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(databas
         }
         ["0", "1"]
             .into_iter()
-            .for_each(|owner| take(&store, Step::DeleteOwner(OwnerId::of_user(owner)), &mut deleted));
+            .for_each(|owner| take(store, Step::DeleteOwner(OwnerId::of_user(owner)), &mut deleted));
         let tables = [
             "instances",
             "identities",
@@ -232,8 +271,7 @@ fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(databas
     });
 }
 
-fn an_owner_past_the_limits_is_still_counted(database: &Database) {
-    let store = database.open();
+fn an_owner_past_the_limits_is_still_counted(database: &Database, store: &Store) {
     let hook = |n: u32| {
         let (project, machine) = (Some(format!("acme/{n}").as_str().into()), Machine::parse(&n.to_string()));
         declaration(
@@ -243,7 +281,7 @@ fn an_owner_past_the_limits_is_still_counted(database: &Database) {
             Event::Started,
         )
     };
-    store_each(&store, &Vec::from_iter((0..1003).map(hook)), 1000);
+    store_each(store, &Vec::from_iter((0..1003).map(hook)), 1000);
     let counts = ["acme", "unassigned"].map(|group| {
         let windows = Windows::new(Timeframe::Last7Days, minute(0));
         let figures =
@@ -251,4 +289,38 @@ fn an_owner_past_the_limits_is_still_counted(database: &Database) {
         (figures.sessions, figures.agents)
     });
     assert_eq!((counts, database.count("identities")), ([(1000, 1000), (3, 1)], 1000));
+}
+
+fn a_project_goes_with_the_last_that_names_it_and_makes_room(database: &Database) {
+    const DAY: i64 = 24 * HOUR;
+    let store = database.open();
+    let origin = |project: &str, day: i64| Origin {
+        project: Some(project.into()),
+        ..coding_agent("pi", Some(&format!("{project} {day}")))
+    };
+    let hook =
+        |project: &str, day| declaration(Source::Hook, origin(project, day), day * DAY, Event::Started);
+    let reported = with(turn("a", 0), |request, _| request.origin = origin("acme/reported", 0));
+    // Governance does not count it, so only its time can keep its project.
+    let aside = with(turn("a", 9 * DAY), |request, _| {
+        request.origin = Origin { purpose: Purpose::Side, ..origin("acme/0", 9) };
+    });
+    store_each(&store, &[reported], 1);
+    work(&store, Some(&Default::default()), HOUR);
+    store_each(&store, &Vec::from_iter((0..999).map(|n| hook(&format!("acme/{n}"), 0))), 1000);
+    store_each(&store, &[aside, hook("acme/1", 9), hook("acme/refused", 9)], 1);
+    let after_purging_on = |day: i64| {
+        work(&store, None, day * DAY);
+        let [usage, reports] = [5, 20].map(|days| Duration::from_hours(days * 24));
+        while store.purge(&Retention { usage, reports, ..Retention::default() }, minute(day * DAY)).unwrap() {
+        }
+        let projects = store.containers(Some(&Container::Group("acme".into()))).unwrap();
+        let mut paths = Vec::from_iter(projects.iter().map(|project| project.path().to_string()));
+        paths.sort();
+        paths
+    };
+    assert_eq!(after_purging_on(10), ["acme/0", "acme/1", "acme/reported"]);
+    store_each(&store, &[hook("acme/new", 10)], 1);
+    assert_eq!(after_purging_on(11), ["acme/0", "acme/1", "acme/new", "acme/reported"]);
+    assert_eq!((after_purging_on(21).len(), database.count("containers")), (0, 0));
 }

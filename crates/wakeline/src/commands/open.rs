@@ -19,6 +19,7 @@ pub struct Args {
 }
 
 pub fn run(config: Config, args: Args) -> Result<()> {
+    super::configuration::warn_of_unused_file(&config)?;
     let deployment = super::up_to_date(config)?;
     let bind = &deployment.config.server.bind.0;
     let configured = || bind.to_socket_addrs().ok()?.next();
@@ -43,11 +44,9 @@ pub fn link(deployment: &Deployment, address: SocketAddr, email: Option<&str>) -
 }
 
 pub fn server_url(config: &Config, address: SocketAddr) -> String {
-    config
-        .server
-        .public_url
-        .as_ref()
-        .map_or_else(|| format!("http://{}", local(address)), ToString::to_string)
+    let scheme = if config.server.tls.is_some() { "https" } else { "http" };
+    let public = config.server.public_url.as_ref();
+    public.map_or_else(|| format!("{scheme}://{}", local(address)), ToString::to_string)
 }
 
 /// A server that listens on every address is reached on loopback.

@@ -1,7 +1,6 @@
 use std::fs;
 use std::io::{self, Write};
 use std::net::SocketAddr;
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,10 +8,11 @@ use wakeline_core::Clock;
 use wakeline_gateway::{BaseUrl, Provider, ProviderKind};
 
 use super::open;
-use crate::config::{Bind, Config, FILE_NAME};
+use crate::config::{Bind, Config};
 use crate::deployment::Deployment;
 use crate::service::Service;
 use crate::signals::Signals;
+use crate::{logging, server};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(mut config: Config, args: Args) -> Result<()> {
     config.server.bind = args.bind.unwrap_or(config.server.bind);
-    until_stopped(|| Deployment::open(config, Clock::system()), greet)
+    until_stopped(|| Deployment::closed(config, Clock::system()), greet)
 }
 
 /// A signal that comes during `open` waits for it, so that the caller can always clean up.
@@ -33,6 +33,8 @@ pub fn until_stopped(
 ) -> Result<()> {
     let runtime = super::runtime()?;
     let mut signals = runtime.block_on(async { Signals::stops() })?;
+    let _log = logging::Background::start()?;
+    server::allow_many_files();
     let deployment = open()?;
     let service = Service::public(&deployment, super::own_network()?)?;
     // The server is up, and stays up whether or not anyone reads this.
@@ -42,28 +44,49 @@ pub fn until_stopped(
     runtime.block_on(async {
         signals.next().await;
         tracing::info!("finishing the requests that are running; a second signal cuts them off");
+        let timeouts = deployment.config.server.timeouts;
+        let finish = async {
+            service.give_notice();
+            tokio::time::sleep(timeouts.notice.0).await;
+            if tokio::time::timeout(timeouts.drain.0, service.drain()).await.is_err() {
+                tracing::warn!("requests that outlasted server.timeouts.drain are cut off");
+            }
+        };
         tokio::select! {
-            () = service.drain() => {}
+            () = finish => {}
             _ = signals.next() => {}
         }
     });
-    service.stop()
+    service.stop().map(drop)
 }
 
 fn greet(deployment: &Deployment, address: SocketAddr) -> Result<()> {
     let (config, mut out) = (&deployment.config, Vec::new());
-    fs::write(deployment.state_dir.join(open::ADDRESS_FILE), address.to_string())?;
+    // With the disk full, `open` goes by the configuration.
+    _ = fs::write(deployment.state_dir.join(open::ADDRESS_FILE), address.to_string());
     let url = open::server_url(config, address);
+    if config.server.tls.is_some() && config.server.public_url.is_none() {
+        tracing::warn!("links start with {url}. If the certificate has another name, set server.public_url");
+    }
+    // What is printed here is then collected as a log, and a sign-in link is a credential.
+    if logging::is_json() {
+        tracing::info!(%address, url, version = env!("CARGO_PKG_VERSION"), "listening");
+        return Ok(());
+    }
     writeln!(out, "Wakeline is listening on {url}\nConfiguration: {}", config.path.display())?;
-    if Path::new(FILE_NAME)
-        .canonicalize()
-        .is_ok_and(|here| config.path.canonicalize().is_ok_and(|used| used != here))
-    {
-        writeln!(out, "The {FILE_NAME} in this folder is not used unless you pass `--config {FILE_NAME}`.")?;
+    if let Some(note) = super::configuration::unused_file(config) {
+        writeln!(out, "{note}")?;
     }
     if config.local_user(None).is_ok() {
-        let link = open::link(deployment, address, None)?;
-        writeln!(out, "\nSign in (once, within 15 minutes; `wakeline open` gives another link):\n  {link}")?;
+        match open::link(deployment, address, None) {
+            Ok(link) => writeln!(
+                out,
+                "\nSign in (once, within 15 minutes; `wakeline open` gives another link):\n  {link}"
+            )?,
+            Err(error) => {
+                writeln!(out, "\nThere is no sign-in link yet ({error:#}). `wakeline open` gives one later.")?
+            }
+        }
     }
     agent_lines(&mut out, config, &url)?;
     Ok(io::stdout().write_all(&out)?)
