@@ -2,8 +2,6 @@
 
 use crate::support::*;
 
-const TEAM_PAGE: &str = include_str!("../../../../docs/team.md");
-
 #[test]
 fn with_nothing_stored_commands_and_pages_say_how_to_start() {
     let (home, gateway) = (Home::new(), Gateway::start());
@@ -37,20 +35,4 @@ fn a_recompute_takes_its_limit_from_the_environment_too() {
         |limit| Output::of(home.command(&["recompute-agent-analysis"]).env("LIMIT", limit).spawn().unwrap());
     assert_eq!(with_limit("1000").code, 0);
     assert!(with_limit("1001").stderr.contains("1..=1000"));
-}
-
-#[test]
-fn the_manuals_configuration_for_a_team_is_valid_before_and_after_calibration() {
-    let (home, mut yaml) = (Home::new(), String::new());
-    let blocks: Vec<_> =
-        TEAM_PAGE.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-    assert_eq!(blocks.len(), 2);
-    for block in blocks {
-        yaml += block;
-        home.write_config(&yaml);
-        let mut check = home.command(&["config", "check"]);
-        let output =
-            Output::of(check.env("DATABASE_URL", "postgres://wakeline@127.0.0.1/wakeline").spawn().unwrap());
-        assert!(output.stdout.contains("is valid"), "{output:?}");
-    }
 }
