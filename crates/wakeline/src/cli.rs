@@ -82,7 +82,7 @@ enum Command {
     Completions { shell: Shell },
 }
 
-fn command() -> clap::Command {
+pub fn command() -> clap::Command {
     examples::add_below(Cli::command(), "")
 }
 

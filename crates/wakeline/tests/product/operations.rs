@@ -3,7 +3,7 @@
 mod backup;
 mod metrics;
 mod stalls;
-mod tls;
+pub mod tls;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;

@@ -16,7 +16,7 @@ use crate::support::*;
 type Secure = BufReader<StreamOwned<ClientConnection, TcpStream>>;
 
 /// Writes `NAME.crt` and `NAME.key`.
-fn issue(home: &Home, name: &str) {
+pub fn issue(home: &Home, name: &str) {
     let request = format!(
         "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout {name}.key -out {name}.crt -subj /CN={name} \
          -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
