@@ -21,7 +21,9 @@ use crate::workload::Workload;
 /// Between the requests of each kind.
 const INTERVAL: Duration = Duration::from_millis(125);
 const SAMPLES: u32 = 200;
-/// Caches fill at first, so the last quarter is compared with the second.
+/// At the soak's own rate, the gateway's bounded caches would take most of it to fill. These fill them first.
+const FILLING_REQUESTS: usize = 8000;
+/// The allocator settles at first, so the last quarter is compared with the second.
 const FLAT: Target = Target::at_most(1.1);
 
 pub fn run(options: &Options, engine: Engine, report: &mut Report) -> Result<()> {
@@ -33,6 +35,12 @@ pub fn run(options: &Options, engine: Engine, report: &mut Report) -> Result<()>
     let mut wakeline = Wakeline::start(options, engine, &Upstream::plain(mock.address), false)?;
     let (address, duration) = (wakeline.address(), Duration::from_mins(options.minutes));
 
+    let all_new = &scripts[ALL.len()];
+    let mut client = Client::new(all_new, address);
+    (0..FILLING_REQUESTS).try_for_each(|_| client.ask().map(drop))?;
+    wakeline.expect(all_new, FILLING_REQUESTS);
+    let filling = wakeline.settle()?;
+
     let (samples, counts) = thread::scope(|scope| {
         let start = |script| scope.spawn(move || converse(script, address, duration));
         let clients = Vec::from_iter(scripts.iter().map(start));
@@ -40,7 +48,7 @@ pub fn run(options: &Options, engine: Engine, report: &mut Report) -> Result<()>
     });
     let (counts, (memory, descriptors)) = (counts?, samples?);
     scripts.iter().zip(&counts).for_each(|(script, &count)| wakeline.expect(script, count));
-    let share = millis(wakeline.settle()?) / millis(duration);
+    let share = millis(wakeline.settle()? - filling) / millis(duration);
 
     let medians = |samples: &[f64], parts| {
         Vec::from_iter(samples.chunks(samples.len() / parts).map(|part| median(part.to_vec())))

@@ -140,7 +140,7 @@ fn neighbour(tx: &mut Tx, session: &Session, side: Side) -> Result<Option<Neighb
         Side::After => (">", "ASC", end, end + NEIGHBOURHOOD),
     };
     let near = format!(
-        "ended_at BETWEEN ?1 AND ?2 AND (ended_at <> ?3 OR id {beyond} ?4) ORDER BY ended_at {order}"
+        "ended_at BETWEEN ?1 AND ?2 AND (ended_at <> ?3 OR id {beyond} ?4) ORDER BY ended_at {order}, id {order}"
     );
     let in_lane =
         format!("SELECT facts FROM sessions WHERE conversation = ?5 AND variant = ?6 AND {near} LIMIT 1");
