@@ -16,7 +16,7 @@ use crate::warehouse::{Warehouse, assert_only_clickhouse_answered};
 
 /// Makes a test of each function for each engine. The function takes a fresh [`Database`], and a store of it.
 macro_rules! on_every_engine {
-    ($($test:ident),+) => {
+    ($($test:ident),+ $(,)?) => {
         on_every_engine!(on_sqlite: $($test),+);
         on_every_engine!(on_postgres: $($test),+);
         on_every_engine!(on_clickhouse: $($test),+);
