@@ -34,6 +34,7 @@ pub enum Place {
 #[derive(Clone)]
 pub struct Block {
     pub place: Place,
+    /// A hash of all that the model reads of it.
     pub print: u64,
     /// The tokens up to and including it.
     pub end: u64,
@@ -96,6 +97,11 @@ impl Reader {
         }
     }
 
+    /// The `end` and the `position` of the last block.
+    fn reached(&self) -> (u64, usize) {
+        self.blocks.last().map_or((0, 0), |last| (last.end, last.position))
+    }
+
     fn tools(&mut self, tools: &Value) {
         for tool in list(tools) {
             let name = tool.get("function").unwrap_or(tool)["name"].as_str().unwrap_or_default();
@@ -106,7 +112,7 @@ impl Reader {
     fn parameters(&mut self, body: &Value, names: &[&str]) {
         let mut hasher = DefaultHasher::new();
         names.iter().for_each(|name| body[name].hash(&mut hasher));
-        let (end, position) = self.blocks.last().map_or((0, 0), |last| (last.end, last.position));
+        let (end, position) = self.reached();
         self.blocks.push(Block {
             place: Place::Parameter,
             print: hasher.finish(),
@@ -143,7 +149,7 @@ impl Reader {
         let bytes_in_ten_tokens = if is_result || matches!(place, Place::Tool(_)) { 33 } else { 42 };
         let kind = ["tool_use", "tool_result"].into_iter().find(|kind| block["type"] == *kind).unwrap_or("");
         let is_in_run = std::mem::replace(&mut self.last_type, kind) == kind && !kind.is_empty();
-        let (end, position) = self.blocks.last().map_or((0, 0), |last| (last.end, last.position));
+        let (end, position) = self.reached();
         self.blocks.push(Block {
             place,
             print: hasher.finish(),

@@ -2,63 +2,35 @@
 
 mod client;
 mod conversation;
+mod fault;
 
 use fastrand::Rng;
 use serde_json::Value;
+use strum::VariantArray;
 
 use self::client::Purpose;
 pub use self::client::{Agent, Client, Markers};
 use self::conversation::{Conversation, Entry, SCALE, text};
+pub use self::fault::Fault;
 use crate::{HOUR, MINUTE, Protocol, Request, Role, Seconds, Served, Simulator};
 
-/// Pairs of models between which a session may change, with their short and long lifetimes.
-const FAMILIES: [([&str; 2], [Seconds; 2]); 3] = [
-    (["claude-sonnet-4-6", "claude-opus-5-6"], [5 * MINUTE, HOUR]),
-    (["gpt-5.4", "gpt-5.2"], [5 * MINUTE, 24 * HOUR]),
-    (["gpt-5.6-terra", "gpt-5.6-sol"], [30 * MINUTE, 12 * HOUR]),
+/// Two models between which a session may change.
+struct Family {
+    models: [&'static str; 2],
+    /// The short one and the long one.
+    lifetimes: [Seconds; 2],
+}
+
+const FAMILIES: [Family; 3] = [
+    Family { models: ["claude-sonnet-4-6", "claude-opus-5-6"], lifetimes: [5 * MINUTE, HOUR] },
+    Family { models: ["gpt-5.4", "gpt-5.2"], lifetimes: [5 * MINUTE, 24 * HOUR] },
+    Family { models: ["gpt-5.6-terra", "gpt-5.6-sol"], lifetimes: [30 * MINUTE, 12 * HOUR] },
 ];
-pub const SMALL_MODEL: &str = "claude-haiku-4-5";
+const SMALL_MODEL: &str = "claude-haiku-4-5";
 
 pub fn models() -> impl Iterator<Item = &'static str> {
-    FAMILIES.iter().flat_map(|family| family.0).chain([SMALL_MODEL])
+    FAMILIES.iter().flat_map(|family| family.models).chain([SMALL_MODEL])
 }
-
-/// What is made to go wrong. Whether it causes a miss is for the simulator to say.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fault {
-    Pause,
-    SlowAnswer,
-    Model,
-    Failover,
-    Tools,
-    System,
-    ClockInSystem,
-    History,
-    Parameter,
-    SmallPrompt,
-    Compaction,
-    ManyBlocks,
-    Eviction,
-}
-
-const FAULTS: [Fault; 13] = {
-    use Fault::*;
-    [
-        Pause,
-        SlowAnswer,
-        Model,
-        Failover,
-        Tools,
-        System,
-        ClockInSystem,
-        History,
-        Parameter,
-        SmallPrompt,
-        Compaction,
-        ManyBlocks,
-        Eviction,
-    ]
-};
 
 pub enum Answer {
     /// By every route.
@@ -118,7 +90,7 @@ impl Session {
                 keeps_long: (keeps_long != other_lifetime) && may_keep_long,
                 session: format!("session-{seed}"),
             },
-            faults: (0..count).map(|_| FAULTS[rng.usize(..FAULTS.len())]).collect(),
+            faults: (0..count).map(|_| Fault::VARIANTS[rng.usize(..Fault::VARIANTS.len())]).collect(),
             exchanges: Vec::new(),
             colleague: rng.u8(..4) == 0,
             rng,
@@ -126,12 +98,12 @@ impl Session {
             now: 0,
             outage: 0,
         };
-        let (models, lifetimes) = FAMILIES[family];
+        let Family { models, lifetimes } = FAMILIES[family];
         session.play(models, lifetimes[usize::from(keeps_long)]);
         session
     }
 
-    fn play(&mut self, models: [&'static str; 2], lifetime: Seconds) {
+    fn play(&mut self, [model, other_model]: [&'static str; 2], lifetime: Seconds) {
         let is_small =
             self.faults.contains(&Fault::SmallPrompt) && self.client.protocol == Protocol::Messages;
         if is_small {
@@ -142,17 +114,17 @@ impl Session {
             }
             return;
         }
-        let mut main = Conversation::new(&mut self.rng, "main", models[0]);
+        let mut main = Conversation::new(&mut self.rng, "main", model);
         let start = main.clone();
         let turns = self.rng.usize(4..7);
         let planted: Vec<_> = self.faults.iter().map(|fault| (self.rng.usize(2..turns), *fault)).collect();
         self.send(&main, Purpose::Turn, Role::Turn);
         for turn in 1..turns {
-            self.ordinary(&mut main, models[1], lifetime);
+            self.ordinary(&mut main, other_model, lifetime);
             let mut role = Role::Turn;
             for &(at, fault) in &planted {
                 if at == turn || (at < turn && fault == Fault::ClockInSystem) {
-                    self.plant(fault, &mut main, &mut role, models[1], lifetime);
+                    self.plant(fault, &mut main, &mut role, other_model, lifetime);
                 }
             }
             if self.colleague {
@@ -211,62 +183,9 @@ impl Session {
         }
     }
 
-    fn plant(
-        &mut self,
-        fault: Fault,
-        main: &mut Conversation,
-        role: &mut Role,
-        other_model: &'static str,
-        lifetime: Seconds,
-    ) {
-        match fault {
-            Fault::Pause => {
-                self.now += lifetime + self.rng.u64(MINUTE..[20 * MINUTE, 2 * HOUR][self.now as usize % 2])
-            }
-            Fault::SlowAnswer => {
-                self.exchanges.last_mut().into_iter().for_each(|last| last.takes += 4 * MINUTE);
-                self.now += 5 * MINUTE;
-            }
-            Fault::Model => main.model = other_model,
-            Fault::Failover => self.outage = self.rng.u8(1..3),
-            Fault::Tools => main.change_tools(&mut self.rng),
-            Fault::System | Fault::ClockInSystem => {
-                main.system[self.rng.usize(..2)] += &format!(" {}", self.now)
-            }
-            Fault::History => main.edit_history(&mut self.rng),
-            Fault::Parameter if self.rng.bool() => main.effort = "high",
-            Fault::Parameter => main.is_switched = true,
-            Fault::Compaction => {
-                let ask = "CRITICAL: Respond with TEXT ONLY. Summarise the conversation.";
-                main.history.push(Entry::User(vec![ask.into()]));
-                self.send(main, Purpose::Compaction, *role);
-                main.history = vec![Entry::User(vec![text(&mut self.rng, 500..3000)])];
-                *role = Role::AfterCompaction;
-            }
-            Fault::ManyBlocks => main.chat(&mut self.rng, 24),
-            Fault::Eviction => self.simulator.evict(),
-            Fault::SmallPrompt => {}
-        }
-    }
-
-    /// An attempt that the client will make again.
-    fn fail(&mut self, main: &Conversation, role: &mut Role) {
-        if self.client.protocol == Protocol::Messages && self.rng.bool() {
-            self.send(main, Purpose::Turn, std::mem::take(role));
-            if let Some(last) = self.exchanges.last_mut()
-                && let Answer::Whole(message) = &mut last.answer
-            {
-                last.answer = Answer::Broken(message.take());
-            }
-        } else {
-            let body = self.client.body(main, self.exchanges.len());
-            self.record(main, (Purpose::Turn, *role), &body, None);
-        }
-    }
-
     fn send(&mut self, conversation: &Conversation, purpose: Purpose, role: Role) {
         let (body, served) = self.serve(conversation, role);
-        self.record(conversation, (purpose, role), &body, served);
+        self.record(conversation, purpose, role, &body, served);
         self.outage = self.outage.saturating_sub(1);
     }
 
@@ -287,7 +206,8 @@ impl Session {
     fn record(
         &mut self,
         conversation: &Conversation,
-        (purpose, role): (Purpose, Role),
+        purpose: Purpose,
+        role: Role,
         body: &Value,
         served: Option<Served>,
     ) {

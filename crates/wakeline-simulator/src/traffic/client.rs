@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::conversation::{Conversation, Entry};
+use crate::models::{Model, Scheme};
 use crate::{Protocol, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -87,7 +88,7 @@ impl Client {
         };
         body["prompt_cache_key"] = format!("{}-{}", self.session, conversation.is_switched).into();
         match self.keeps_long {
-            true if conversation.model < "gpt-5.6" => body["prompt_cache_retention"] = "24h".into(),
+            true if writes_for_free(conversation.model) => body["prompt_cache_retention"] = "24h".into(),
             true => body["prompt_cache_options"] = json!({"ttl": "12h"}),
             false => {}
         }
@@ -152,7 +153,7 @@ impl Client {
     pub(super) fn answer(&self, model: &str, serial: usize, usage: &Usage) -> Value {
         let (id, written) = (format!("{}-{serial}", self.session), usage.written_long + usage.written_short);
         let mut details = json!({"cached_tokens": usage.read});
-        if model >= "gpt-5.6" {
+        if !writes_for_free(model) {
             details["cache_write_tokens"] = written.into();
         }
         match self.protocol {
@@ -177,6 +178,11 @@ impl Client {
             }),
         }
     }
+}
+
+/// Such a model counts no writes, and has a setting of its own for the longer lifetime.
+fn writes_for_free(model: &str) -> bool {
+    Model::named(model).is_some_and(|model| model.scheme == Scheme::AnyPrefix)
 }
 
 fn chat(conversation: &Conversation) -> Value {
