@@ -42,6 +42,13 @@ pub const PEOPLE: [Person; 12] = [
     person("owen@example.com", "data", "member", (Pi, SONNET, Metered), 15),
 ];
 
+/// Those who have a part in a story.
+pub(crate) const TOMAS: Person = PEOPLE[1];
+pub(crate) const PRIYA: Person = PEOPLE[3];
+pub(crate) const MARCO: Person = PEOPLE[4];
+pub(crate) const NOOR: Person = PEOPLE[6];
+pub(crate) const CHEN: Person = PEOPLE[9];
+
 /// A service account, which reviews the day's changes every night.
 pub const CI: Person = person("ci", "platform", "member", (Codex, "gpt-6.1-terra", Metered), 0);
 

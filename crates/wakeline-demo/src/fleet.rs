@@ -7,19 +7,47 @@ use std::time::Duration;
 use wakeline_core::{CallerKind, Declaration, Event, Machine, Origin, OwnerId, Record, Source, Time};
 
 use crate::agent::Step;
-use crate::company::{CI, PEOPLE, Person};
+use crate::company::{CHEN, CI, MARCO, Person};
 use crate::month::DAYS;
-use crate::session::{Session, World};
+use crate::session::Session;
+use crate::world::World;
 
-/// Who starts it, its definition, environment and team, and its chance on a day in percent.
-const OWN_AGENTS: [(Option<usize>, &str, &str, &str, u64); 5] = [
-    (None, "incident-triage", "ambient", "platform", 55),
-    (None, "dependency-updater", "web", "storefront", 35),
-    (None, "invoice-checker", "ambient", "payments", 35),
-    (Some(9), "query-tuner", "ide", "data", 25),
-    (Some(4), "chat", "chat", "payments", 15),
+/// One of Acme's own agents.
+struct OwnAgent {
+    definition: &'static str,
+    environment: &'static str,
+    team: &'static str,
+    started_by: Person,
+    /// On each day, in percent.
+    chance: u64,
+}
+
+const OWN_AGENTS: [OwnAgent; 5] = [
+    OwnAgent {
+        definition: "incident-triage",
+        environment: "ambient",
+        team: "platform",
+        started_by: CI,
+        chance: 55,
+    },
+    OwnAgent {
+        definition: "dependency-updater",
+        environment: "web",
+        team: "storefront",
+        started_by: CI,
+        chance: 35,
+    },
+    OwnAgent {
+        definition: "invoice-checker",
+        environment: "ambient",
+        team: "payments",
+        started_by: CI,
+        chance: 35,
+    },
+    OwnAgent { definition: "query-tuner", environment: "ide", team: "data", started_by: CHEN, chance: 25 },
+    OwnAgent { definition: "chat", environment: "chat", team: "payments", started_by: MARCO, chance: 15 },
 ];
-const BYPASSER: Person = PEOPLE[4];
+const BYPASSER: Person = MARCO;
 /// Sessions that end later than this before now are left running.
 const SETTLED: Duration = Duration::from_mins(30);
 
@@ -27,11 +55,10 @@ const SETTLED: Duration = Duration::from_mins(30);
 pub fn play(world: &mut World<'_>) {
     hooks(world);
     for day in world.now.day() + 1 - DAYS..=world.now.day() {
-        for (starter, definition, environment, team, chance) in OWN_AGENTS {
-            let Some(at) = start(world, day, chance) else { continue };
-            let Person { model, agent, billing, .. } = CI;
-            let person = starter.map_or(CI, |index| Person { model, agent, billing, ..PEOPLE[index] });
-            own_agent(world, person, [definition, environment, team], at);
+        for agent in OWN_AGENTS {
+            if let Some(at) = start(world, day, agent.chance) {
+                own_agent(world, agent, at);
+            }
         }
         if let Some(at) = start(world, day, 50) {
             bypass(world, at);
@@ -52,10 +79,9 @@ fn hooks(world: &mut World<'_>) {
             && let Some(id) = &facts.0.origin.external_session
         {
             let request = &facts.0;
-            conversations
-                .entry(id.clone())
-                .or_insert((request.origin.clone(), request.started_at, request.ended_at))
-                .2 = request.ended_at;
+            let first = || (request.origin.clone(), request.started_at, request.ended_at);
+            let (_, _, end) = conversations.entry(id.clone()).or_insert_with(first);
+            *end = request.ended_at;
         }
     }
     for (origin, start, end) in conversations.into_values() {
@@ -71,7 +97,9 @@ fn hooks(world: &mut World<'_>) {
     }
 }
 
-fn own_agent(world: &mut World<'_>, person: Person, [definition, environment, team]: [&str; 3], at: Time) {
+fn own_agent(world: &mut World<'_>, agent: OwnAgent, at: Time) {
+    let OwnAgent { definition, environment, team, started_by, .. } = agent;
+    let person = Person { agent: CI.agent, model: CI.model, billing: CI.billing, ..started_by };
     let first = world.records.len();
     let mut session = Session::open(world, person, at);
     let size = session.world.dice.within(3000..12_000);

@@ -9,6 +9,7 @@ mod month;
 mod session;
 mod showcase;
 mod wire;
+mod world;
 
 use wakeline_core::{DeploymentSecret, Record, Time};
 
@@ -17,7 +18,7 @@ pub use showcase::{JIRA_SESSION, REPOSITORY_SESSION};
 
 /// The same `now` gives the same traffic, all of it earlier.
 pub fn records(secret: &DeploymentSecret, now: Time) -> Vec<Record> {
-    let mut world = session::World::new(secret, now);
+    let mut world = world::World::new(secret, now);
     month::play(&mut world);
     mishaps::play(&mut world);
     showcase::play(&mut world);

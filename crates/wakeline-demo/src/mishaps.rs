@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use crate::agent::Kit;
 use crate::agent::Step::{Edit, Jira, Read, Run};
-use crate::company::{HAIKU, OPUS, PEOPLE, Person, SONNET};
+use crate::company::{HAIKU, MARCO, OPUS, Person, SONNET};
 use crate::dice::Dice;
-use crate::session::{Session, World};
+use crate::session::Session;
+use crate::world::World;
 
 type Story = fn(&mut Session<'_, '_>);
 
@@ -23,7 +24,7 @@ pub fn play(world: &mut World<'_>) {
     ];
     for (days_ago, (id, model, story)) in (1..).zip(stories) {
         let start = world.now - Duration::from_hours(24 * days_ago - 18);
-        let mut session = Session::open(world, Person { model, ..PEOPLE[4] }, start);
+        let mut session = Session::open(world, Person { model, ..MARCO }, start);
         session.id = id.into();
         story(&mut session);
     }

@@ -5,8 +5,9 @@ use std::time::Duration;
 use wakeline_core::Time;
 
 use crate::agent::{Agent, Kit, SKILLS, Step};
-use crate::company::{CI, OPUS, PEOPLE, Person, SONNET};
-use crate::session::{Session, World};
+use crate::company::{CI, NOOR, OPUS, PEOPLE, Person, SONNET, TOMAS};
+use crate::session::Session;
+use crate::world::World;
 
 /// Enough for a 30-day figure and the one before it.
 pub const DAYS: i64 = 61;
@@ -50,7 +51,7 @@ pub fn play(world: &mut World<'_>) {
         nightly.step(Step::Run("cargo test"), 1200, !passes);
         nightly.answer();
     }
-    for (person, minutes_ago) in [(PEOPLE[1], 14), (PEOPLE[6], 8)] {
+    for (person, minutes_ago) in [(TOMAS, 14), (NOOR, 8)] {
         let mut open = Session::open(world, person, world.now - Duration::from_mins(minutes_ago));
         (0..3).for_each(|_| task(&mut open, 6000));
     }
@@ -76,7 +77,7 @@ fn work(session: &mut Session<'_, '_>) {
         return session.give_up();
     }
     if person.agent == Agent::ClaudeCode {
-        session.name();
+        session.ask_for_a_name();
     }
     equip(session);
     for _ in 0..tasks {

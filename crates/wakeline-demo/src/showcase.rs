@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use crate::agent::Step::{Edit, Jira, Read, Run, Skill, Write};
 use crate::agent::{Kit, SKILLS};
-use crate::company::PEOPLE;
+use crate::company::{MARCO, PRIYA};
 use crate::dice::Dice;
-use crate::session::{Session, World};
+use crate::session::Session;
+use crate::world::World;
 
 /// The ids that their agent gives them.
 pub const JIRA_SESSION: &str = "demo-jira-release";
@@ -38,8 +39,8 @@ pub fn play(world: &mut World<'_>) {
         (Run("cargo test"), 1300),
     ];
     for (id, person, tags, minutes_ago, steps) in [
-        (REPOSITORY_SESSION, PEOPLE[4], "ticket=ACME-471; kind=bugfix", 110, repository),
-        (JIRA_SESSION, PEOPLE[3], "ticket=ACME-472; kind=release", 55, release),
+        (REPOSITORY_SESSION, MARCO, "ticket=ACME-471; kind=bugfix", 110, repository),
+        (JIRA_SESSION, PRIYA, "ticket=ACME-472; kind=release", 55, release),
     ] {
         let mut session = Session::open(world, person, world.now - Duration::from_mins(minutes_ago));
         (session.id, session.tags) = (id.into(), tags.parse().unwrap_or_default());

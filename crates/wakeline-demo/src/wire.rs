@@ -3,6 +3,9 @@
 use serde_json::{Value, json};
 use wakeline_core::Operation;
 
+/// The tokens at the end of each prompt that no cache holds.
+pub const NEVER_CACHED: u64 = 3;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wire {
     Messages,
@@ -123,7 +126,7 @@ impl Wire {
         let Tokens { input, cached, output, reasoning, lifetime, ran_out } = tokens;
         let events = match self {
             Self::Messages => {
-                let written = input - cached - 3;
+                let written = input - cached - NEVER_CACHED;
                 let (block, reason) = match call {
                     Some(Call { id, name, arguments }) => (
                         format!(r#"{{"type":"tool_use","id":"{id}","name":"{name}","input":{arguments}}}"#),
@@ -136,7 +139,7 @@ impl Wire {
                 };
                 vec![
                     format!(
-                        r#"{{"type":"message_start","message":{{"id":"msg_{id:x}","model":"{model}","usage":{{"input_tokens":3,"cache_read_input_tokens":{cached},"cache_creation_input_tokens":{written},"cache_creation":{{"ephemeral_{lifetime}_input_tokens":{written}}}}}}}}}"#
+                        r#"{{"type":"message_start","message":{{"id":"msg_{id:x}","model":"{model}","usage":{{"input_tokens":{NEVER_CACHED},"cache_read_input_tokens":{cached},"cache_creation_input_tokens":{written},"cache_creation":{{"ephemeral_{lifetime}_input_tokens":{written}}}}}}}}}"#
                     ),
                     format!(r#"{{"type":"content_block_start","index":0,"content_block":{block}}}"#),
                     format!(
