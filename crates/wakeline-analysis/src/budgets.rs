@@ -1,6 +1,7 @@
 //! Thresholds on what a session, an owner or a team uses. `docs/budgets.md` has the rules.
 
 mod breach;
+mod holder;
 mod holds;
 mod wording;
 
@@ -10,9 +11,10 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
-use wakeline_core::{CallerKind, Money, Name, OwnerId, People, Time};
+use wakeline_core::{Money, Name, People, Time};
 
 pub use self::breach::{Breach, Reading, Subject};
+pub use self::holder::Holder;
 pub use self::holds::Holds;
 use crate::findings::MIN_REPEATS;
 
@@ -63,14 +65,6 @@ pub enum Level {
 pub enum Period {
     Day,
     Month,
-}
-
-/// Whose budget it is.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Holder {
-    User(OwnerId),
-    ServiceAccount(OwnerId),
-    Team(Name),
 }
 
 /// What is known to be payable.
@@ -186,38 +180,6 @@ impl Period {
             }
         };
         (Time::of_day(first), Time::of_day(first + days))
-    }
-}
-
-impl Holder {
-    pub fn of_owner(kind: CallerKind, id: OwnerId) -> Self {
-        match kind {
-            CallerKind::User => Self::User(id),
-            CallerKind::ServiceAccount => Self::ServiceAccount(id),
-        }
-    }
-
-    /// Everyone, with their name and their team.
-    pub fn all(people: &People) -> impl Iterator<Item = (Self, &Name, Option<&Name>)> {
-        let owners = people.owners.values();
-        owners
-            .map(|owner| (Self::of_owner(owner.kind, owner.id), &owner.name, owner.team.as_ref()))
-            .chain(people.teams.keys().map(|id| (Self::Team(id.clone()), id, Some(id))))
-    }
-
-    /// The same for a name in any case, as an owner's id already is.
-    pub fn folded(&self) -> Self {
-        match self {
-            Self::Team(id) => Self::Team(Name::new(&id.to_lowercase())),
-            owner => owner.clone(),
-        }
-    }
-
-    pub fn owner(&self) -> Option<OwnerId> {
-        match self {
-            Self::User(id) | Self::ServiceAccount(id) => Some(*id),
-            Self::Team(_) => None,
-        }
     }
 }
 

@@ -17,7 +17,8 @@ pub use self::grouping::{Grouping, MAX_WRONG_PERCENT, Neighbour, SAMPLE_SIZE, Ve
 pub use self::period::{Day, MAX_PERIOD_DAYS, Period};
 pub use self::prices::{Gap, Ledger, MAX_DIFFERENCE_PERCENT, PriceComparison};
 pub use self::scores::{
-    GroupSizes, Groups, MAX_MOVEMENT, MIN_COVERAGE, MIN_SCORED, Reported, Sensitivity, Shift, WEIGHT_STEP,
+    GroupSizes, Groups, MAX_MOVEMENT, MIN_COVERAGE, MIN_SCORED, Reported, Scoring, Sensitivity, Shift,
+    WEIGHT_STEP,
 };
 pub use self::statement::{MAX_STATEMENT_BYTES, Statement, StatementError, read_total};
 

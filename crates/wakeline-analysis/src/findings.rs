@@ -4,22 +4,27 @@
 //! and the sum never exceeds the session's cost.
 
 mod cache;
+mod cause;
 mod history;
 mod ledger;
+mod limits;
 mod loops;
 mod oversized;
 mod purse;
 mod unused;
 mod wording;
 
+use std::cmp::Reverse;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{EnumString, IntoStaticStr, VariantArray};
-use wakeline_core::{Finish, Lifetime, Money, Name, Purpose, RequestId};
+use strum::IntoStaticStr;
+use wakeline_core::{Lifetime, Money, Name, RequestId};
 
 pub use self::cache::LifetimeCost;
+pub use self::cause::{Cause, FindingKind};
 use self::history::Histories;
-use self::ledger::{Claim, Ledger};
+use self::ledger::Ledger;
 pub use self::loops::{MIN_REPEATS, longest_loop};
 pub use self::wording::adjective;
 use crate::report::Policy;
@@ -54,61 +59,6 @@ pub struct Finding {
 }
 
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    IntoStaticStr,
-    EnumString,
-    VariantArray,
-    JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum FindingKind {
-    CacheMiss,
-    CacheLifetime,
-    UnusedTools,
-    UnusedSkills,
-    Loop,
-    OversizedResult,
-    LongContext,
-    LengthLimit,
-}
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr, EnumString, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[derive(strum::VariantArray)]
-pub enum Cause {
-    Expired,
-    ModelChanged,
-    RouteChanged,
-    ToolsChanged,
-    SystemChanged,
-    HistoryEdited,
-    ParameterChanged,
-    BelowMinimum,
-    Compaction,
-    Unexplained,
-    LifetimeTooShort,
-    LifetimeTooLong,
-    NeverCalled,
-    NeverLoaded,
-    RepeatedCall,
-    RepeatedFailure,
-    KeptInHistory,
-    AbovePriceTier,
-    OutputCutOff,
-}
-
-#[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
@@ -136,13 +86,6 @@ pub struct Subject {
     pub lifetime: Option<Lifetime>,
 }
 
-impl FindingKind {
-    /// It comes from a setup that every request shares, and not from something that happened in one.
-    pub fn is_standing(self) -> bool {
-        matches!(self, Self::UnusedTools | Self::UnusedSkills | Self::CacheLifetime)
-    }
-}
-
 impl Finding {
     /// A compaction explains a miss, and is no waste.
     pub fn is_expected(&self) -> bool {
@@ -168,36 +111,17 @@ pub(crate) fn of(facts: &Facts, trace: &Trace<'_>, policy: &Policy) -> (Vec<Find
     loops::claim(facts, trace, &mut histories, &mut ledger);
     unused::claim(trace, &mut ledger);
     oversized::claim(trace, &mut histories, &mut ledger);
-    claim_limits(trace, &mut ledger);
+    limits::claim(trace, &mut ledger);
     let replay = cache::replay(&uses, facts.resumed_by.as_ref(), &mut ledger);
     (ledger.close(), replay)
 }
 
-/// The dearest first. An unknown cost may be large, so it comes before one of nothing.
+/// The dearest first.
 pub(crate) fn rank(findings: &mut [Finding]) {
-    findings.sort_by_key(|finding| {
-        std::cmp::Reverse((finding.cost_usd != Some(Money::ZERO), finding.cost_usd, !finding.is_expected()))
-    });
+    findings.sort_by_key(|finding| Reverse((weight(finding.cost_usd), !finding.is_expected())));
 }
 
-fn claim_limits(trace: &Trace<'_>, ledger: &mut Ledger<'_>) {
-    for (turn, priced) in trace.turns.iter().map(|turn| turn.priced).enumerate() {
-        let request = &priced.request;
-        let subject = || Subject { model: request.model.clone(), ..Subject::default() };
-        let output = request.bill.parts.last().and_then(|part| part.usage.output);
-        // A request for no output warms the cache, and one for a single token is a probe.
-        if request.finish == Some(Finish::Length)
-            && request.origin.purpose != Purpose::Side
-            && output.is_none_or(|tokens| tokens > 1)
-        {
-            let account = ledger.open(FindingKind::LengthLimit, Cause::OutputCutOff, subject());
-            let claim = Claim { turn, tokens: output, basis: Basis::Measured };
-            ledger.charge(account, claim, |purse| output.map(|_| purse.take_output()));
-        }
-        if !priced.quote.below_tier.is_empty() {
-            let account = ledger.open(FindingKind::LongContext, Cause::AbovePriceTier, subject());
-            let claim = Claim { turn, tokens: request.bill.usage().total_input(), basis: Basis::Measured };
-            ledger.charge(account, claim, |purse| Some(purse.take_surcharge()));
-        }
-    }
+/// What costs are ordered by. An unknown one may be large, so it weighs more than one of nothing.
+pub(crate) fn weight(cost: Option<Money>) -> (bool, Option<Money>) {
+    (cost != Some(Money::ZERO), cost)
 }

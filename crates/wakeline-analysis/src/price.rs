@@ -8,7 +8,8 @@ mod terms;
 
 pub use book::PriceBook;
 pub use catalog::{Catalog, CatalogError};
-pub use cost::{Cost, PricedRequest, Pricing, Quote, Rates, written_by_rate};
+pub(crate) use cost::written_by_rate;
+pub use cost::{Cost, PricedRequest, Pricing, Quote, Rates};
 pub use terms::{Discount, Dollars, Override, Percent, PriceTerms};
 
 /// Changes when the same request and prices would give another quote.

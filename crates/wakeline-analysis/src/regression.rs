@@ -24,6 +24,10 @@ const MIN_STANDARD_ERRORS: f64 = 3.0;
 /// Moments are kept as whole numbers of this fraction, so that taking a session out leaves no trace.
 const UNIT: f64 = 1e-4;
 
+/// The places in [`ModelUse::moments`].
+const CACHE_READ_SHARE: usize = 0;
+const LOG_OF_COST: usize = 1;
+
 /// What some sessions did with one model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelUse {
@@ -88,8 +92,7 @@ pub type Mix = BTreeMap<Option<Name>, ModelUse>;
 
 impl ModelUse {
     pub fn of(share: &Share, session: &CostReport, is_main: bool) -> Self {
-        let is_costed = session.spend.priced_requests * 100 >= session.requests * 95;
-        let cost = share.cost_usd.filter(|_| is_costed);
+        let cost = share.cost_usd.filter(|_| session.spend.is_comparable(session.requests));
         let cache = share.usage.cache_read.zip(share.usage.total_input()).filter(|(_, input)| *input > 0);
         let (read, input) = cache.unwrap_or_default();
         let paid = cost.filter(|cost| *cost > Money::ZERO && share.requests > 0);
@@ -147,12 +150,12 @@ pub fn compare(mixes: BTreeMap<Option<Name>, Mix>) -> Vec<Version> {
                 .iter()
                 .find_map(|(earlier, before)| Some((earlier.clone()?, difference(before, mix, measure)?)))
         };
-        let cache_read_change = against(0).map(|(against, (value, is_clear))| Change {
+        let cache_read_change = against(CACHE_READ_SHARE).map(|(against, (value, is_clear))| Change {
             against,
             value,
             verdict: (is_clear && value.abs() >= MIN_CACHE_FALL).then(|| Verdict::of(value < 0.0)),
         });
-        let cost_change = against(1).map(|(against, (log, is_clear))| Change {
+        let cost_change = against(LOG_OF_COST).map(|(against, (log, is_clear))| Change {
             against,
             value: log.exp_m1(),
             verdict: (is_clear && log.abs() >= MIN_COST_RISE.ln_1p()).then(|| Verdict::of(log > 0.0)),

@@ -1,5 +1,6 @@
 //! Findings over many sessions: daily sums in, a ranking with trends out. `docs/savings.md` defines every value.
 
+mod sum;
 mod wording;
 
 use std::cmp::Reverse;
@@ -8,30 +9,16 @@ use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Money, Name, add_known};
+use wakeline_core::{Money, Name};
 
-use self::wording::remedy;
-use crate::findings::{Basis, Cause, Finding, FindingKind};
-use crate::session::Spend;
+pub use self::sum::Sum;
+use crate::findings::{Cause, FindingKind};
 
 /// With fewer, a share halves or doubles by chance.
 const MIN_FINDINGS_FOR_A_DIRECTION: u64 = 10;
 /// The causes that advise each lifetime of a replay. A lifetime is set for many sessions at once, and what it saves
 /// in some it loses in others.
 pub const LIFETIME_CAUSES: [Cause; 2] = [Cause::LifetimeTooLong, Cause::LifetimeTooShort];
-
-/// Of findings, or of whole sessions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Sum {
-    /// A session's findings with the same cause and tool server count as one.
-    pub count: u64,
-    /// How many of them are estimates.
-    pub estimated: u64,
-    pub requests: u64,
-    pub spend: Spend,
-    /// What a longer cache lifetime would have saved. The expiries already count it.
-    pub saving: Option<Money>,
-}
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema, strum::IntoStaticStr, strum::VariantArray,
@@ -114,40 +101,6 @@ pub enum Direction {
     Steady,
     /// To double or more.
     Rising,
-}
-
-impl Sum {
-    /// Never a change whose `offset`, its cost in other sessions, would have outweighed what it saved in these.
-    pub fn advice(&self, cause: Cause, server: Option<&Name>, offset: Option<Money>) -> String {
-        match offset.filter(|offset| *offset > Money::ZERO && Some(*offset) >= self.saving.or(self.cost())) {
-            Some(offset) => wording::keep_lifetime(cause, offset),
-            None => remedy(cause, server),
-        }
-    }
-
-    pub fn add(&mut self, other: &Self) {
-        self.count += other.count;
-        self.estimated += other.estimated;
-        self.requests += other.requests;
-        self.spend.add(other.spend);
-        self.saving = add_known(self.saving, other.saving);
-    }
-
-    pub fn cost(&self) -> Option<Money> {
-        self.spend.to_show(self.requests)
-    }
-
-    /// Makes `finding` a part of this one.
-    pub(crate) fn absorb(&mut self, finding: &Finding) {
-        let saving = finding.saving_usd.filter(|_| finding.cause == Cause::LifetimeTooShort);
-        self.add(&Self { requests: finding.request_count, spend: finding.spend, saving, ..Self::default() });
-        (self.count, self.estimated) = (1, self.estimated | u64::from(finding.basis == Basis::Estimated));
-    }
-
-    /// The order of a ranking. An unknown cost may be large, so it comes before one of nothing.
-    pub fn weight(&self) -> (bool, Option<Money>) {
-        (self.cost() != Some(Money::ZERO), self.cost())
-    }
 }
 
 impl By {

@@ -5,25 +5,30 @@
 
 mod calls;
 mod direct;
+mod listing;
 mod prompts;
 mod reported;
+mod turn;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use wakeline_core::{
-    Block, BlockKind, Fingerprint, Limit, McpCall, Name, Note, Purpose, ReportedCall, RequestLog, ToolName,
+    Block, BlockKind, Fingerprint, McpCall, Name, Note, Purpose, ReportedCall, RequestLog, ToolName,
 };
 
 use self::calls::Calls;
 pub use self::calls::{Latency, TracedCall};
+pub use self::listing::{ActionView, ActivityView, Listing};
 pub use self::prompts::PromptSize;
 use self::prompts::Prompts;
+pub use self::turn::Turn;
+pub(crate) use self::turn::{is_sharp_fall, share};
 use crate::mcp::Link;
 use crate::price::PricedRequest;
 use crate::session::{Activity, Session};
 
-/// Text takes about four bytes a token, and dense text three.
-const BYTES_PER_TOKEN: u64 = 3;
+/// How many turns ahead a search goes. It bounds the work for one call.
+const LOOK_AHEAD: usize = 256;
 
 /// All that is stored of one session.
 #[derive(Debug)]
@@ -49,7 +54,7 @@ pub struct Trace<'a> {
     pub earlier_text_bytes: Vec<Option<u64>>,
     /// In order of time.
     pub calls: Vec<TracedCall<'a>>,
-    /// Each tool that was ever offered, and the size of its schema if that was sent.
+    /// Each tool that was ever offered.
     pub tools: BTreeMap<ToolName, Offer>,
     /// Servers that were named without their tools.
     pub announced_servers: BTreeSet<&'a Name>,
@@ -62,16 +67,8 @@ pub struct Trace<'a> {
     pub activity: Activity,
 }
 
-pub struct Turn<'a> {
-    pub priced: &'a PricedRequest,
-    pub log: Option<&'a RequestLog>,
-    /// `None` when the prompt was not read, or its blocks have expired.
-    pub prompt: Option<PromptSize<'a>>,
-}
-
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Offer {
-    pub schema_bytes: Option<u64>,
     pub deferred: bool,
 }
 
@@ -131,6 +128,11 @@ impl<'a> Trace<'a> {
         self.reads_responses() || self.calls.iter().any(|call| call.reported.is_some())
     }
 
+    /// This turn and those soon after it, each with its place.
+    pub(crate) fn turns_from(&self, first: usize) -> impl Iterator<Item = (usize, &Turn<'a>)> {
+        (first..).zip(&self.turns[first..]).take(LOOK_AHEAD)
+    }
+
     fn reads_responses(&self) -> bool {
         self.turns.iter().any(|turn| turn.log.is_some_and(|log| log.calls.is_some()))
     }
@@ -140,13 +142,12 @@ impl<'a> Trace<'a> {
         for (position, block) in new_blocks.iter().enumerate() {
             for note in &block.notes {
                 match note {
-                    Note::Offered { tool, bytes, deferred, .. } => {
-                        self.tools
-                            .insert(tool.clone(), Offer { schema_bytes: Some(*bytes), deferred: *deferred });
+                    Note::Offered { tool, deferred, .. } => {
+                        self.tools.insert(tool.clone(), Offer { deferred: *deferred });
                     }
                     Note::Announced { server, name: Some(name) } => {
                         let tool = ToolName { server: server.clone(), name: name.clone() };
-                        self.tools.entry(tool).or_insert(Offer { schema_bytes: None, deferred: true });
+                        self.tools.entry(tool).or_insert(Offer { deferred: true });
                     }
                     Note::Announced { server, name: None } => self.announced_servers.extend(server),
                     Note::SkillListed { name, bytes } => drop(self.skills.insert(name, *bytes)),
@@ -169,43 +170,7 @@ fn earlier_text_bytes(facts: &Facts) -> Vec<Option<u64>> {
     facts.earlier.iter().map(|(_, log)| size(log.as_ref()?)).collect()
 }
 
-/// `tokens` × `part` ÷ `whole`, and never more than `tokens`.
-pub(crate) fn share(tokens: u64, part: u64, whole: u64) -> Option<u64> {
-    (u128::from(part.min(whole)) * u128::from(tokens)).checked_div(whole.into()).map(|tokens| tokens as u64)
-}
-
 /// What came before the model last spoke is history, which a turn did not add even if it is the first to send it.
 fn added_from(new_blocks: &[&Block]) -> usize {
     new_blocks.iter().rposition(|block| block.kind == BlockKind::Assistant).map_or(0, |last| last + 1)
-}
-
-impl Turn<'_> {
-    /// An estimate: these bytes' share of the prompt's text, times the measured input. A part of a prompt gives
-    /// no share, so there a token is taken to have its usual size.
-    pub fn tokens_in(&self, bytes: u64) -> Option<u64> {
-        const USUAL_BYTES: u64 = 4;
-        let (text, input) = (self.prompt.as_ref()?.text_bytes, self.priced.request.context_tokens?);
-        if self.has_partial_prompt() {
-            return Some(input.min(bytes / USUAL_BYTES));
-        }
-        share(input, bytes, text)
-    }
-
-    /// The same for charging. Images, encrypted blocks and a history that was not sent have tokens and no text, so
-    /// beside them a share needs a ceiling.
-    pub fn chargeable_tokens_in(&self, bytes: u64) -> u64 {
-        let is_partial =
-            !self.priced.request.limits.is_disjoint(Limit::HistoryHeldByProvider | Limit::BlockLimitReached);
-        let needs_ceiling = is_partial || self.prompt.as_ref().is_some_and(|prompt| prompt.has_opaque);
-        self.tokens_in(bytes).unwrap_or(0).min(if needs_ceiling { bytes / BYTES_PER_TOKEN } else { u64::MAX })
-    }
-
-    pub fn has_partial_prompt(&self) -> bool {
-        self.priced.request.limits.contains(Limit::PromptPartial)
-    }
-
-    /// Whether what its prompt does not list was not offered.
-    pub fn has_whole_prompt(&self) -> bool {
-        self.prompt.is_some() && !self.has_partial_prompt()
-    }
 }

@@ -24,7 +24,9 @@ impl Holds {
                 Subject::Budget(holder, _) => Some(Key::Holder(holder.clone())),
                 Subject::Session { lane, .. } => lane.map(Key::Lane),
             };
-            key.into_iter().for_each(|key| holds.entry(key).or_default().push(breach.clone()));
+            if let Some(key) = key {
+                holds.entry(key).or_default().push(breach.clone());
+            }
         }
         Self(holds)
     }

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::SessionId;
 
-use crate::report::Report;
-use crate::score::{Level, ScoreParts, WEIGHTS};
+use crate::report::Coverage;
+use crate::score::{Level, Score, ScoreParts, WEIGHTS};
 
 pub const MIN_SCORED: u64 = 50;
 pub const MIN_COVERAGE: f64 = 0.8;
@@ -27,8 +27,15 @@ pub struct Reported {
     pub coverage: f64,
 }
 
+/// The part of a stored report that [`Reported`] is made of. Skipping the rest is quicker than reading it.
+#[derive(Deserialize)]
+pub struct Scoring {
+    score: Score,
+    coverage: Coverage,
+}
+
 impl Reported {
-    pub fn of(session: SessionId, report: &Report) -> Self {
+    pub fn of(session: SessionId, report: &Scoring) -> Self {
         let group = report.score.comparison.as_ref().map(|group| (group.level, group.size));
         Self { session, parts: report.score.parts, group, coverage: report.coverage.overall }
     }
@@ -133,8 +140,7 @@ impl Groups {
     }
 
     pub fn is_covered(&self) -> bool {
-        // A mean of fifths can fall a rounding error short of a threshold that it really meets.
-        self.median_coverage.is_some_and(|share| share + 1e-9 >= MIN_COVERAGE)
+        self.median_coverage.is_some_and(|median| Coverage::reaches(median, MIN_COVERAGE))
     }
 
     pub fn passes(&self) -> bool {

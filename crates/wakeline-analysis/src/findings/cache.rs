@@ -7,12 +7,13 @@ mod sent;
 
 use wakeline_core::{Lifetime, Money, Purpose};
 
+use self::causes::Explanation;
 pub use self::lifetime::{LifetimeCost, replay};
 use self::lineage::{Baseline, Lineage, Threads};
 use self::sent::{Routes, Sent};
 use super::history::Histories;
 use super::ledger::{Claim, Ledger};
-use super::{Basis, Cause, FindingKind, Subject};
+use super::{Basis, Cause};
 use crate::price::PricedRequest;
 use crate::report::Policy;
 use crate::trace::{Facts, Trace};
@@ -25,7 +26,7 @@ const MIN_MISSED_PERCENT: u64 = 5;
 pub struct CacheUse<'a> {
     turn: usize,
     priced: &'a PricedRequest,
-    /// That of what it left in the cache.
+    /// For how long what it left in the cache is kept.
     lifetime: Option<Lifetime>,
     reuse: Option<Reuse>,
 }
@@ -42,9 +43,7 @@ struct Reuse {
 struct Miss {
     tokens: u64,
     basis: Basis,
-    cause: Cause,
-    also: Vec<Cause>,
-    subject: Subject,
+    why: Explanation,
 }
 
 pub fn follow<'a>(
@@ -103,21 +102,21 @@ fn miss(baseline: &Baseline<'_, '_>, sent: &Sent<'_>, histories: &Histories<'_>)
         Some(kept) => (missed(kept)?, Basis::Estimated),
         None => (measured, basis),
     };
-    let (cause, also, subject) = causes::explain(baseline, sent, left, histories);
-    Some(Miss { tokens, basis, cause, also, subject })
+    Some(Miss { tokens, basis, why: causes::explain(baseline, sent, left, histories) })
 }
 
 pub fn claim_misses(uses: &[CacheUse<'_>], ledger: &mut Ledger<'_>) {
     for CacheUse { turn, reuse, .. } in uses {
         let Some(Reuse { miss: Some(miss), pause_ms, .. }) = reuse else { continue };
-        let account = ledger.open(FindingKind::CacheMiss, miss.cause, miss.subject.clone());
+        let Explanation { cause, also, subject } = &miss.why;
+        let account = ledger.open(*cause, subject.clone());
         let claim = Claim { turn: *turn, tokens: Some(miss.tokens), basis: miss.basis };
         ledger.charge(account, claim, |purse| {
-            Some(if miss.cause == Cause::Compaction { Money::ZERO } else { purse.take_miss(miss.tokens) })
+            Some(if *cause == Cause::Compaction { Money::ZERO } else { purse.take_miss(miss.tokens) })
         });
         let finding = ledger.finding(account);
-        finding.pause_ms = finding.pause_ms.max((miss.cause == Cause::Expired).then_some(*pause_ms));
-        for cause in &miss.also {
+        finding.pause_ms = finding.pause_ms.max((*cause == Cause::Expired).then_some(*pause_ms));
+        for cause in also {
             finding.also.extend((!finding.also.contains(cause)).then_some(cause));
         }
     }

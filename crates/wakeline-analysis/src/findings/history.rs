@@ -28,7 +28,6 @@ pub struct Node<'a> {
     /// These cover the whole history up to here.
     pub messages: u64,
     pub text_bytes: u64,
-
     /// It has more than the instructions and tools that some protocols put first.
     pub has_begun: bool,
 }
@@ -58,7 +57,6 @@ impl<'a> Histories<'a> {
                 jump: if doubles { near.jump } else { place },
                 messages: parent.messages + 1,
                 text_bytes: parent.text_bytes + if block.opaque { 0 } else { block.bytes },
-
                 has_begun: parent.has_begun || !is_preamble(block),
             });
             place = self.nodes.len() - 1;

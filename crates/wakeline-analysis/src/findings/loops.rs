@@ -1,12 +1,12 @@
 //! Calls that were made again to no effect, and failures that came back unchanged.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use wakeline_core::{Deed, FileOp, Fingerprint, Name, Note, Outcome, Purpose, ToolResult};
 
 use super::history::{Histories, Place};
 use super::ledger::{Claim, Ledger};
-use super::{Basis, Cause, FindingKind, Subject};
+use super::{Basis, Cause, Subject};
 use crate::trace::{Facts, Trace, TracedCall};
 
 /// A second try is ordinary.
@@ -28,8 +28,9 @@ struct Step<'t, 'a> {
     result: Option<&'a ToolResult>,
     /// That of the request that issued it.
     history: Option<Place>,
-    /// How many changes may have been made before it, and with it.
-    changes: (u64, u64),
+    /// How many changes may have been made by the time that it began, and that it ended.
+    changes_before: u64,
+    changes_after: u64,
 }
 
 struct Run<'t, 'a> {
@@ -37,6 +38,15 @@ struct Run<'t, 'a> {
     turns: Vec<usize>,
     /// Its calls had different arguments.
     varies: bool,
+}
+
+/// What is going on in one task.
+#[derive(Default)]
+struct Task<'t, 'a> {
+    /// The last [`CYCLE`] at most.
+    recent: Vec<Run<'t, 'a>>,
+    /// Its calls that may have changed something, whether or not a write was seen.
+    possible_changes: u64,
 }
 
 /// The most `repeats` that a loop finding of the session would have, or 0.
@@ -64,7 +74,7 @@ pub fn claim(facts: &Facts, trace: &Trace<'_>, histories: &mut Histories<'_>, le
     for Run { last: Step { call, .. }, turns, .. } in runs {
         let cause = if call.failed == Some(true) { Cause::RepeatedFailure } else { Cause::RepeatedCall };
         let (server, tool) = (call.tool.server.clone(), Some(call.tool.name.clone()));
-        let account = ledger.open(FindingKind::Loop, cause, Subject { server, tool, ..Subject::default() });
+        let account = ledger.open(cause, Subject { server, tool, ..Subject::default() });
         let repeats = &mut ledger.finding(account).repeats;
         *repeats = (*repeats).max(Some(turns.len() as u64));
         for turn in turns.into_iter().skip(1) {
@@ -84,10 +94,10 @@ fn runs<'t, 'a>(
     histories: &mut Histories<'_>,
 ) -> Vec<Run<'t, 'a>> {
     let (results, tasks) = (results(facts), tasks(trace, issued));
-    let (mut open, mut ended, mut writes) = (HashMap::<usize, (Vec<Run<'_, '_>>, u64)>::new(), Vec::new(), 0);
+    let (mut open, mut ended, mut writes) = (BTreeMap::<usize, Task<'_, '_>>::new(), Vec::new(), 0);
     for call in &trace.calls {
         let Some((turn, made)) = call.issued else { continue };
-        let before = writes;
+        let writes_before = writes;
         writes += u64::from(call.actions().any(|(action, failed)| {
             matches!(action.deed, Deed::File(FileOp::Create | FileOp::Edit | FileOp::Delete, _))
                 && failed != Some(true)
@@ -98,17 +108,16 @@ fn runs<'t, 'a>(
         }
         let result = results.get(&made.key).copied().flatten().filter(|_| !made.key_is_positional);
         let history = trace.turns[turn].log.and_then(|log| histories.place(log.tips?.history));
-        let (recent, news) = open.entry(tasks[turn]).or_default();
+        let Task { recent, possible_changes } = open.entry(tasks[turn]).or_default();
+        let changes_before = writes_before + *possible_changes;
         let mut step =
-            Step { call, arguments: made.arguments, result, history, changes: (before + *news, 0) };
+            Step { call, arguments: made.arguments, result, history, changes_before, changes_after: 0 };
         // A command or a click can change things without a write that is seen, unless it too is a repeat.
         let is_old = recent.iter().any(|run| step.is_same_call(&run.last) && step.has_like_result(&run.last));
-        *news += u64::from(!is_old && call.failed != Some(true) && !only_reads(call));
-        step.changes.1 = writes + *news;
-        let mut run = match recent
-            .iter()
-            .rposition(|run| step.repeats(&run.last) && step.follows(&run.last, histories))
-        {
+        *possible_changes += u64::from(!is_old && call.failed != Some(true) && !only_reads(call));
+        step.changes_after = writes + *possible_changes;
+        let goes_on = |run: &Run<'_, '_>| step.repeats(&run.last) && step.follows(&run.last, histories);
+        let mut run = match recent.iter().rposition(goes_on) {
             Some(index) => recent.remove(index),
             None => Run { last: step, turns: Vec::new(), varies: false },
         };
@@ -123,9 +132,7 @@ fn runs<'t, 'a>(
         recent.push(Run { last: step, ..run });
         ended.extend(recent.drain(..recent.len().saturating_sub(CYCLE)));
     }
-    let mut open: Vec<_> = open.into_iter().collect();
-    open.sort_unstable_by_key(|(task, _)| *task);
-    ended.extend(open.into_iter().flat_map(|(_, (runs, _))| runs));
+    ended.extend(open.into_values().flat_map(|task| task.recent));
     ended.retain(|run| run.turns.len() >= MIN_REPEATS);
     ended
 }
@@ -195,7 +202,7 @@ impl Step<'_, '_> {
         if self.call.tool != earlier.call.tool || failed != failed_before {
             return false;
         }
-        let nothing_changed = self.changes.0 == earlier.changes.1;
+        let nothing_changed = self.changes_before == earlier.changes_after;
         // After a change, a like size is no evidence: "3 failed" is as long as "2 failed".
         let same_result =
             self.result.filter(|now| earlier.result.is_some_and(|before| before.content == now.content));

@@ -7,7 +7,7 @@ use wakeline_core::Note;
 
 use super::history::Histories;
 use super::ledger::{Account, Claim, Ledger};
-use super::{Basis, Cause, FindingKind, Subject};
+use super::{Basis, Cause, Subject};
 use crate::trace::Trace;
 
 /// Claude Code warns of an MCP result of this size, and Codex cuts a command's output here.
@@ -43,7 +43,7 @@ pub fn claim(trace: &Trace<'_>, histories: &mut Histories<'_>, ledger: &mut Ledg
                     let (server, tool) =
                         tools.get(&result.key).map(|it| (it.server.clone(), it.name.clone())).unzip();
                     let subject = Subject { server: server.flatten(), tool, ..Subject::default() };
-                    let account = ledger.open(FindingKind::OversizedResult, Cause::KeptInHistory, subject);
+                    let account = ledger.open(Cause::KeptInHistory, subject);
                     large.push(Large { account, bytes: result.bytes, ends_at, before });
                     before = Some(large.len() - 1);
                 }

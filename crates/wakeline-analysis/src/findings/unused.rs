@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use wakeline_core::{Deed, Name, Outcome, Purpose};
 
 use super::ledger::{Claim, Ledger};
-use super::{Basis, Cause, FindingKind, Subject};
+use super::{Basis, Cause, Subject};
 use crate::trace::{Trace, Turn};
 
 /// A few short entries are what skills are meant to cost.
@@ -29,8 +29,7 @@ pub fn claim(trace: &Trace<'_>, ledger: &mut Ledger<'_>) {
     let called: BTreeSet<_> = called.into_iter().map(plain).collect();
     let (skills, unused_bytes) = unused_skills(trace);
     let listed_bytes: u64 = trace.skills.values().sum();
-    let skills =
-        ledger.open(FindingKind::UnusedSkills, Cause::NeverLoaded, Subject { skills, ..Subject::default() });
+    let skills = ledger.open(Cause::NeverLoaded, Subject { skills, ..Subject::default() });
 
     let mut servers = BTreeMap::new();
     for (index, turn) in trace.turns.iter().enumerate() {
@@ -48,11 +47,7 @@ pub fn claim(trace: &Trace<'_>, ledger: &mut Ledger<'_>) {
         for (server, bytes) in prompt.schema_bytes() {
             let account = *servers.entry(server).or_insert_with(|| {
                 let server = Some(server.filter(|server| !called.contains(&plain(server)))?.clone());
-                Some(ledger.open(
-                    FindingKind::UnusedTools,
-                    Cause::NeverCalled,
-                    Subject { server, ..Subject::default() },
-                ))
+                Some(ledger.open(Cause::NeverCalled, Subject { server, ..Subject::default() }))
             });
             charge(ledger, account, turn.chargeable_tokens_in(bytes));
         }

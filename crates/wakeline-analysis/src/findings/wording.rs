@@ -3,7 +3,7 @@
 use wakeline_core::{Lifetime, Money};
 
 use super::oversized::LIMIT_TOKENS;
-use super::{Cause, Finding, Subject};
+use super::{Cause, Finding, FindingKind, Subject};
 
 const HOUR_MS: u64 = 3_600_000;
 const NAMED_SKILLS: usize = 3;
@@ -31,6 +31,28 @@ impl Cause {
             Self::KeptInHistory => "Oversized tool result",
             Self::AbovePriceTier => "Long-context surcharge",
             Self::OutputCutOff => "Output cut off",
+        }
+    }
+}
+
+impl FindingKind {
+    /// Its name, and a line on what it means.
+    pub fn in_words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::CacheMiss => {
+                ("Cache misses", "A prompt that was cached, or could have been, was paid for again.")
+            }
+            Self::CacheLifetime => {
+                ("Cache lifetime", "Another lifetime would have suited the sessions' pauses.")
+            }
+            Self::UnusedTools => {
+                ("Unused tool servers", "Their schemas were in every request, and never called.")
+            }
+            Self::UnusedSkills => ("Unused skills", "They were listed in every request, and never loaded."),
+            Self::Loop => ("Loops", "The same call or the same failure, again and again."),
+            Self::OversizedResult => ("Oversized tool results", "Every later request carried them."),
+            Self::LongContext => ("Long-context surcharges", "Above a certain size, every token costs more."),
+            Self::LengthLimit => ("Output cut off", "Answers were paid for, and stopped by an output limit."),
         }
     }
 }

@@ -30,7 +30,10 @@ pub struct Sums {
 
 /// How many sessions knew an amount, and their sum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Known(i64, i128);
+struct Known {
+    sessions: i64,
+    sum: i128,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Figures {
@@ -146,7 +149,8 @@ impl Sums {
             (&mut self.billing_unknown, other.billing_unknown),
             (&mut self.tokens, other.tokens),
         ] {
-            *ours = Known(ours.0 + sign * theirs.0, ours.1.wrapping_add(i128::from(sign) * theirs.1));
+            ours.sessions += sign * theirs.sessions;
+            ours.sum = ours.sum.wrapping_add(i128::from(sign) * theirs.sum);
         }
     }
 }
@@ -169,10 +173,10 @@ impl Neg for Sums {
 
 impl Known {
     fn of(amount: Option<i128>) -> Self {
-        amount.map_or(Self(0, 0), |amount| Self(1, amount))
+        amount.map(|sum| Self { sessions: 1, sum }).unwrap_or_default()
     }
 
     fn value(self) -> Option<i128> {
-        (self.0 > 0).then_some(self.1)
+        (self.sessions > 0).then_some(self.sum)
     }
 }

@@ -26,6 +26,23 @@ pub struct PriceBook {
     found: Mutex<HashMap<(Name, Name), Found>>,
 }
 
+/// A model's entry in a catalog.
+#[derive(Clone, Copy)]
+struct Listing<'a> {
+    model: &'a Model,
+    /// See [`Position::borrowed`].
+    borrowed: bool,
+}
+
+/// What one part of a bill goes for.
+#[derive(Default)]
+struct PartQuote {
+    rates: Rates,
+    /// The rates for a short prompt, if they are lower.
+    below_tier: Option<Rates>,
+    limits: Limits,
+}
+
 impl PriceBook {
     pub fn new(terms: PriceTerms, refreshed: Option<Catalog>) -> Self {
         Self { terms, refreshed, found: Mutex::default() }
@@ -48,11 +65,11 @@ impl PriceBook {
 
     pub fn price(&self, request: Request) -> PricedRequest {
         let (mut limits, mut below_tier) = (Limits::empty(), Vec::new());
-        let quote_part = |(index, part)| match self.rates(&request, part) {
-            Ok((rates, base, gaps)) => {
-                limits |= gaps;
-                below_tier.extend(base.map(|base| (index, base)));
-                Some(rates)
+        let quote_part = |(index, part)| match self.quote(&request, part) {
+            Ok(quote) => {
+                limits |= quote.limits;
+                below_tier.extend(quote.below_tier.map(|rates| (index, rates)));
+                Some(quote.rates)
             }
             Err(why_not) => {
                 limits |= why_not;
@@ -63,12 +80,11 @@ impl PriceBook {
         PricedRequest { request, quote: Quote { rates, limits, below_tier } }
     }
 
-    /// The rates, and those for a short prompt if they are lower.
-    fn rates(&self, request: &Request, part: &Part) -> Result<(Rates, Option<Rates>, Limits), Limit> {
+    fn quote(&self, request: &Request, part: &Part) -> Result<PartQuote, Limit> {
         let (bill, at) = (&request.bill, request.started_at);
         let overlay = Overlay::of(&bill.catalog);
         if part.refusal.as_ref().is_some_and(|refusal| overlay.waives(refusal, at)) {
-            return Ok((Rates::default(), None, Limits::empty()));
+            return Ok(PartQuote::default());
         }
         let model = part
             .model
@@ -80,7 +96,7 @@ impl PriceBook {
         let subject = Subject {
             request,
             model,
-            listed_as: listing.map(|(model, _)| model.id.as_str()),
+            listed_as: listing.map(|listing| listing.model.id.as_str()),
             service_tier: special(bill.terms.service_tier.as_ref()),
             speed: special(bill.terms.speed.as_ref()),
         };
@@ -105,10 +121,11 @@ impl PriceBook {
         }
         let at_size = |size| settle(request, part, overlay, region, |name| price(name, size));
         let (rates, limits) = at_size(size);
-        Ok((rates, (price("input_mtok", 0) < input).then(|| at_size(0).0), limits))
+        let below_tier = (price("input_mtok", 0) < input).then(|| at_size(0).0);
+        Ok(PartQuote { rates, below_tier, limits })
     }
 
-    fn find(&self, provider: &Name, model: &Name) -> Option<(&Model, bool)> {
+    fn find(&self, provider: &Name, model: &Name) -> Option<Listing<'_>> {
         let catalogs = self.catalogs();
         let mut found = self.found.lock();
         if found.len() >= REMEMBERED_NAMES {
@@ -118,13 +135,13 @@ impl PriceBook {
             (0..).zip(&catalogs).find_map(|(index, catalog)| Some((index, catalog.find(provider, model)?)))
         };
         let (index, position) = (*found.entry((provider.clone(), model.clone())).or_insert_with(search))?;
-        Some((catalogs[index].at(position), position.borrowed))
+        Some(Listing { model: catalogs[index].at(position), borrowed: position.borrowed })
     }
 }
 
 /// The sets to look a rate up in, first to last. A special tier with no prices of its own has none at all.
 fn price_sets<'a>(
-    (model, borrowed): (&'a Model, bool),
+    Listing { model, borrowed }: Listing<'a>,
     subject: &Subject<'_>,
     at: Time,
 ) -> Result<Vec<&'a PriceSet>, Limit> {

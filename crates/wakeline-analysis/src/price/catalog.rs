@@ -1,16 +1,17 @@
 //! List prices, in the format of the genai-prices project.
 
+mod constraint;
 mod list_or;
 mod rule;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use jiff::Timestamp;
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use wakeline_core::Time;
 
+use self::constraint::{Constraint, holds};
 use self::list_or::ListOr;
 use self::rule::{Pattern, Rule};
 
@@ -80,13 +81,6 @@ pub struct Variant {
     pub when: BTreeMap<String, String>,
     pub prices: PriceSet,
     constraint: Option<Constraint>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(untagged, expecting = "expected `start_date`, or `start_time` and `end_time`")]
-enum Constraint {
-    From { start_date: Time },
-    Daily { start_time: TimeOfDay, end_time: TimeOfDay },
 }
 
 /// Where a model is in a catalog.
@@ -231,31 +225,5 @@ impl Price {
                 *base < Decimal::ZERO || tiers.iter().any(|t| t.price < Decimal::ZERO)
             }
         }
-    }
-}
-
-fn holds(constraint: Option<&Constraint>, at: Time) -> bool {
-    let now = TimeOfDay(at.since_midnight());
-    match constraint {
-        None => true,
-        Some(Constraint::From { start_date }) => at >= *start_date,
-        Some(Constraint::Daily { start_time: start, end_time: end }) if end < start => {
-            now >= *start || now < *end
-        }
-        Some(Constraint::Daily { start_time: start, end_time: end }) => *start <= now && now < *end,
-    }
-}
-
-/// Since midnight in UTC.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Deserialize)]
-#[serde(try_from = "String")]
-struct TimeOfDay(std::time::Duration);
-
-impl TryFrom<String> for TimeOfDay {
-    type Error = jiff::Error;
-
-    fn try_from(text: String) -> Result<Self, jiff::Error> {
-        let instant: Timestamp = format!("2000-01-01T{text}").parse()?;
-        Ok(Self(Time::from_millis(instant.as_millisecond()).since_midnight()))
     }
 }

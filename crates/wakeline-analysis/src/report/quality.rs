@@ -11,6 +11,10 @@ use crate::price::{PricedRequest, Pricing};
 use crate::score::{Level, Score};
 use crate::trace::Trace;
 
+/// The least coverage for each confidence.
+const MEDIUM_COVERAGE: f64 = 0.6;
+const HIGH_COVERAGE: f64 = 0.8;
+
 /// Each is the share of the session's requests for which the thing is known.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Coverage {
@@ -56,6 +60,11 @@ pub struct DataLimit {
 }
 
 impl Coverage {
+    /// A mean of fifths can fall a rounding error short of a threshold that it really meets.
+    pub(crate) fn reaches(overall: f64, threshold: f64) -> bool {
+        overall + 1e-9 >= threshold
+    }
+
     pub(super) fn of(requests: &[PricedRequest], has_comparison: bool) -> Self {
         let share = |known: fn(&&PricedRequest) -> bool| {
             ratio(count(requests, known), requests.len() as u64).unwrap_or(0.0)
@@ -91,11 +100,10 @@ impl Confidence {
             .comparison
             .as_ref()
             .is_some_and(|group| group.level == Level::AgentModelOperationCallerTags);
-        // A mean of fifths can fall a rounding error short of a threshold that it really meets.
-        let covers = |share: f64| coverage.overall + 1e-9 >= share;
-        if is_open || outcome == OutcomeState::Unknown || score.value.is_none() || !covers(0.6) {
+        let covers = |threshold| Coverage::reaches(coverage.overall, threshold);
+        if is_open || outcome == OutcomeState::Unknown || score.value.is_none() || !covers(MEDIUM_COVERAGE) {
             Self::Low
-        } else if has_id && is_first_level && covers(0.8) {
+        } else if has_id && is_first_level && covers(HIGH_COVERAGE) {
             Self::High
         } else {
             Self::Medium

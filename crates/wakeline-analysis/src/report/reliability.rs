@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Money, Name, Outcome, add_known};
+use wakeline_core::{Money, Name, Outcome, Request, add_known};
 
 use super::{count, wasted_attempts};
 use crate::price::{PricedRequest, Pricing};
-use crate::trace::{Trace, TracedCall};
+use crate::trace::{Trace, TracedCall, Turn};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reliability {
@@ -49,25 +49,17 @@ impl Reliability {
             .zip(wasted_attempts(requests))
             .filter_map(|(priced, wasted)| wasted.then_some(priced))
             .collect();
-        let passed_over: Vec<_> = trace
-            .turns
-            .iter()
-            .filter_map(|turn| turn.log?.attempts.split_last())
-            .flat_map(|(_, earlier)| earlier)
-            .collect();
+        let failed_routes: Vec<_> = trace.turns.iter().flat_map(Turn::failed_routes).collect();
         let retry_ms =
             retried.iter().map(|priced| priced.request.ended_at.millis_since(priced.request.started_at));
         // A retried request's time already holds that of the routes within it.
         let is_retried: BTreeSet<_> = retried.iter().map(|priced| priced.request.id).collect();
         let kept = trace.turns.iter().filter(|turn| !is_retried.contains(&turn.priced.request.id));
-        let failover_ms = kept
-            .filter_map(|turn| turn.log?.attempts.split_last())
-            .flat_map(|(_, earlier)| earlier)
-            .map(|a| a.latency_ms);
+        let failover_ms = kept.flat_map(Turn::failed_routes).map(|attempt| attempt.latency_ms);
         let retry_costs =
             retried.iter().map(|priced| priced.total().filter(|_| priced.pricing() == Pricing::Priced));
         // An error status costs nothing. With no answer, nobody knows.
-        let failover_costs = passed_over.iter().map(|attempt| attempt.status.map(|_| Money::ZERO));
+        let failover_costs = failed_routes.iter().map(|attempt| attempt.status.map(|_| Money::ZERO));
 
         let mut by_tool: BTreeMap<_, Vec<_>> = BTreeMap::new();
         trace.calls.iter().for_each(|call| by_tool.entry(&call.tool).or_default().push(call));
@@ -77,7 +69,8 @@ impl Reliability {
             request.outcome != Outcome::Failed || request.prompt.is_some()
         };
         let client_retries = requests.iter().all(is_told).then_some(retried.len() as u64);
-        let failovers = trace.turns.iter().all(|turn| turn.log.is_some()).then_some(passed_over.len() as u64);
+        let failovers =
+            trace.turns.iter().all(|turn| turn.log.is_some()).then_some(failed_routes.len() as u64);
         let wasted_attempts = client_retries.zip(failovers).map(|(retries, failovers)| retries + failovers);
         Self {
             wasted_attempts,
@@ -123,14 +116,8 @@ fn input_after_failures<'a>(
     let failed: Vec<_> = calls.into_iter().filter(|call| call.failed == Some(true)).collect();
     let billed = |from: usize| {
         let thread = &trace.turns[from].priced.request.origin.thread;
-        let in_thread = |(_, priced): &(usize, &PricedRequest)| {
-            priced.request.origin.thread == *thread && !priced.request.bill.refused
-        };
-        (from..)
-            .zip(trace.turns[from..].iter().map(|turn| turn.priced))
-            .take(256)
-            .find(in_thread)
-            .map(|(index, _)| index)
+        let is_billed = |request: &Request| request.origin.thread == *thread && !request.bill.refused;
+        trace.turns_from(from).find(|(_, turn)| is_billed(&turn.priced.request)).map(|(index, _)| index)
     };
     let turns: BTreeSet<_> = failed.iter().filter_map(|call| billed(call.answered_in?)).collect();
     let inputs = turns.into_iter().map(|turn| trace.turns[turn].priced.request.bill.usage().total_input());

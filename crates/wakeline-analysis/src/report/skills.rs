@@ -48,11 +48,12 @@ impl Skills {
             .turns
             .iter()
             .any(|turn| turn.prompt.is_some() && turn.log.is_some_and(|log| log.tools_understood));
-        (understands || !trace.skills.is_empty()).then_some(())?;
+        if !understands && trace.skills.is_empty() {
+            return None;
+        }
         // A refused request measures nothing, so the next one that was measured gives the scale.
-        let tokens = |from: usize, bytes: u64| {
-            trace.turns[from..].iter().take(256).find_map(|turn| turn.tokens_in(bytes))
-        };
+        let tokens =
+            |from: usize, bytes: u64| trace.turns_from(from).find_map(|(_, turn)| turn.tokens_in(bytes));
         let is_listed = !trace.skills.is_empty() || trace.turns.iter().any(Turn::has_whole_prompt);
         let fullest = trace
             .turns
@@ -82,13 +83,13 @@ impl Skills {
             for (action, _) in call.actions().filter(|(_, failed)| *failed != Some(true)) {
                 if let Deed::SkillLoad(name) = &action.deed {
                     let skill = skills.entry(name).or_default();
-                    (skill.loads_by_model, skill.body_tokens) =
-                        (skill.loads_by_model + 1, add_known(skill.body_tokens, size));
+                    skill.loads_by_model += 1;
+                    skill.body_tokens = add_known(skill.body_tokens, size);
                     loads.push(Load { name, turn: call.answered_in.unwrap_or(trace.turns.len()) });
                 } else if let Deed::SkillResource(name) = &action.deed {
                     let skill = skills.entry(name).or_default();
-                    (skill.resource_reads, skill.resource_tokens) =
-                        (skill.resource_reads + 1, add_known(skill.resource_tokens, size));
+                    skill.resource_reads += 1;
+                    skill.resource_tokens = add_known(skill.resource_tokens, size);
                 }
             }
         }
@@ -108,31 +109,34 @@ impl Skills {
         };
         Some(Self {
             listed: is_listed.then_some(trace.skills.len() as u64),
-            loaded: names(|skill| skill.loads_by_model + skill.loads_by_user > 0),
+            loaded: names(|skill| skill.loads() > 0),
             abandoned: names(|skill| skill.abandoned),
             description_tokens: fullest
                 .and_then(|turn| turn.tokens_in(turn.prompt.as_ref()?.skill_list_bytes)),
-            body_tokens: total(
-                |skill| skill.loads_by_model + skill.loads_by_user > 0,
-                |skill| skill.body_tokens,
-            ),
+            body_tokens: total(|skill| skill.loads() > 0, |skill| skill.body_tokens),
             resource_tokens: total(|skill| skill.resource_reads > 0, |skill| skill.resource_tokens),
             by_skill,
         })
     }
 }
 
-/// The first answer that the model gave with the skill before it did something other than load another one.
+impl Skill {
+    pub fn loads(&self) -> u64 {
+        self.loads_by_model + self.loads_by_user
+    }
+}
+
+/// Whether the model's first answer with the skill in its prompt did something other than load another one.
 fn is_acted_on(load: &Load<'_>, trace: &Trace<'_>) -> bool {
     let Some(thread) = trace.turns.get(load.turn).map(|turn| &turn.priced.request.origin.thread) else {
         return false;
     };
-    let answers = |index: &usize| {
-        let request = &trace.turns[*index].priced.request;
+    let answers = |(_, turn): &(usize, &Turn<'_>)| {
+        let request = &turn.priced.request;
         request.origin.thread == *thread && request.outcome == Outcome::Succeeded
     };
-    let Some(next) = (load.turn..trace.turns.len()).take(256).find(answers) else { return false };
-    let at = trace.turns[next].priced.request.ended_at;
+    let Some((next, answer)) = trace.turns_from(load.turn).find(answers) else { return false };
+    let at = answer.priced.request.ended_at;
     let around = trace.calls[trace.calls.partition_point(|call| call.at < at)..]
         .iter()
         .take_while(|call| call.at == at);

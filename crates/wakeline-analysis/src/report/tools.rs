@@ -44,7 +44,9 @@ pub struct ToolServer {
 
 impl Tools {
     pub(super) fn of(trace: &Trace<'_>) -> Option<Self> {
-        trace.sees_calls().then_some(())?;
+        if !trace.sees_calls() {
+            return None;
+        }
         let mut servers: BTreeMap<Option<&Name>, ToolServer> =
             trace.announced_servers.iter().map(|name| (Some(*name), ToolServer::default())).collect();
         for (tool, offer) in &trace.tools {

@@ -2,53 +2,7 @@
 
 use wakeline_core::{Money, Name};
 
-use crate::findings::{Cause, FindingKind};
-
-impl Cause {
-    pub fn kind(self) -> FindingKind {
-        match self {
-            Self::Expired
-            | Self::ModelChanged
-            | Self::RouteChanged
-            | Self::ToolsChanged
-            | Self::SystemChanged
-            | Self::HistoryEdited
-            | Self::ParameterChanged
-            | Self::BelowMinimum
-            | Self::Compaction
-            | Self::Unexplained => FindingKind::CacheMiss,
-            Self::LifetimeTooShort | Self::LifetimeTooLong => FindingKind::CacheLifetime,
-            Self::NeverCalled => FindingKind::UnusedTools,
-            Self::NeverLoaded => FindingKind::UnusedSkills,
-            Self::RepeatedCall | Self::RepeatedFailure => FindingKind::Loop,
-            Self::KeptInHistory => FindingKind::OversizedResult,
-            Self::AbovePriceTier => FindingKind::LongContext,
-            Self::OutputCutOff => FindingKind::LengthLimit,
-        }
-    }
-}
-
-impl FindingKind {
-    /// Its name, and a line on what it means.
-    pub fn in_words(self) -> (&'static str, &'static str) {
-        match self {
-            Self::CacheMiss => {
-                ("Cache misses", "A prompt that was cached, or could have been, was paid for again.")
-            }
-            Self::CacheLifetime => {
-                ("Cache lifetime", "Another lifetime would have suited the sessions' pauses.")
-            }
-            Self::UnusedTools => {
-                ("Unused tool servers", "Their schemas were in every request, and never called.")
-            }
-            Self::UnusedSkills => ("Unused skills", "They were listed in every request, and never loaded."),
-            Self::Loop => ("Loops", "The same call or the same failure, again and again."),
-            Self::OversizedResult => ("Oversized tool results", "Every later request carried them."),
-            Self::LongContext => ("Long-context surcharges", "Above a certain size, every token costs more."),
-            Self::LengthLimit => ("Output cut off", "Answers were paid for, and stopped by an output limit."),
-        }
-    }
-}
+use crate::findings::Cause;
 
 pub fn keep_lifetime(cause: Cause, offset: Money) -> String {
     let [own, other] =

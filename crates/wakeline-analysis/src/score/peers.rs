@@ -84,8 +84,7 @@ pub struct Peer {
 impl Peer {
     pub fn of(session: &Session, trace: &Trace<'_>) -> Self {
         let (totals, active_ms) = (&session.totals, trace.activity.millis());
-        let cost =
-            totals.spend.total().filter(|_| totals.spend.priced_requests * 100 >= totals.requests * 95);
+        let cost = totals.spend.total().filter(|_| totals.spend.is_comparable(totals.requests));
         Self {
             ended_at: totals.ended_at,
             session: session.id,

@@ -4,17 +4,22 @@ use serde::{Deserialize, Serialize};
 use wakeline_core::{Inherited, Machine, Name, Origin, Source, Sources, Time};
 
 /// The lower rank wins, and then the earlier.
-type Claim<T> = Option<(u8, Time, T)>;
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Claim<T> {
+    rank: u8,
+    at: Time,
+    value: T,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attribution {
     /// The agent API can say of these two that there is none.
-    project: Claim<Option<Name>>,
-    agent_type: Claim<Option<Name>>,
-    namespace: Claim<Name>,
-    machine: Claim<Machine>,
-    environment: Claim<Name>,
-    definition: Claim<Name>,
+    project: Option<Claim<Option<Name>>>,
+    agent_type: Option<Claim<Option<Name>>>,
+    namespace: Option<Claim<Name>>,
+    machine: Option<Claim<Machine>>,
+    environment: Option<Claim<Name>>,
+    definition: Option<Claim<Name>>,
 }
 
 impl Attribution {
@@ -22,23 +27,24 @@ impl Attribution {
         let is_explicit = sources.contains(Source::AgentApi);
         let rank =
             if is_explicit { 0 } else { sources.iter().next().map_or(u8::MAX, |source| 1 + source as u8) };
-        let claim = |name: Option<&Name>| name.map(|name| (rank, at, name.clone()));
-        let or_none =
-            |name: Option<&Name>| (is_explicit || name.is_some()).then(|| (rank, at, name.cloned()));
+        let claim = |name: Option<&Name>| name.map(|name| Claim { rank, at, value: name.clone() });
+        let or_none = |name: Option<&Name>| {
+            (is_explicit || name.is_some()).then(|| Claim { rank, at, value: name.cloned() })
+        };
         Self {
             project: or_none(
                 origin.project.as_ref().filter(|_| !origin.inherited.contains(Inherited::Project)),
             ),
             agent_type: or_none(origin.agent.as_ref().filter(|_| origin.is_coding_agent)),
             namespace: claim(origin.namespace.as_ref()),
-            machine: origin.machine.map(|machine| (rank, at, machine)),
+            machine: origin.machine.map(|value| Claim { rank, at, value }),
             environment: claim(origin.environment.as_ref()),
             definition: claim(definition),
         }
     }
 
     pub fn merge(&mut self, other: Self) {
-        fn best<T: Ord>(ours: &mut Claim<T>, theirs: Claim<T>) {
+        fn best<T: Ord>(ours: &mut Option<Claim<T>>, theirs: Option<Claim<T>>) {
             *ours = ours.take().into_iter().chain(theirs).min();
         }
         best(&mut self.project, other.project);
@@ -50,27 +56,27 @@ impl Attribution {
     }
 
     pub fn project(&self) -> Option<&Name> {
-        self.project.as_ref()?.2.as_ref()
+        self.project.as_ref()?.value.as_ref()
     }
 
     /// `None` for one of the organisation's own agents.
     pub fn agent_type(&self) -> Option<&Name> {
-        self.agent_type.as_ref()?.2.as_ref()
+        self.agent_type.as_ref()?.value.as_ref()
     }
 
     pub fn namespace(&self) -> Option<&Name> {
-        Some(&self.namespace.as_ref()?.2)
+        Some(&self.namespace.as_ref()?.value)
     }
 
     pub fn machine(&self) -> Option<Machine> {
-        Some(self.machine.as_ref()?.2)
+        Some(self.machine.as_ref()?.value)
     }
 
     pub fn environment(&self) -> Option<&Name> {
-        Some(&self.environment.as_ref()?.2)
+        Some(&self.environment.as_ref()?.value)
     }
 
     pub fn definition(&self) -> Option<&Name> {
-        Some(&self.definition.as_ref()?.2)
+        Some(&self.definition.as_ref()?.value)
     }
 }

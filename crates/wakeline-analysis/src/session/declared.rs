@@ -18,11 +18,18 @@ pub struct Declarations {
     pub caller: CallerKind,
     pub external_id: Name,
     pub declared: Declared,
-    /// The time, the owner's team and the agent at the first.
-    first: (Time, Option<Name>, Option<Name>),
+    first: First,
     last: (Time, Event),
     /// In order. They are kept only where they decide which requests are the conversation's.
     events: Vec<(Time, Event)>,
+}
+
+/// How things stood at the first declaration.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct First {
+    at: Time,
+    team: Option<Name>,
+    agent: Option<Name>,
 }
 
 /// What each of the conversation's sessions is told.
@@ -61,7 +68,7 @@ impl Declarations {
                 sources,
                 was_active: *event == Event::Active,
             },
-            first: (*at, origin.team.clone(), origin.agent.clone()),
+            first: First { at: *at, team: origin.team.clone(), agent: origin.agent.clone() },
             last: (*at, *event),
             events: Vec::from_iter(is_unnamed_on_the_wire(origin.agent.as_ref()).then_some((*at, *event))),
         })
@@ -98,14 +105,20 @@ impl Declarations {
         let origin = Origin {
             owner: self.owner,
             caller: self.caller,
-            team: self.first.1.clone(),
+            team: self.first.team.clone(),
             agent: self.agent().cloned(),
             is_coding_agent: said.agent_type().is_some(),
             external_session: Some(self.external_id.clone()),
             project: said.project().cloned(),
             ..Origin::default()
         };
-        Declaration { source: Source::AgentApi, origin, at: now.max(self.last.0), event, definition: None }
+        Declaration {
+            source: Source::AgentApi,
+            origin,
+            at: now.max(self.last_heard_at()),
+            event,
+            definition: None,
+        }
     }
 
     pub fn id(&self) -> SessionId {
@@ -113,11 +126,11 @@ impl Declarations {
     }
 
     pub fn agent(&self) -> Option<&Name> {
-        self.declared.attribution.agent_type().or(self.first.2.as_ref())
+        self.declared.attribution.agent_type().or(self.first.agent.as_ref())
     }
 
     pub fn started_at(&self) -> Time {
-        self.first.0
+        self.first.at
     }
 
     pub fn last_heard_at(&self) -> Time {
@@ -164,7 +177,7 @@ impl Declarations {
             agent: self.agent().cloned(),
             external_id: Some(self.external_id.clone()),
             tags: Tags::default(),
-            totals: Totals::of_no_requests(self.first.0, self.last.0, self.first.1.clone()),
+            totals: Totals::of_no_requests(self.started_at(), self.last_heard_at(), self.first.team.clone()),
             declared: Some(self.declared.clone()),
         }
     }

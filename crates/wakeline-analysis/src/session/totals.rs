@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Billing, Money, Name, Operation, Outcome, Purpose, Sources, Time, Usage, add_known};
+use wakeline_core::{Name, Operation, Outcome, Purpose, Sources, Time, Usage};
 
-use super::{Activity, Attribution, inherit};
-use crate::price::{PricedRequest, Pricing};
+use super::{Activity, Attribution, Spend, inherit};
+use crate::price::PricedRequest;
 
 /// Model names come from clients, so the list must be bounded.
 const MAX_MODELS: usize = 64;
@@ -25,11 +24,9 @@ pub struct Totals {
     pub usage: Usage,
     pub spend: Spend,
     pub activity: Activity,
-    /// How many main-thread turns, and how many requests in all, each model served.
-    models: BTreeMap<Name, (u64, u64)>,
-    operations: BTreeMap<Operation, (u64, u64)>,
-    /// The owner's team and the agent's version at the first request.
-    first: (Time, Option<Name>, Option<Name>),
+    models: BTreeMap<Name, Served>,
+    operations: BTreeMap<Operation, Served>,
+    first: First,
     pub sources: Sources,
     pub attribution: Attribution,
     /// Whether a later fact could move some request: to another session id, or to other tags.
@@ -37,14 +34,19 @@ pub struct Totals {
     pub may_inherit_tags: bool,
 }
 
-/// What is known of a cost. Subscriptions are kept apart, since nobody is charged their amount.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Spend {
-    pub metered: Option<Money>,
-    pub api_equivalent: Option<Money>,
-    pub billing_unknown: Option<Money>,
-    /// Requests whose whole cost is known.
-    pub priced_requests: u64,
+/// What a model or a kind of endpoint served. The main thread's turns decide which served more.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Served {
+    main_turns: u64,
+    requests: u64,
+}
+
+/// How things stood at the first request.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct First {
+    at: Time,
+    team: Option<Name>,
+    agent_version: Option<Name>,
 }
 
 impl Totals {
@@ -52,6 +54,7 @@ impl Totals {
         let request = &priced.request;
         let (origin, at) = (&request.origin, request.started_at);
         let is_main = origin.thread.is_none() && origin.purpose != Purpose::Side;
+        let served = Served { main_turns: is_main.into(), requests: 1 };
         let mut activity = Activity::default();
         activity.add(at, request.ended_at);
         Self {
@@ -61,12 +64,12 @@ impl Totals {
             side_requests: (origin.purpose == Purpose::Side).into(),
             succeeded: (request.outcome == Outcome::Succeeded).into(),
             failed: (request.outcome == Outcome::Failed).into(),
-            operations: [(request.operation, (is_main.into(), 1))].into(),
+            operations: [(request.operation, served)].into(),
             usage: request.bill.usage(),
             spend: Spend::of(priced),
             activity,
-            models: request.model.iter().map(|model| (model.clone(), (is_main.into(), 1))).collect(),
-            first: (at, origin.team.clone(), origin.agent_version.clone()),
+            models: request.model.iter().map(|model| (model.clone(), served)).collect(),
+            first: First { at, team: origin.team.clone(), agent_version: origin.agent_version.clone() },
             sources: request.sources,
             attribution: Attribution::of(origin, None, request.sources, at),
             may_inherit_session: origin.observed_session().is_none(),
@@ -75,7 +78,8 @@ impl Totals {
     }
 
     pub fn of_no_requests(started_at: Time, ended_at: Time, team: Option<Name>) -> Self {
-        Self { started_at, ended_at, first: (started_at, team, None), ..Self::default() }
+        let first = First { at: started_at, team, agent_version: None };
+        Self { started_at, ended_at, first, ..Self::default() }
     }
 
     /// Whether two versions of a request differ at most in who saw it and in what they claim.
@@ -161,73 +165,22 @@ impl Totals {
     }
 
     pub fn team(&self) -> Option<&Name> {
-        self.first.1.as_ref()
+        self.first.team.as_ref()
     }
 
     pub fn agent_version(&self) -> Option<&Name> {
-        self.first.2.as_ref()
+        self.first.agent_version.as_ref()
     }
 }
 
-fn add_counts<K: Ord>(all: &mut BTreeMap<K, (u64, u64)>, more: BTreeMap<K, (u64, u64)>) {
-    for (key, (main, any)) in more {
-        let counts = all.entry(key).or_default();
-        *counts = (counts.0 + main, counts.1 + any);
+fn add_counts<K: Ord>(all: &mut BTreeMap<K, Served>, more: BTreeMap<K, Served>) {
+    for (key, more) in more {
+        let served = all.entry(key).or_default();
+        served.main_turns += more.main_turns;
+        served.requests += more.requests;
     }
 }
 
-fn most_used<K>(counts: &BTreeMap<K, (u64, u64)>) -> Option<&K> {
+fn most_used<K>(counts: &BTreeMap<K, Served>) -> Option<&K> {
     counts.iter().max_by_key(|(_, counts)| **counts).map(|(key, _)| key)
-}
-
-impl Spend {
-    pub fn of(priced: &PricedRequest) -> Self {
-        let cost = priced.total();
-        let when = |billing| cost.filter(|_| priced.request.bill.billing == billing);
-        Self {
-            metered: when(Billing::Metered),
-            api_equivalent: when(Billing::Subscription),
-            billing_unknown: when(Billing::Unknown),
-            priced_requests: (priced.pricing() == Pricing::Priced).into(),
-        }
-    }
-
-    pub fn add(&mut self, other: Self) {
-        self.metered = add_known(self.metered, other.metered);
-        self.api_equivalent = add_known(self.api_equivalent, other.api_equivalent);
-        self.billing_unknown = add_known(self.billing_unknown, other.billing_unknown);
-        self.priced_requests += other.priced_requests;
-    }
-
-    pub fn total(&self) -> Option<Money> {
-        add_known(self.payable(), self.api_equivalent)
-    }
-
-    /// The total, unless all that is known of `requests` requests is that some were refused and so free.
-    pub fn to_show(&self, requests: u64) -> Option<Money> {
-        self.total().filter(|total| *total > Money::ZERO || self.priced_requests == requests)
-    }
-
-    /// All that is not known to fall under a subscription.
-    pub fn payable(&self) -> Option<Money> {
-        add_known(self.metered, self.billing_unknown)
-    }
-
-    /// The cost of `requests` requests in words, such as "at least $1.20, 198 of 200 requests priced".
-    pub fn describe(&self, requests: u64) -> String {
-        let Some(total) = self.to_show(requests) else { return "Unknown".into() };
-        let amount = match (self.payable(), self.api_equivalent) {
-            (_, None) => total.rounded(),
-            (None, Some(covered)) => format!("{} API-equivalent", covered.rounded()),
-            (Some(paid), Some(covered)) => {
-                format!("{} and {} API-equivalent", paid.rounded(), covered.rounded())
-            }
-        };
-        match self.priced_requests {
-            priced if priced < requests => {
-                format!("at least {amount}, {priced} of {requests} requests priced")
-            }
-            _ => amount,
-        }
-    }
 }

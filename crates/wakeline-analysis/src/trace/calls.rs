@@ -137,7 +137,7 @@ impl<'a> Calls<'a> {
                 let Some((issued_in, issued)) = call.issued else { continue };
                 let in_header = durations
                     .iter()
-                    .rposition(|(name, _)| names(name, &call.tool))
+                    .rposition(|(name, _)| is_name_of(name, &call.tool))
                     .map(|at| durations.remove(at).1);
                 let reported = result
                     .duration_ms
@@ -178,7 +178,7 @@ impl<'a> Calls<'a> {
 }
 
 /// Whether Claude Code's name for a tool, in its header of durations, is this tool.
-fn names(name: &Name, tool: &ToolName) -> bool {
+fn is_name_of(name: &Name, tool: &ToolName) -> bool {
     if tool.server.is_some() { name.ends_with(&*tool.name) } else { *name == tool.name }
 }
 

@@ -6,9 +6,4 @@ mod regressions;
 mod reports;
 mod sessions;
 mod statements;
-
-use proptest::test_runner::{Config, RngSeed};
-
-fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
+mod support;

@@ -4,23 +4,14 @@ use serde_json::{Value, json};
 use wakeline_analysis::price::{Catalog, PriceBook, PricedRequest, Pricing};
 use wakeline_core::*;
 
-fn request(catalog: &str, model: &str, [fresh, read, write, output]: [u64; 4]) -> Request {
-    let usage = Usage {
-        fresh_input: Some(fresh),
-        cache_read: Some(read),
-        cache_write: Some(write),
-        output: Some(output),
-        reasoning: None,
-    };
+use crate::support::{bill, usage};
+
+fn request(catalog: &str, model: &str, tokens: [u64; 4]) -> Request {
     Request {
         provider: "main".into(),
         model: Some(model.into()),
         started_at: "2026-12-28T12:00:00Z".parse().unwrap(),
-        bill: Bill {
-            catalog: catalog.into(),
-            parts: vec![Part { usage, ..Part::default() }],
-            ..Bill::default()
-        },
+        bill: bill(catalog, usage(tokens)),
         ..Request::default()
     }
 }

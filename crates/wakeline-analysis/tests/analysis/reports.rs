@@ -6,24 +6,20 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use wakeline_analysis::price::PriceBook;
-use wakeline_analysis::report::{CacheProfile, Confidence, Policy, Report, Setting};
+use wakeline_analysis::report::{CacheProfile, Confidence, Context, Policy, Report, Setting};
 use wakeline_analysis::score::{Level, Peer, Score, ScoreStatus};
 use wakeline_analysis::session::{self, Lane};
 use wakeline_analysis::trace::{Facts, Trace};
 use wakeline_core::*;
 
+use crate::support::{bill, seeded, usage};
+
 type Logged = (Request, RequestLog);
 
 /// Ten seconds on a model that costs $3 for input, $0.30 to read, $3.75 to write and $15 for output.
-fn turn(second: u64, [fresh, read, written, output]: [u64; 4]) -> Logged {
+fn turn(second: u64, tokens: [u64; 4]) -> Logged {
     let at = |second: u64| Time::from_millis(1_798_459_200_000 + second.cast_signed() * 1000);
-    let usage = Usage {
-        fresh_input: Some(fresh),
-        cache_read: Some(read),
-        cache_write: Some(written),
-        output: Some(output),
-        reasoning: None,
-    };
+    let usage = usage(tokens);
     let request = Request {
         sources: Source::Gateway.into(),
         id: RequestId::new(at(second), second),
@@ -34,11 +30,7 @@ fn turn(second: u64, [fresh, read, written, output]: [u64; 4]) -> Logged {
         outcome: Outcome::Succeeded,
         prompt: Some(Fingerprint(second)),
         context_tokens: usage.total_input(),
-        bill: Bill {
-            catalog: "anthropic".into(),
-            parts: vec![Part { usage, ..Part::default() }],
-            ..Bill::default()
-        },
+        bill: bill("anthropic", usage),
         ..Request::default()
     };
     let caching = Some(Caching { requested: true, ..Caching::default() });
@@ -200,11 +192,11 @@ fn context_is_measured_in_each_thread_and_not_across_a_compaction() {
         sized(100, 42_000),
         sized(110, 10_000),
     ]);
-    let context = report.sections.context.values().unwrap();
-    assert_eq!((context.peak_input_tokens, context.peak_use, context.threads.len()), (275_000, 1.25, 2));
+    let Context { size, threads, .. } = report.sections.context.values().unwrap();
+    assert_eq!((size.peak_input_tokens, size.peak_use, threads.len()), (275_000, 1.25, 2));
     // 30,000 + 10,000 + 2,000 in three steps and two minutes.
-    assert_eq!((context.growth_per_turn, context.growth_per_active_minute), (Some(14_000.0), Some(21_000.0)));
-    assert_eq!((context.compactions, context.possible_compactions, context.repeated_excess), (1, 1, 2));
+    assert_eq!((size.growth_per_turn, size.growth_per_active_minute), (Some(14_000.0), Some(21_000.0)));
+    assert_eq!((size.compactions, size.possible_compactions, size.repeated_excess), (1, 1, 2));
     assert_eq!(report.score.parts.context_penalty, 4.0);
 }
 
@@ -336,7 +328,7 @@ fn what_was_not_read_is_unknown() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(200))]
+    #![proptest_config(seeded(200))]
 
     #[test]
     fn a_report_adds_up_and_survives_storage(steps in prop::collection::vec((1..600_u64, [0..300_000_u64, 0..300_000, 0..9000, 0..9000], 0..4_u8), 1..30)) {

@@ -5,6 +5,8 @@ use wakeline_analysis::price::{PriceBook, PricedRequest};
 use wakeline_analysis::session::{self, Lane, Session, Totals};
 use wakeline_core::*;
 
+use crate::support::{bill, seeded};
+
 const MINUTE: i64 = 60_000;
 /// Two hours before a midnight.
 const START: i64 = (20_000 * 24 - 2) * 60 * MINUTE;
@@ -38,11 +40,7 @@ fn requests() -> impl Strategy<Value = Vec<PricedRequest>> {
                 model: Some(["gpt-5.4", "gpt-5.5", "unlisted"][model].into()),
                 started_at,
                 ended_at: Time::from_millis(START + (start + length) * MINUTE),
-                bill: Bill {
-                    catalog: "openai".into(),
-                    parts: vec![Part { usage, ..Part::default() }],
-                    ..Bill::default()
-                },
+                bill: bill("openai", usage),
                 ..Request::default()
             })
         };
@@ -92,7 +90,7 @@ fn by_definition(requests: &[PricedRequest]) -> BTreeSet<Members> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(400))]
+    #![proptest_config(seeded(400))]
 
     #[test]
     fn any_order_of_arrival_gives_the_same_sessions(

@@ -12,38 +12,49 @@ use super::sent::Sent;
 use crate::findings::history::{Histories, Place, is_preamble};
 use crate::findings::{Cause, Subject};
 
-/// A read of this share of an estimate counts as all of it.
-const NEARLY: (u64, u64) = (4, 5);
+/// A read of this many fifths of an estimate counts as all of it.
+const NEARLY_ALL_FIFTHS: u64 = 4;
 
 type Change = (Cause, Subject);
 
-/// The first cause that holds, the others, and what changed. `left` is what the baseline should have cached.
+pub struct Explanation {
+    /// The first that holds.
+    pub cause: Cause,
+    pub also: Vec<Cause>,
+    /// What changed.
+    pub subject: Subject,
+}
+
+impl Explanation {
+    fn only(cause: Cause, subject: Subject) -> Self {
+        Self { cause, also: Vec::new(), subject }
+    }
+}
+
+/// `left` is what the baseline should have cached.
 pub fn explain(
     baseline: &Baseline<'_, '_>,
     now: &Sent<'_>,
     left: u64,
     histories: &Histories<'_>,
-) -> (Cause, Vec<Cause>, Subject) {
+) -> Explanation {
     let (before, nothing) = (baseline.sent, Subject::default);
     let fork = match baseline.lineage {
-        Lineage::Compacted => return (Cause::Compaction, Vec::new(), nothing()),
+        Lineage::Compacted => return Explanation::only(Cause::Compaction, nothing()),
         Lineage::Edited(fork) => Some(fork),
         Lineage::Continued | Lineage::Rewound(_) => None,
     };
     let was_too_short = before.read + before.written == 0
         && before.route.profile.minimum_tokens.is_some_and(|minimum| left < minimum);
     if was_too_short {
-        return (
-            Cause::BelowMinimum,
-            Vec::new(),
-            Subject { model: before.request.model.clone(), ..nothing() },
-        );
+        let model = before.request.model.clone();
+        return Explanation::only(Cause::BelowMinimum, Subject { model, ..nothing() });
     }
     // A read that gets as far as an edit shows that the cache was still there.
     let outlived = fork
         .filter(|fork| histories[*fork].has_begun)
         .and_then(|fork| now.tokens_up_to(fork, histories))
-        .is_some_and(|shared| now.read > 0 && now.read >= shared / NEARLY.1 * NEARLY.0);
+        .is_some_and(|shared| now.read > 0 && now.read >= shared / 5 * NEARLY_ALL_FIFTHS);
     let lifetime = before.lifetime.filter(|lifetime| baseline.pause_ms >= millis(*lifetime) && !outlived);
 
     // A transcript's blocks are not the wire's.
@@ -90,9 +101,7 @@ pub fn explain(
             (Cause::Expired, Subject { lifetime, ..subject.unwrap_or_default() })
         }
         (Some(change @ (Cause::RouteChanged | Cause::SystemChanged, _)), _) if has_same_tools => change,
-        _ if is_summary => {
-            return (Cause::Compaction, Vec::new(), nothing());
-        }
+        _ if is_summary => return Explanation::only(Cause::Compaction, nothing()),
         (Some(change), _) => change,
         (None, Lineage::Rewound(fork)) => edited(fork, histories),
         (None, _) => {
@@ -100,7 +109,7 @@ pub fn explain(
         }
     };
     also.retain(|other| *other != cause);
-    (cause, also, subject)
+    Explanation { cause, also, subject }
 }
 
 fn changed_route(before: &Sent<'_>, now: &Sent<'_>) -> Option<Change> {

@@ -7,11 +7,11 @@ use wakeline_core::{Lifetime, Money, Operation, Rate};
 use super::{CacheUse, Miss, Reuse};
 use crate::findings::ledger::{Claim, Ledger};
 use crate::findings::purse::prompt_part;
-use crate::findings::{Basis, Cause, FindingKind, Subject};
+use crate::findings::{Basis, Cause, Subject};
 use crate::price::{PricedRequest, Rates};
 
 /// A smaller share of the input's cost is within the error of a replay.
-const MIN_SAVING: (u64, u64) = (1, 50);
+const MIN_SAVING_PERCENT: u64 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LifetimeCost {
@@ -30,8 +30,7 @@ struct Replayed<'a> {
     costs: [(Lifetime, Money); 2],
     /// What an earlier session would have paid more, to keep what this one would then have read.
     earlier_premium: Money,
-    /// To write for the default lifetime, and to read.
-    rates: [Rate; 2],
+    rates: &'a Rates,
 }
 
 pub fn millis(lifetime: Lifetime) -> u64 {
@@ -70,10 +69,10 @@ pub fn replay(
         }
     };
     let mut saving = paid - best.input_cost_usd - elsewhere;
-    if saving > paid.fraction(MIN_SAVING.0, MIN_SAVING.1) {
+    if saving > paid.fraction(MIN_SAVING_PERCENT, 100) {
         let cause = if is_longer { Cause::LifetimeTooShort } else { Cause::LifetimeTooLong };
         let subject = Subject { lifetime: Some(best.lifetime), ..Subject::default() };
-        let account = ledger.open(FindingKind::CacheLifetime, cause, subject);
+        let account = ledger.open(cause, subject);
         ledger.finding(account).saving_usd = Some(saving);
         for one in replayed.iter().filter(|one| one.costs[usize::from(is_longer)].1 < one.paid) {
             let claim = Claim { turn: one.used.turn, tokens: None, basis: Basis::Estimated };
@@ -112,10 +111,11 @@ impl<'a> Replayed<'a> {
         let costs = offers.map(|(lifetime, write_rate)| {
             let mut reads = read;
             if let Some(Reuse { pause_ms, lifetime: Some(real), is_inherited, miss }) = &used.reuse {
-                match (*pause_ms < millis(*real), *pause_ms < millis(lifetime), miss) {
+                let (lasted, would_last) = (*pause_ms < millis(*real), *pause_ms < millis(lifetime));
+                match (lasted, would_last, miss) {
                     (true, false, _) => reads = 0,
-                    (false, true, Some(Miss { cause: Cause::Expired, also, tokens, .. }))
-                        if also.is_empty() =>
+                    (false, true, Some(Miss { tokens, why, .. }))
+                        if why.cause == Cause::Expired && why.also.is_empty() =>
                     {
                         reads += written.min(*tokens);
                         if *is_inherited {
@@ -133,7 +133,7 @@ impl<'a> Replayed<'a> {
             paid: cost.fresh_input + cost.cache_read + cost.cache_write,
             costs,
             earlier_premium,
-            rates: [rates.cache_write, rates.cache_read],
+            rates,
         })
     }
 
@@ -143,6 +143,6 @@ impl<'a> Replayed<'a> {
         let read = prompt_part(&next.request)?.1.usage.cache_read?;
         (millis(self.costs[0].0)..millis(self.costs[1].0))
             .contains(&pause_ms)
-            .then(|| self.rates[0].times(read) - self.rates[1].times(read))
+            .then(|| self.rates.cache_write.times(read) - self.rates.cache_read.times(read))
     }
 }

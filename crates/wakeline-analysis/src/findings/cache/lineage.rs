@@ -11,7 +11,7 @@ use wakeline_core::{Block, BlockKind, Name, Outcome, Purpose, Request};
 
 use super::sent::Sent;
 use crate::findings::history::{Histories, Place, SEARCHED, is_preamble};
-use crate::report::is_sharp_fall;
+use crate::trace::is_sharp_fall;
 
 /// These bound the work for one request: requests that run at once, and the earlier one's last messages that are
 /// looked for.

@@ -182,7 +182,7 @@ fn ten_thousand_requests_give_a_short_report() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(300))]
+    #![proptest_config(seeded(300))]
 
     #[test]
     fn findings_never_exceed_the_sessions_cost(
