@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use serde::de::DeserializeOwned;
 use wakeline_analysis::report::{OutcomeState, Policy, Report, Setting};
 use wakeline_analysis::score::{Group, Peer};
 use wakeline_analysis::session::Session;
 use wakeline_analysis::tally::{Place, Tally};
-use wakeline_analysis::trace::{Facts, Trace};
+use wakeline_analysis::trace::{Facts, Listing, Trace};
 use wakeline_core::{SessionId, Time};
 
 use crate::db::{Row, Tx, packed, params};
@@ -17,6 +18,7 @@ use crate::{Error, Result, SessionState, Store, StoredSession, bulk, facts, sess
 pub struct SessionDetail {
     pub stored: StoredSession,
     pub facts: Facts,
+    pub activity: Listing,
     /// `None` when it has expired, or when there is none and analysis is off.
     pub report: Option<Report>,
     /// The session has gained facts, or the settings have changed, since the report was made.
@@ -60,10 +62,12 @@ impl Store {
             let found = sessions::find(tx, [id])?;
             let facts = facts::load(tx, &found)?;
             let Some((stored, facts)) = found.into_iter().zip(facts).next() else { return Ok(None) };
+            let trace = Trace::of(&facts);
+            let activity = Listing::of(&trace);
             let has_new_facts = stored.report_watermark != Some(stored.watermark);
             let (report, report_is_stale) = match policy.filter(|_| has_new_facts && facts.is_whole()) {
                 Some(policy) => {
-                    let report = draft(tx, &[(&stored, &facts)], policy, now)?.pop();
+                    let report = draft_from(tx, &[(&stored, &facts)], &[trace], policy, now)?.pop();
                     (report.map(|draft| Report { provisional: true, ..draft.report }), false)
                 }
                 None => {
@@ -75,7 +79,7 @@ impl Store {
                     (report, is_stale)
                 }
             };
-            Ok(Some(SessionDetail { stored, facts, report, report_is_stale }))
+            Ok(Some(SessionDetail { stored, facts, activity, report, report_is_stale }))
         })
     }
 }
@@ -87,12 +91,22 @@ pub fn draft(
     now: Time,
 ) -> Result<Vec<Draft>> {
     let traces: Vec<_> = sessions.iter().map(|(_, facts)| Trace::of(facts)).collect();
+    draft_from(tx, sessions, &traces, policy, now)
+}
+
+fn draft_from(
+    tx: &mut Tx,
+    sessions: &[(&StoredSession, &Facts)],
+    traces: &[Trace<'_>],
+    policy: &Policy,
+    now: Time,
+) -> Result<Vec<Draft>> {
     let entrant = |((stored, Facts { session, .. }), trace): (&(&StoredSession, &Facts), _)| Entrant {
         groups: Group::all_of(session),
         figures: Peer::of(session, trace),
         is_peer: stored.outcome == Some(OutcomeState::Succeeded) && !session.totals.is_only_side_requests(),
     };
-    let entrants: Vec<_> = sessions.iter().zip(&traces).map(entrant).collect();
+    let entrants: Vec<_> = sessions.iter().zip(traces).map(entrant).collect();
     let peers = Peers::load(tx, &entrants)?;
     let lacking_logs = sessions.iter().filter(|(_, facts)| facts.logs.contains(&None));
     let mut earlier: HashMap<_, Vec<_>> = HashMap::new();
@@ -102,7 +116,7 @@ pub fn draft(
     {
         earlier.entry(id).or_default().push(report);
     }
-    let drafts = sessions.iter().zip(&traces).zip(entrants).map(|(((stored, facts), trace), entrant)| {
+    let drafts = sessions.iter().zip(traces).zip(entrants).map(|(((stored, facts), trace), entrant)| {
         let setting =
             Setting { policy, peers: peers.of(&entrant), is_open: stored.state == SessionState::Open, now };
         let mut report = Report::of(facts, trace, &setting);
@@ -161,15 +175,16 @@ pub fn save(tx: &mut Tx, drafts: &[Draft]) -> Result<()> {
     tallies::put(tx, &counted, &replaced)
 }
 
-pub fn latest(
+/// `R` is a [`Report`], or some of its fields.
+pub fn latest<R: DeserializeOwned>(
     tx: &mut Tx,
     sessions: impl IntoIterator<Item = SessionId>,
-) -> Result<HashMap<SessionId, Report>> {
+) -> Result<HashMap<SessionId, R>> {
     let sql = "SELECT session_id, body FROM reports WHERE session_id = ?1 ORDER BY revision DESC LIMIT 1";
     Ok(tx.query_each(sql, sessions.into_iter().map(|id| params![id]), keyed)?.into_iter().collect())
 }
 
-fn keyed(row: &Row<'_>) -> Result<(SessionId, Report)> {
+fn keyed<R: DeserializeOwned>(row: &Row<'_>) -> Result<(SessionId, R)> {
     let report = serde_json::from_str(row.text(1)?.unwrap_or_default()).map_err(Error::encoding)?;
     Ok((row.id(0, SessionId::from_bytes)?, report))
 }

@@ -123,8 +123,15 @@ fn marks(tx: &mut Tx) -> Result<Marks> {
 
 fn drawn(tx: &mut Tx) -> Result<Vec<Session>> {
     let since = super::since(tx)?;
-    let lowest: Vec<Session> = tx.query(BY_LOT, params![since], |row| row.facts(0))?;
-    Ok(lowest.into_iter().filter(is_work).take(MARKABLE).collect())
+    let mut drawn = Vec::new();
+    tx.query(BY_LOT, params![since], |row| {
+        // The rest need not be decoded.
+        if drawn.len() < MARKABLE {
+            drawn.extend(Some(row.facts(0)?).filter(is_work));
+        }
+        Ok(())
+    })?;
+    Ok(drawn)
 }
 
 enum Side {
