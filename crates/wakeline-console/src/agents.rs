@@ -1,14 +1,17 @@
 //! The agent API: what agents, their hooks and imports call with a gateway key.
 
 mod declare;
+pub mod hooks;
+pub mod providers;
+mod refusal;
 
-use axum::http::{HeaderMap, Method};
+use axum::http::HeaderMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Caller, CallerKind, Inspection, Name, OwnerId, Record};
 
 use crate::failure::Failure;
-use crate::routes::{KeyCall, Nothing, Routes};
+use crate::routes::{GET, KeyCall, Nothing, Routes};
 
 type FindCaller = dyn Fn(&HeaderMap) -> Option<Caller> + Send + Sync;
 type Sink = dyn Fn(&[Record]) -> wakeline_store::Result<()> + Send + Sync;
@@ -20,7 +23,7 @@ pub struct Agents {
     pub record: Box<Sink>,
     pub all_projects: bool,
     pub retention: wakeline_store::Retention,
-    pub providers: Vec<crate::Offer<String>>,
+    pub providers: Vec<providers::Offer<String>>,
 }
 
 /// What a client needs to make facts for its own owner.
@@ -37,7 +40,7 @@ pub struct Me {
 }
 
 pub fn add(routes: &mut Routes) {
-    routes.keyed(Method::GET, "/api/v1/agents/me", "Whose key this is, and what its clients may report", me);
+    routes.keyed(GET, "/api/v1/agents/me", "Whose key this is, and what its clients may report", me);
     declare::add(routes);
 }
 
@@ -49,6 +52,6 @@ fn me(KeyCall { console, caller, .. }: &KeyCall<'_>, _: Nothing) -> Result<Me, F
         name: people.owners.get(&caller.owner).map(|owner| owner.name.clone()),
         fingerprint_key: caller.key.to_credential().expose().into(),
         inspection: caller.inspection,
-        project_roots: (!console.agents.all_projects).then(|| people.top_level_groups()),
+        project_roots: console.project_roots(),
     })
 }

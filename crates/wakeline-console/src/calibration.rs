@@ -176,12 +176,7 @@ impl<'a> Calibrator<'a> {
 
 impl Call<'_> {
     pub(crate) fn calibrator(&self) -> Result<Calibrator<'_>, Error> {
-        let console = self.console;
-        Calibrator::try_new(
-            &console.store,
-            console.policy.as_ref(),
-            (&self.viewer.user.name, console.clock.now()),
-        )
+        Calibrator::try_new(&self.console.store, self.console.policy.as_ref(), self.by())
     }
 }
 

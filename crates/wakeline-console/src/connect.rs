@@ -1,4 +1,4 @@
-//! What `wakeline connect` needs of a server: a key, and the providers that it relays.
+//! How `wakeline connect` gets a key.
 //!
 //! The command makes up a secret, and shows a link that holds its hash. A signed-in user approves that hash, and
 //! the command, which has been asking all along, trades the secret for a key. The browser never sees the key or
@@ -6,11 +6,10 @@
 
 use std::time::Duration;
 
-use axum::http::Method;
 use maud::html;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wakeline_core::{Credential, Fingerprint, Name, OwnerKey, TokenHash};
+use wakeline_core::{Name, TokenHash};
 use wakeline_store::SignIn;
 
 use crate::Console;
@@ -18,15 +17,15 @@ use crate::access::{Capability, Viewer};
 use crate::api::people::keys::{self, NewKey};
 use crate::failure::Failure;
 use crate::pages::Screen;
-use crate::routes::{Call, Incoming, KeyCall, Nothing, Routes};
+use crate::routes::{Call, GET, Incoming, POST, Routes};
+use crate::sign_in::new_secret;
 
 const PAGE: &str = "/admin/connect";
 
 pub fn add(routes: &mut Routes) {
-    routes.page(Method::GET, PAGE, Capability::Account, |call, link| Ok(ask(call, &link, None)));
-    routes.page(Method::POST, PAGE, Capability::Account, approve);
-    routes.open(Method::POST, "/api/v1/agents/keys", "Trade an approved request for a key", redeem);
-    routes.keyed(Method::GET, "/api/v1/agents/providers", "The providers that this server relays", providers);
+    routes.page(GET, PAGE, Capability::Account, |call, link| Ok(ask(call, &link, None)));
+    routes.page(POST, PAGE, Capability::Account, approve);
+    routes.open(POST, "/api/v1/agents/keys", "Trade an approved request for a key", redeem);
 }
 
 /// A request for a key.
@@ -47,7 +46,7 @@ impl KeyRequest {
     pub const LIFETIME: Duration = Duration::from_mins(10);
 
     pub fn new(name: &str) -> Self {
-        Self { secret: Credential::from_random("", rand::random()).expose().into(), name: name.into() }
+        Self { secret: new_secret().expose().into(), name: name.into() }
     }
 
     /// The path and query of the page that approves it.
@@ -131,46 +130,6 @@ fn redeem(console: &Console, incoming: &Incoming, request: KeyRequest) -> Result
         return Ok(KeyGrant { key: None });
     };
     let viewer = Viewer::of_own_account(user);
-    let created = keys::create(
-        &Call { console, viewer: &viewer, incoming, refusal: None },
-        NewKey::named(request.name),
-    )?;
+    let created = keys::create(&Call::new(console, &viewer, incoming), NewKey::named(request.name))?;
     Ok(KeyGrant { key: Some(created.secret) })
-}
-
-/// A provider, with its URL or a stand-in for that.
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Provider", bound = "")]
-pub struct Offer<Url = Fingerprint> {
-    pub id: Name,
-    /// `anthropic`, `openai` or `gemini`.
-    pub protocol: Name,
-    /// Otherwise the client's own credential passes through.
-    pub holds_key: bool,
-    /// Its base URL, under the key's fingerprint key.
-    #[schemars(with = "String")]
-    pub url: Url,
-}
-
-/// For each protocol, the first is the one that serves by default.
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Offers {
-    pub items: Vec<Offer>,
-}
-
-impl Offer {
-    /// A client can tell that a provider is at a URL that it knows, but cannot learn another.
-    pub fn fingerprint(key: &OwnerKey, url: &str) -> Fingerprint {
-        key.fingerprint(format!("url {url}").as_bytes())
-    }
-}
-
-fn providers(KeyCall { console, caller, .. }: &KeyCall<'_>, _: Nothing) -> Result<Offers, Failure> {
-    let offer = |Offer { id, protocol, holds_key, url }: Offer<String>| Offer {
-        id,
-        protocol,
-        holds_key,
-        url: Offer::fingerprint(&caller.key, &url),
-    };
-    Ok(Offers { items: console.agents.providers.iter().cloned().map(offer).collect() })
 }

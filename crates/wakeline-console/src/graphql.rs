@@ -13,7 +13,6 @@ use async_graphql::{
     SimpleObject,
 };
 use axum::Json;
-use axum::http::Method;
 use wakeline_analysis::governance::{Container, Windows};
 use wakeline_core::{Name, People, Time};
 use wakeline_store::{Selection, Store};
@@ -24,7 +23,7 @@ use crate::Console;
 use crate::access::Viewer;
 use crate::failure::Failure;
 use crate::governance::{self, AgentClass, Timeframe};
-use crate::routes::{Incoming, Routes};
+use crate::routes::{Incoming, POST, Routes};
 
 static SCHEMA: LazyLock<Schema<Query, EmptyMutation, EmptySubscription>> = LazyLock::new(|| {
     Schema::build(Query, EmptyMutation, EmptySubscription)
@@ -42,7 +41,7 @@ struct Asked {
 }
 
 pub fn add(routes: &mut Routes) {
-    routes.public(Method::POST, "/api/graphql", answer);
+    routes.public(POST, "/api/graphql", answer);
 }
 
 fn answer(console: &Console, incoming: &Incoming) -> Result<Json<Response>, Failure> {

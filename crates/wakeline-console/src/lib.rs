@@ -9,7 +9,7 @@ mod directory;
 mod failure;
 mod governance;
 mod graphql;
-mod hooks;
+
 mod pages;
 mod routes;
 mod sign_in;
@@ -20,20 +20,19 @@ pub mod words;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::http::{HeaderValue, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::header;
 use wakeline_analysis::budgets::Budgets;
 use wakeline_analysis::report::Policy;
-use wakeline_core::Clock;
+use wakeline_core::{Clock, Name};
 use wakeline_store::Store;
 
 pub use crate::access::{Visibility, bearer};
+pub use crate::agents::hooks::{HookBatch, HookEvent, HookReceipt};
+pub use crate::agents::providers::{Offer, Offers};
 pub use crate::agents::{Agents, Me};
 pub use crate::api::export::inert as inert_cell;
-pub use crate::connect::{KeyGrant, KeyRequest, Offer, Offers};
+pub use crate::connect::{KeyGrant, KeyRequest};
 pub use crate::directory::Directory;
-use crate::failure::Failure;
-pub use crate::hooks::{HookBatch, HookEvent, HookReceipt};
 pub use crate::pages::BUDGETS_PAGE;
 use crate::routes::{Incoming, Routes};
 pub use crate::sign_in::address::Proxies;
@@ -65,6 +64,11 @@ impl Console {
             .unwrap_or_else(|| format!("{}://{}", self.scheme(), host.unwrap_or("localhost")))
     }
 
+    /// The top-level groups whose projects agents may report; `None` allows all.
+    fn project_roots(&self) -> Option<Vec<Name>> {
+        (!self.agents.all_projects).then(|| self.directory.people().top_level_groups())
+    }
+
     /// The one that browsers use.
     fn scheme(&self) -> &'static str {
         let is_secure = self.public_url.as_ref().map_or(self.has_tls, |url| url.starts_with("https:"));
@@ -72,19 +76,7 @@ impl Console {
     }
 
     pub fn router(self) -> Router {
-        let router = table().router(self);
-        let refuse = |uri: Uri, failure: Failure| match uri.path().starts_with("/admin/") {
-            true => pages::missing(failure.status().0),
-            false => failure.into_response(),
-        };
-        let nothing = async move |uri| {
-            refuse(uri, Failure::NotFound("There is nothing at this path. Model traffic goes under /v1."))
-        };
-        let other_method = async move |uri| refuse(uri, Failure::WrongMethod);
-        router
-            .fallback(nothing)
-            .method_not_allowed_fallback(other_method)
-            .layer(axum::middleware::map_response(with_safety_headers))
+        table().router(self)
     }
 }
 
@@ -104,22 +96,9 @@ fn table() -> Routes {
     sign_in::add(&mut routes);
     agents::add(&mut routes);
     uploads::add(&mut routes);
-    hooks::add(&mut routes);
+    agents::hooks::add(&mut routes);
     connect::add(&mut routes);
+    agents::providers::add(&mut routes);
     routes.describe_at("/api/openapi.json");
     routes
-}
-
-async fn with_safety_headers(mut response: Response) -> Response {
-    let policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; form-action 'self'; \
-                  base-uri 'none'; frame-ancestors 'none'";
-    for (name, value) in [
-        (header::CONTENT_SECURITY_POLICY, policy),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "same-origin"),
-        (header::CACHE_CONTROL, "no-store"),
-    ] {
-        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
-    }
-    response
 }

@@ -1,63 +1,69 @@
 //! The table of routes. The router, the navigation and the OpenAPI document are all made from it, and a route
 //! cannot be added without saying who may use it.
-//!
-//! Handlers are plain functions that may block: each runs on a thread of its own.
 
+mod call;
 mod input;
 mod openapi;
+mod serve;
 mod upload;
 
-use std::sync::Arc;
-
-use axum::body::Bytes;
-use axum::extract::RawPathParams;
-use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, header};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodFilter, on};
-use axum::{Json, Router};
+use axum::Json;
+use axum::http::Method;
+use axum::response::{IntoResponse, Redirect, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use wakeline_core::Caller;
 
+pub use self::call::{Call, KeyCall};
 pub use self::input::{Incoming, Nothing};
 use self::openapi::Description;
+use self::serve::refuse;
 use crate::Console;
 use crate::access::{self, Capabilities, Viewer};
 use crate::failure::Failure;
-use crate::pages::form::{self, Refusal};
+use crate::pages::form;
 use crate::pages::{self, Screen};
 
-/// A request from someone who may use its route.
-pub struct Call<'a> {
-    pub console: &'a Console,
-    pub viewer: &'a Viewer,
-    pub incoming: &'a Incoming,
-    /// Set while a page is made again for a form that was refused.
-    pub refusal: Option<&'a Refusal>,
-}
+pub const GET: Method = Method::GET;
+pub const POST: Method = Method::POST;
+pub const PUT: Method = Method::PUT;
+pub const PATCH: Method = Method::PATCH;
+pub const DELETE: Method = Method::DELETE;
 
-/// A request with a gateway key: from an agent, its hooks or an import.
-pub struct KeyCall<'a> {
-    pub console: &'a Console,
-    pub caller: &'a Caller,
-}
-
-pub type Handler<I, O> = fn(&Call<'_>, I) -> Result<O, Failure>;
+type Handler<I, O> = fn(&Call<'_>, I) -> Result<O, Failure>;
 type Answer = Box<dyn Fn(&Console, &Routes, &Incoming) -> Response + Send + Sync>;
 
 pub struct Route {
     pub method: Method,
     pub path: String,
-    /// Any one of these opens it; `None` for a route that needs no sign-in.
-    pub needs: Option<Capabilities>,
-    /// Its section and its name in the navigation.
-    pub menu: Option<(&'static str, &'static str)>,
+    access: Access,
+    menu: Option<MenuEntry>,
     description: Option<Description>,
-    /// It takes no key either.
-    is_open: bool,
     answer: Answer,
+}
+
+/// Who may use a route.
+#[derive(Clone, Copy)]
+enum Access {
+    Anyone,
+    GatewayKey,
+    /// A viewer with any one of these.
+    Viewer(Capabilities),
+}
+
+/// A page's place in the navigation.
+#[derive(Clone, Copy)]
+pub struct MenuEntry {
+    pub section: Section,
+    pub name: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr, strum::VariantArray)]
+pub enum Section {
+    Observability,
+    Cost,
+    Administration,
+    You,
 }
 
 #[derive(Default)]
@@ -100,7 +106,8 @@ impl Routes {
                 .map(Json)
                 .into_response()
         };
-        self.add(method, path, None, Box::new(answer)).description = Some(Description::of::<I, O>(summary));
+        let route = self.add(method, path, Access::GatewayKey, answer);
+        route.description = Some(Description::of::<I, O>(summary));
     }
 
     /// A JSON endpoint that needs no credential.
@@ -117,8 +124,7 @@ impl Routes {
         let answer = move |console: &Console, _: &Routes, incoming: &Incoming| {
             incoming.read().and_then(|input| handler(console, incoming, input)).map(Json).into_response()
         };
-        let route = self.add(method, path, None, Box::new(answer));
-        (route.description, route.is_open) = (Some(Description::of::<I, O>(summary)), true);
+        self.add(method, path, Access::Anyone, answer).description = Some(Description::of::<I, O>(summary));
     }
 
     /// A file from the API.
@@ -129,8 +135,8 @@ impl Routes {
         summary: &'static str,
         handler: Handler<I, Response>,
     ) {
-        let route = self
-            .guarded(Method::GET, path, needs.into(), move |call, _| handler(call, call.incoming.read()?));
+        let route =
+            self.guarded(GET, path, needs.into(), move |call, _| handler(call, call.incoming.read()?));
         route.description = Some(Description::of_file::<I>(summary));
     }
 
@@ -156,7 +162,7 @@ impl Routes {
         page: fn(&Call<'_>) -> Result<Screen, Failure>,
         handler: Handler<I, Screen>,
     ) {
-        self.guarded(Method::POST, path, needs.into(), move |call, routes| {
+        self.guarded(POST, path, needs.into(), move |call, routes| {
             let screen = call.incoming.read().and_then(|input| handler(call, input));
             let screen = screen.or_else(|failure| form::come_back(call, failure, page));
             Ok(pages::respond(screen, Some(call.viewer), routes, call.incoming))
@@ -174,54 +180,31 @@ impl Routes {
             handler(console, incoming)
                 .map_or_else(|failure| refuse(failure, None, routes, incoming), IntoResponse::into_response)
         };
-        self.add(method, path, None, Box::new(answer));
+        self.add(method, path, Access::Anyone, answer);
     }
 
-    /// Describes every endpoint that is in the table so far.
+    /// The OpenAPI document.
     pub fn describe_at(&mut self, path: &str) {
         let answer =
             |_: &Console, routes: &Routes, _: &Incoming| Json(openapi::document(routes)).into_response();
-        self.add(Method::GET, path, None, Box::new(answer));
+        self.add(GET, path, Access::Anyone, answer);
     }
 
     /// Where the viewer starts: the first page in their navigation.
     pub fn home_at(&mut self, path: &str) {
-        self.guarded(Method::GET, path, access::Capability::Account.into(), |call, routes| {
-            let first = routes
-                .menu(call.viewer)
-                .next()
-                .ok_or(Failure::Forbidden("There is no page for your role."))?;
-            Ok(axum::response::Redirect::to(&first.path).into_response())
+        self.guarded(GET, path, access::Capability::Account.into(), |call, routes| {
+            let first = routes.menu(call.viewer).next();
+            let (_, path) = first.ok_or(Failure::Forbidden("There is no page for your role."))?;
+            Ok(Redirect::to(path).into_response())
         });
     }
 
-    pub fn menu(&self, viewer: &Viewer) -> impl Iterator<Item = &Route> {
-        self.0.iter().filter(|route| {
-            route.menu.is_some() && route.needs.is_some_and(|needs| viewer.require(needs).is_ok())
+    /// The pages that the viewer may open, each with its path.
+    pub fn menu(&self, viewer: &Viewer) -> impl Iterator<Item = (MenuEntry, &str)> {
+        self.0.iter().filter_map(|route| match route.access {
+            Access::Viewer(needs) if viewer.can(needs) => Some((route.menu?, route.path.as_str())),
+            _ => None,
         })
-    }
-
-    pub fn router(self, console: Console) -> Router {
-        let shared = Arc::new((console, self));
-        let add = |router: Router, (index, route): (usize, &Route)| {
-            let shared = shared.clone();
-            let serve = async move |path: Result<RawPathParams, _>, parts: Parts, body: Result<Bytes, _>| {
-                let (Ok(path), Ok(body)) = (path, body) else {
-                    return Failure::BadRequest("The path must be UTF-8, and the body at most 2 MB.".into())
-                        .into_response();
-                };
-                let incoming = Incoming::new(&path, parts, body, shared.0.oidc.is_some());
-                let answer = move || (shared.1.0[index].answer)(&shared.0, &shared.1, &incoming);
-                tokio::task::spawn_blocking(answer)
-                    .await
-                    .unwrap_or_else(|_| Failure::Unavailable.into_response())
-            };
-            router.route(
-                &route.path,
-                on(MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET), serve),
-            )
-        };
-        shared.1.0.iter().enumerate().fold(Router::new(), add)
     }
 
     fn guarded(
@@ -231,80 +214,32 @@ impl Routes {
         needs: Capabilities,
         handle: impl Fn(&Call<'_>, &Self) -> Result<Response, Failure> + Send + Sync + 'static,
     ) -> &mut Route {
-        let answer = move |console: &Console, routes: &Routes, incoming: &Incoming| match Viewer::of(
-            console,
-            &incoming.parts.headers,
-        ) {
-            Ok(viewer) => {
-                let answer = viewer.require(needs).and_then(|()| {
-                    handle(&Call { console, viewer: &viewer, incoming, refusal: None }, routes)
-                });
-                answer.unwrap_or_else(|failure| refuse(failure, Some(&viewer), routes, incoming))
-            }
-            Err(failure) => refuse(failure, None, routes, incoming),
+        let answer = move |console: &Console, routes: &Routes, incoming: &Incoming| {
+            let viewer = match Viewer::of(console, &incoming.parts.headers) {
+                Ok(viewer) => viewer,
+                Err(failure) => return refuse(failure, None, routes, incoming),
+            };
+            let answer =
+                viewer.require(needs).and_then(|()| handle(&Call::new(console, &viewer, incoming), routes));
+            answer.unwrap_or_else(|failure| refuse(failure, Some(&viewer), routes, incoming))
         };
-        self.add(method, path, Some(needs), Box::new(answer))
+        self.add(method, path, Access::Viewer(needs), answer)
     }
 
-    fn add(&mut self, method: Method, path: &str, needs: Option<Capabilities>, answer: Answer) -> &mut Route {
-        let answer: Answer = match method.is_safe() {
-            true => answer,
-            false => {
-                Box::new(move |console, routes, incoming| match is_cross_origin(&incoming.parts.headers) {
-                    true => refuse(
-                        Failure::Forbidden("This came from another site's page."),
-                        None,
-                        routes,
-                        incoming,
-                    ),
-                    false => answer(console, routes, incoming),
-                })
-            }
-        };
-        self.0.push_mut(Route {
-            method,
-            path: path.into(),
-            needs,
-            menu: None,
-            description: None,
-            is_open: false,
-            answer,
-        })
-    }
-}
-
-impl Call<'_> {
-    /// A token must not be able to turn itself into a way in that outlives its revocation.
-    pub fn require_browser(&self) -> Result<(), Failure> {
-        access::bearer(&self.incoming.parts.headers)
-            .map_or(Ok(()), |_| Err(Failure::Forbidden("Sign in with a browser to do this.")))
+    fn add(
+        &mut self,
+        method: Method,
+        path: &str,
+        access: Access,
+        answer: impl Fn(&Console, &Self, &Incoming) -> Response + Send + Sync + 'static,
+    ) -> &mut Route {
+        let (path, answer) = (path.into(), Box::new(answer));
+        self.0.push_mut(Route { method, path, access, menu: None, description: None, answer })
     }
 }
 
 impl Route {
-    pub fn in_menu(&mut self, section: &'static str, name: &'static str) {
-        self.menu = Some((section, name));
-    }
-}
-
-fn refuse(failure: Failure, viewer: Option<&Viewer>, routes: &Routes, incoming: &Incoming) -> Response {
-    let path = incoming.parts.uri.path();
-    if path == "/" || path.starts_with("/admin") {
-        pages::respond(Err(failure), viewer, routes, incoming)
-    } else {
-        failure.into_response()
-    }
-}
-
-/// Browsers say where a request comes from, and a page cannot forge that. Other clients send neither header, and
-/// carry no cookie that could be abused.
-fn is_cross_origin(headers: &HeaderMap) -> bool {
-    let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    match (text("sec-fetch-site"), text(header::ORIGIN.as_str())) {
-        (Some(site), _) => !matches!(site, "same-origin" | "none"),
-        (None, Some(origin)) => {
-            origin.split_once("://").is_none_or(|(_, host)| Some(host) != text(header::HOST.as_str()))
-        }
-        (None, None) => false,
+    pub fn in_menu(&mut self, section: Section, name: &'static str) {
+        self.menu = Some(MenuEntry { section, name });
     }
 }

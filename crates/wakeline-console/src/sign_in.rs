@@ -1,30 +1,31 @@
 //! Signing in by one-time link, password or OpenID Connect, and out again.
 
 pub mod address;
+pub mod cookies;
 pub mod oidc;
 pub mod password;
 
 use std::time::Duration;
 
-use axum::http::{HeaderMap, Method, header};
-use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
-use cookie::{Cookie, SameSite};
+use axum::http::Method;
+use axum::response::Response;
 use serde::Deserialize;
 use wakeline_core::{Credential, OwnerId, Time, TokenHash};
 use wakeline_store::{SignIn, Store};
 
+use self::cookies::redirect;
 use self::password::Guesser;
 use crate::Console;
 use crate::failure::Failure;
-use crate::routes::{Incoming, Routes};
+use crate::routes::{GET, Incoming, POST, Routes};
 
 pub const LINK_PATH: &str = "/admin/sign-in";
 const HOME: &str = "/admin";
-const COOKIE: &str = "wakeline_session";
-const DEVICE_COOKIE: &str = "wakeline_device";
-const DEVICE_LIFETIME: Duration = Duration::from_hours(365 * 24);
 const LINK_LIFETIME: Duration = Duration::from_secs(15 * 60);
-const BROWSER_LIFETIME: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+
+pub fn new_secret() -> Credential {
+    Credential::from_random("", rand::random())
+}
 
 /// A path and query that signs `owner` in, once.
 pub fn new_link(store: &Store, owner: OwnerId, now: Time) -> wakeline_store::Result<String> {
@@ -37,16 +38,16 @@ pub fn link_lasting(
     now: Time,
     lifetime: Duration,
 ) -> wakeline_store::Result<String> {
-    let token = Credential::from_random("", rand::random());
+    let token = new_secret();
     store.add_sign_in(SignIn::Link, token.hash(), owner, now, now + lifetime)?;
     Ok(format!("{LINK_PATH}?token={}", token.expose()))
 }
 
 pub fn add(routes: &mut Routes) {
-    routes.public(Method::GET, LINK_PATH, follow_link);
-    routes.public(Method::POST, LINK_PATH, with_password);
+    routes.public(GET, LINK_PATH, follow_link);
+    routes.public(POST, LINK_PATH, with_password);
     oidc::add(routes);
-    routes.public(Method::POST, "/admin/sign-out", sign_out);
+    routes.public(POST, "/admin/sign-out", sign_out);
 }
 
 fn follow_link(console: &Console, incoming: &Incoming) -> Result<Response, Failure> {
@@ -75,7 +76,7 @@ fn with_password(console: &Console, incoming: &Incoming) -> Result<Response, Fai
         console.store.password_hash(id)?.filter(|_| console.directory.people().active_user(id).is_some());
     let stranger = Guesser::Stranger(console.passwords.proxies.client(&incoming.parts));
     let guesser = known_device(console, incoming, id)?.map_or(stranger, Guesser::Known);
-    match password::matches(console, (guesser, id), hash.as_deref(), &password)? {
+    match password::matches(console, guesser, id, hash.as_deref(), &password)? {
         true => start_session(console, incoming, id, &destination(incoming)),
         false => Err(Failure::NotSignedIn("The email or the password is wrong.")),
     }
@@ -88,16 +89,16 @@ pub fn start_session(
     owner: OwnerId,
     next: &str,
 ) -> Result<Response, Failure> {
-    let issue = |kind, name, lifetime| {
-        let (token, now) = (Credential::from_random("", rand::random()), console.clock.now());
-        let added = console.store.add_sign_in(kind, token.hash(), owner, now, now + lifetime);
-        added.map(|()| (name, token.expose().into(), lifetime))
+    let issue = |kind, cookie: cookies::Kind| {
+        let (token, now) = (new_secret(), console.clock.now());
+        let added = console.store.add_sign_in(kind, token.hash(), owner, now, now + cookie.lifetime);
+        added.map(|()| cookie.set(token.expose()))
     };
-    let mut cookies = vec![issue(SignIn::Browser, COOKIE, BROWSER_LIFETIME)?];
+    let mut issued = vec![issue(SignIn::Browser, cookies::SESSION)?];
     if known_device(console, incoming, owner)?.is_none() {
-        cookies.push(issue(SignIn::Device, DEVICE_COOKIE, DEVICE_LIFETIME)?);
+        issued.push(issue(SignIn::Device, cookies::DEVICE)?);
     }
-    Ok(redirect(console, next, &cookies))
+    Ok(redirect(console, next, issued))
 }
 
 fn known_device(
@@ -105,8 +106,7 @@ fn known_device(
     incoming: &Incoming,
     owner: OwnerId,
 ) -> Result<Option<TokenHash>, Failure> {
-    let Some(token) = cookie_named(&incoming.parts.headers, DEVICE_COOKIE) else { return Ok(None) };
-    let token = TokenHash::of(token.as_bytes());
+    let Some(token) = cookies::DEVICE.token(&incoming.parts.headers) else { return Ok(None) };
     Ok((console.store.signed_in(SignIn::Device, token, console.clock.now())? == Some(owner)).then_some(token))
 }
 
@@ -132,34 +132,7 @@ fn own_page(path: Option<String>) -> String {
 }
 
 fn sign_out(console: &Console, incoming: &Incoming) -> Result<Response, Failure> {
-    console.store.end_sign_in(
-        SignIn::Browser,
-        cookie(&incoming.parts.headers).ok_or(Failure::SignedOut)?,
-        console.clock.now(),
-    )?;
-    Ok(redirect(console, HOME, &[(COOKIE, String::new(), Duration::ZERO)]))
-}
-
-pub fn cookie(headers: &HeaderMap) -> Option<TokenHash> {
-    cookie_named(headers, COOKIE).map(|value| TokenHash::of(value.as_bytes()))
-}
-
-fn cookie_named(headers: &HeaderMap, name: &str) -> Option<String> {
-    let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
-    let ours = lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == name)?;
-    Some(ours.value().into())
-}
-
-/// Each cookie is a name, a value and a lifetime.
-fn redirect(console: &Console, to: &str, cookies: &[(&str, String, Duration)]) -> Response {
-    let lines = cookies.iter().map(|(name, value, lifetime)| {
-        let cookie = Cookie::build((*name, value))
-            .path("/")
-            .http_only(true)
-            .same_site(SameSite::Lax)
-            .secure(console.scheme() == "https")
-            .max_age((*lifetime).try_into().unwrap_or_default());
-        (header::SET_COOKIE, cookie.to_string())
-    });
-    (AppendHeaders(lines), Redirect::to(to)).into_response()
+    let token = cookies::SESSION.token(&incoming.parts.headers).ok_or(Failure::SignedOut)?;
+    console.store.end_sign_in(SignIn::Browser, token, console.clock.now())?;
+    Ok(redirect(console, HOME, vec![cookies::SESSION.clear()]))
 }

@@ -1,12 +1,11 @@
 //! Where `wakeline import --server` sends its facts. Nothing in an upload is taken on trust.
 
-use axum::http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_import::{Admission, Entry, Skip, Tally};
 
 use crate::failure::Failure;
-use crate::routes::{KeyCall, Nothing, Routes};
+use crate::routes::{GET, KeyCall, Nothing, POST, Routes};
 
 pub const MAX_ENTRIES: usize = 5000;
 /// That of any body sent to the API.
@@ -39,8 +38,8 @@ pub struct Receipt {
 }
 
 pub fn add(routes: &mut Routes) {
-    routes.keyed(Method::GET, PATH, "What an upload may hold", terms);
-    routes.keyed(Method::POST, PATH, "Upload the facts of transcripts, for the key's own owner", upload);
+    routes.keyed(GET, PATH, "What an upload may hold", terms);
+    routes.keyed(POST, PATH, "Upload the facts of transcripts, for the key's own owner", upload);
 }
 
 fn terms(KeyCall { console, caller, .. }: &KeyCall<'_>, _: Nothing) -> Result<UploadTerms, Failure> {
@@ -61,7 +60,7 @@ fn upload(
     if entries.len() > MAX_ENTRIES {
         return Err(Failure::BadRequest(format!("An upload holds at most {MAX_ENTRIES} entries.")));
     }
-    let roots = (!console.agents.all_projects).then(|| console.directory.people().top_level_groups());
+    let roots = console.project_roots();
     let (retention, now) = (console.agents.retention.usage, console.clock.now());
     let admission = Admission { caller, project_roots: roots.as_deref(), retention, now };
     if !entries.iter().all(|entry| admission.is_own(entry)) {

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use axum::http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_analysis::governance::{Container, Identity, IdentityState, Refusal};
@@ -12,7 +11,7 @@ use wakeline_core::{Declaration, Event, IdentityId, Machine, Name, Origin, Sessi
 use crate::api::ById;
 use crate::failure::Failure;
 use crate::governance::full_path;
-use crate::routes::{KeyCall, Routes};
+use crate::routes::{GET, KeyCall, PATCH, POST, Routes};
 
 const MAX_BACKDATING: Duration = Duration::from_hours(90 * 24);
 /// A client that sends its own "now" is not refused for a clock that runs this far ahead.
@@ -80,10 +79,10 @@ struct DeclaredSession {
 }
 
 pub fn add(routes: &mut Routes) {
-    routes.keyed(Method::POST, "/api/v1/agents/identities", "Register an agent on a machine", register);
-    routes.keyed(Method::GET, "/api/v1/agents/identities/{id}", "One of your own identities", show);
-    routes.keyed(Method::POST, "/api/v1/agents/sessions", "Open a session", open);
-    routes.keyed(Method::PATCH, "/api/v1/agents/sessions/{id}", "Close a session", close);
+    routes.keyed(POST, "/api/v1/agents/identities", "Register an agent on a machine", register);
+    routes.keyed(GET, "/api/v1/agents/identities/{id}", "One of your own identities", show);
+    routes.keyed(POST, "/api/v1/agents/sessions", "Open a session", open);
+    routes.keyed(PATCH, "/api/v1/agents/sessions/{id}", "Close a session", close);
 }
 
 fn register(
@@ -193,33 +192,6 @@ impl DeclaredSession {
             project: said.project().cloned(),
             namespace: said.namespace().filter(|_| said.project().is_none()).cloned(),
             agent_type: said.agent_type().cloned(),
-        }
-    }
-}
-
-impl From<Refusal> for Failure {
-    fn from(refusal: Refusal) -> Self {
-        use Refusal::*;
-        match refusal {
-            UnknownIdentity => Self::NotFound("You have no identity with this `agent_identity_id`."),
-            UnknownSession => Self::NotFound("You have opened no session with this id."),
-            RevokedIdentity => Self::Forbidden("This identity has been revoked."),
-            OtherContainer(path) => invalid(format!("The identity belongs to {path}, and so must the session's `project`.")),
-            OtherAgentType(name) => invalid(format!("The identity's `agent_type` is {name}, and the session's differs.")),
-            OtherSession(path) => Self::Conflict(format!(
-                "You have used this `external_id` for a session of another project, namespace or agent type, in \
-                 {path}. Give each session its own."
-            )),
-            BeforeDeletion => invalid("`started_at` is before your earlier data was deleted."),
-            Closed(status) => Self::Conflict(format!("The session is closed already, as {}.", <&str>::from(status))),
-            TooManyContainers(kind) => {
-                Self::Conflict(format!("You have named 1,000 {kind}s, which is the limit. Use one of those."))
-            }
-            TooManyIdentities => Self::Conflict(
-                "You have used 1,000 identities in 30 days, which is the limit. Give short-lived machines one \
-                 `machine_fingerprint`, or ask an admin to delete some."
-                    .into(),
-            ),
         }
     }
 }

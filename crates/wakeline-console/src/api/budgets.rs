@@ -1,17 +1,16 @@
 //! Each budget's use, and the alerts. Whoever may see a team's spend may see these of it.
 
-use axum::http::Method;
 use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_analysis::budgets::{Holder, Level, Period, Thresholds, Used};
 use wakeline_core::{Money, Name, Time};
 use wakeline_store::{Delivery, Page};
 
-use super::logs::PageQuery;
-use super::{OBSERVABILITY, paging};
+use super::query::page_of;
+use super::{OBSERVABILITY, PageQuery};
 use crate::access::{Capability, SPEND};
 use crate::failure::Failure;
-use crate::routes::{Call, Routes};
+use crate::routes::{Call, GET, Routes};
 use crate::view::{AlertView, BudgetKind};
 use crate::words;
 
@@ -57,18 +56,13 @@ pub struct LoggedAlert {
 }
 
 pub fn add(routes: &mut Routes) {
-    routes.api(Method::GET, &format!("{OBSERVABILITY}/budgets"), SPEND, "Each budget and its use", list);
-    routes.api(
-        Method::GET,
-        &format!("{OBSERVABILITY}/alerts"),
-        SPEND,
-        "Thresholds that were reached",
-        alerts,
-    );
+    let at = |path: &str| format!("{OBSERVABILITY}/{path}");
+    routes.api(GET, &at("budgets"), SPEND, "Each budget and its use", list);
+    routes.api(GET, &at("alerts"), SPEND, "Thresholds that were reached", alerts);
 }
 
 pub fn list(call: &Call<'_>, query: PageQuery) -> Result<BudgetList, Failure> {
-    let (console, paging) = (call.console, paging(query.page, query.page_size)?);
+    let (console, paging) = (call.console, query.paging()?);
     let (budgets, people, now) = (&console.budgets, console.directory.people(), console.clock.now());
     let (uses, sees_all) = (console.store.budget_uses(now)?, call.viewer.can(Capability::AllSpend));
     let own_team = call.viewer.user.leads();
@@ -98,10 +92,8 @@ pub fn list(call: &Call<'_>, query: PageQuery) -> Result<BudgetList, Failure> {
     items.sort_by_cached_key(|item| {
         (std::cmp::Reverse(rank(item)), item.name.clone(), item.kind as u8, item.period as u8)
     });
-    let (total, skipped) = (items.len() as u64, (paging.page - 1) * paging.page_size);
-    let items = items.into_iter().skip(skipped as usize).take(paging.page_size as usize).collect();
     Ok(BudgetList {
-        page: Page { items, total, total_is_capped: false },
+        page: page_of(items, paging),
         session_spend: budgets.session_spend,
         session_repeats: budgets.session_repeats,
         unmatched_overrides: if sees_all { budgets.unmatched(&people) } else { Vec::new() },
@@ -110,7 +102,7 @@ pub fn list(call: &Call<'_>, query: PageQuery) -> Result<BudgetList, Failure> {
 
 pub fn alerts(call: &Call<'_>, query: PageQuery) -> Result<Page<LoggedAlert>, Failure> {
     let (scope, of_sessions_too) = (call.viewer.spend_scope(), call.viewer.sees_session_alerts());
-    let page = call.console.store.alerts(&scope, of_sessions_too, paging(query.page, query.page_size)?)?;
+    let page = call.console.store.alerts(&scope, of_sessions_too, query.paging()?)?;
     Ok(page.map(|stored| {
         let alert = AlertView::of(&stored);
         let message = stored.breach.announcement(&words::or_unknown(alert.name.as_ref()));

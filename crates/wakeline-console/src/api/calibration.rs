@@ -1,6 +1,5 @@
 //! Calibration in the admin API.
 
-use axum::http::Method;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wakeline_analysis::calibration::Day;
@@ -11,15 +10,15 @@ use super::OBSERVABILITY;
 use crate::access::Capability::Calibration;
 use crate::calibration::{Invoice, SampleList, StatusView};
 use crate::failure::Failure;
-use crate::routes::{Call, Nothing, Routes};
+use crate::routes::{Call, GET, Nothing, POST, Routes};
 
 pub fn add(routes: &mut Routes) {
     let at = |path: &str| format!("{OBSERVABILITY}/calibration{path}");
-    routes.api(Method::GET, &at(""), Calibration, "What passes, and what is lacking", status);
-    routes.api(Method::GET, &at("/sample"), Calibration, "List the sessions to review", sample);
-    routes.api(Method::POST, &at("/marks"), Calibration, "Mark sessions of the sample", mark);
-    routes.api(Method::POST, &at("/prices"), Calibration, "Compare with a provider's figure", compare);
-    routes.api(Method::POST, &at("/approval"), Calibration, "Store the record, if all passes", approve);
+    routes.api(GET, &at(""), Calibration, "What passes, and what is lacking", status);
+    routes.api(GET, &at("/sample"), Calibration, "List the sessions to review", sample);
+    routes.api(POST, &at("/marks"), Calibration, "Mark sessions of the sample", mark);
+    routes.api(POST, &at("/prices"), Calibration, "Compare with a provider's figure", compare);
+    routes.api(POST, &at("/approval"), Calibration, "Store the record, if all passes", approve);
 }
 
 fn status(call: &Call<'_>, _: Nothing) -> Result<StatusView, Failure> {

@@ -45,29 +45,22 @@ const COLUMNS: [Column; 26] = [
 pub fn csv(call: &Call<'_>, query: SessionQuery) -> Result<Response, Failure> {
     // Excel takes a file for UTF-8 only with this mark.
     let mut writer = csv::Writer::from_writer(Vec::from("\u{feff}"));
-    let sessions = all(call, query)?;
-    let rows =
-        sessions.iter().map(|session| COLUMNS.map(|(_, cell)| inert(cell(session).unwrap_or_default())));
-    let written = std::iter::once(COLUMNS.map(|(name, _)| name.into()))
-        .chain(rows)
-        .try_for_each(|row| writer.write_record(row));
-    Ok(file(
-        "csv",
-        "text/csv; charset=utf-8",
-        written.ok().and(writer.into_inner().ok()).ok_or(Failure::Unavailable)?,
-    ))
+    writer.write_record(COLUMNS.map(|(name, _)| name)).or(Err(Failure::Unavailable))?;
+    for session in all(call, query)? {
+        let row = COLUMNS.map(|(_, cell)| inert(cell(&session).unwrap_or_default()));
+        writer.write_record(row).or(Err(Failure::Unavailable))?;
+    }
+    Ok(file("csv", "text/csv; charset=utf-8", writer.into_inner().or(Err(Failure::Unavailable))?))
 }
 
 pub fn json(call: &Call<'_>, query: SessionQuery) -> Result<Response, Failure> {
-    Ok(file(
-        "json",
-        "application/json",
-        serde_json::to_vec(&all(call, query)?).map_err(|_| Failure::Unavailable)?,
-    ))
+    let bytes = serde_json::to_vec(&all(call, query)?).or(Err(Failure::Unavailable))?;
+    Ok(file("json", "application/json", bytes))
 }
 
 fn all(call: &Call<'_>, query: SessionQuery) -> Result<Vec<SessionView>, Failure> {
-    let page = sessions::find(call, Paging { page: 1, page_size: MAX_COUNTED }, query)?;
+    let filter = sessions::filter(call, query)?;
+    let page = sessions::find(call, &filter, Paging { page: 1, page_size: MAX_COUNTED })?;
     match page.total_is_capped {
         true => Err(Failure::BadRequest("More than 10,000 sessions match. Export a shorter period, with `started_from` and `started_before`.".into())),
         false => Ok(page.items),

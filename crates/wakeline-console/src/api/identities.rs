@@ -1,6 +1,5 @@
 //! The inventory of machines: each identity, and its revocation and deletion.
 
-use axum::http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_analysis::governance::IdentityState;
@@ -12,7 +11,7 @@ use super::{ById, paging};
 use crate::access::{Capability, MACHINES};
 use crate::directory::Done;
 use crate::failure::Failure;
-use crate::routes::{Call, Routes};
+use crate::routes::{Call, DELETE, GET, POST, Routes};
 use crate::{governance, words};
 
 const PATH: &str = "/api/v1/admin/identities";
@@ -51,10 +50,10 @@ pub struct IdentityView {
 
 pub fn add(routes: &mut Routes) {
     let one = format!("{PATH}/{{id}}");
-    routes.api(Method::GET, PATH, MACHINES, "List agents' identities, the last used first", list);
-    routes.api(Method::POST, &format!("{one}/revoke"), MACHINES, "Revoke an identity", revoke);
+    routes.api(GET, PATH, MACHINES, "List agents' identities, the last used first", list);
+    routes.api(POST, &format!("{one}/revoke"), MACHINES, "Revoke an identity", revoke);
     // Deleting lifts a revocation, and changes past counts.
-    routes.api(Method::DELETE, &one, Capability::Administration, "Delete an identity", delete);
+    routes.api(DELETE, &one, Capability::Administration, "Delete an identity", delete);
 }
 
 impl IdentityQuery {
@@ -106,8 +105,7 @@ pub fn delete(call: &Call<'_>, id: ById) -> Result<Changed, Failure> {
 /// One outside the viewer's groups is answered as if it did not exist.
 fn to_change(call: &Call<'_>, ById { id }: ById, action: &str) -> Result<(IdentityId, AuditEntry), Failure> {
     let id = id.parse().or(Err(NO_IDENTITY))?;
-    let is_governed =
-        |found: &StoredIdentity| call.viewer.require_governs(Some(&found.identity.container)).is_ok();
+    let is_governed = |found: &StoredIdentity| call.viewer.governs(Some(&found.identity.container));
     let StoredIdentity { identity, owner_name } =
         call.console.store.identity(id)?.filter(is_governed).ok_or(NO_IDENTITY)?;
     let detail = format!("{} on {} in {}", identity.agent_type, identity.machine, identity.container.path());

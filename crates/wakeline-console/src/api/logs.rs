@@ -1,9 +1,11 @@
+//! Request logs and MCP calls.
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wakeline_core::{Name, Outcome, SessionId};
-use wakeline_store::{Page, RequestFilter};
+use wakeline_store::{Page, Paging, RequestFilter};
 
-use super::{ById, paging};
+use super::{ById, PageQuery, paging};
 use crate::failure::Failure;
 use crate::routes::Call;
 use crate::view::{McpCallView, RequestLogView};
@@ -18,23 +20,22 @@ pub struct LogQuery {
     harness: Option<Name>,
     model: Option<Name>,
     outcome: Option<Outcome>,
-    pub page: Option<u64>,
+    page: Option<u64>,
     /// Up to 200.
-    pub page_size: Option<u64>,
+    page_size: Option<u64>,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct PageQuery {
-    pub page: Option<u64>,
-    /// Up to 200.
-    pub page_size: Option<u64>,
+impl LogQuery {
+    pub fn paging(&self) -> Result<Paging, Failure> {
+        paging(self.page, self.page_size)
+    }
 }
 
 pub fn list(call: &Call<'_>, query: LogQuery) -> Result<Page<RequestLogView>, Failure> {
-    let LogQuery { session_id: session, owner, harness: agent, model, outcome, page, page_size } = query;
+    let paging = query.paging()?;
+    let LogQuery { session_id: session, owner, harness: agent, model, outcome, .. } = query;
     let filter = RequestFilter { session, owner, agent, model, outcome };
-    Ok(call.console.store.request_logs(&filter, paging(page, page_size)?)?.map(RequestLogView::of))
+    Ok(call.console.store.request_logs(&filter, paging)?.map(RequestLogView::of))
 }
 
 pub fn show(call: &Call<'_>, ById { id }: ById) -> Result<RequestLogView, Failure> {
@@ -42,5 +43,5 @@ pub fn show(call: &Call<'_>, ById { id }: ById) -> Result<RequestLogView, Failur
 }
 
 pub fn mcp_calls(call: &Call<'_>, query: PageQuery) -> Result<Page<McpCallView>, Failure> {
-    Ok(call.console.store.mcp_calls(paging(query.page, query.page_size)?)?.map(McpCallView::of))
+    Ok(call.console.store.mcp_calls(query.paging()?)?.map(McpCallView::of))
 }

@@ -4,51 +4,49 @@ pub mod keys;
 pub mod owners;
 pub mod teams;
 
-use axum::http::Method;
 use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_core::{CallerKind, People};
 use wakeline_store::{AuditEntry, Page};
 
-use super::logs::PageQuery;
-use super::paging;
+use super::PageQuery;
+use super::query::page_of;
 use crate::access::Capability::{Account, Administration};
 use crate::directory::Done;
 use crate::failure::Failure;
-use crate::routes::{Call, Routes};
+use crate::routes::{Call, DELETE, GET, PATCH, POST, PUT, Routes};
 
 pub fn add(routes: &mut Routes) {
     use CallerKind::{ServiceAccount, User};
     let at = |path: &str| format!("/api/v1/admin/{path}");
-    let (get, post, patch, delete) = (|| Method::GET, || Method::POST, || Method::PATCH, || Method::DELETE);
+
     let admin = Administration;
-    routes
-        .api(get(), &at("users"), admin, "List users", |call, query| listed(owners::all(call, User), query));
-    routes.api(post(), &at("users"), admin, "Add a user", |call, new| owners::create(call, User, new));
-    routes.api(post(), &at("users/{id}/sign-in-link"), admin, "Issue a one-time link", owners::invite);
-    routes.api(get(), &at("service-accounts"), admin, "List service accounts", |call, query| {
+    routes.api(GET, &at("users"), admin, "List users", |call, query| listed(owners::all(call, User), query));
+    routes.api(POST, &at("users"), admin, "Add a user", |call, new| owners::create(call, User, new));
+    routes.api(POST, &at("users/{id}/sign-in-link"), admin, "Issue a one-time link", owners::invite);
+    routes.api(GET, &at("service-accounts"), admin, "List service accounts", |call, query| {
         listed(owners::all(call, ServiceAccount), query)
     });
-    routes.api(post(), &at("service-accounts"), admin, "Add a service account", |call, new| {
+    routes.api(POST, &at("service-accounts"), admin, "Add a service account", |call, new| {
         owners::create(call, ServiceAccount, new)
     });
     for path in [at("users/{id}"), at("service-accounts/{id}")] {
-        routes.api(patch(), &path, admin, "Change the fields that are given", owners::update);
-        routes.api(delete(), &path, admin, "Delete an owner with all their data", owners::delete);
+        routes.api(PATCH, &path, admin, "Change the fields that are given", owners::update);
+        routes.api(DELETE, &path, admin, "Delete an owner with all their data", owners::delete);
     }
-    routes.api(get(), &at("teams"), admin, "List teams", |call, query| listed(teams::all(call), query));
-    routes.api(post(), &at("teams"), admin, "Add a team", teams::create);
-    routes.api(Method::PUT, &at("teams/{id}"), admin, "Replace a team's settings", teams::replace);
-    routes.api(delete(), &at("teams/{id}"), admin, "Delete a team that has no members", teams::delete);
-    routes.api(get(), &at("keys"), admin, "List keys", |call, query| listed(keys::all(call, None), query));
-    routes.api(post(), &at("keys"), admin, "Create a key for any owner", keys::create);
-    routes.api(delete(), &at("keys/{id}"), admin, "Revoke a key", keys::revoke);
-    routes.api(get(), &at("audit-log"), admin, "List administrative changes", audit_log);
-    routes.api(get(), "/api/v1/account/keys", Account, "List your keys", |call, query| {
+    routes.api(GET, &at("teams"), admin, "List teams", |call, query| listed(teams::all(call), query));
+    routes.api(POST, &at("teams"), admin, "Add a team", teams::create);
+    routes.api(PUT, &at("teams/{id}"), admin, "Replace a team's settings", teams::replace);
+    routes.api(DELETE, &at("teams/{id}"), admin, "Delete a team that has no members", teams::delete);
+    routes.api(GET, &at("keys"), admin, "List keys", |call, query| listed(keys::all(call, None), query));
+    routes.api(POST, &at("keys"), admin, "Create a key for any owner", keys::create);
+    routes.api(DELETE, &at("keys/{id}"), admin, "Revoke a key", keys::revoke);
+    routes.api(GET, &at("audit-log"), admin, "List administrative changes", audit_log);
+    routes.api(GET, "/api/v1/account/keys", Account, "List your keys", |call, query| {
         listed(keys::all(call, Some(call.viewer.id)), query)
     });
-    routes.api(post(), "/api/v1/account/keys", Account, "Create a key of your own", keys::create);
-    routes.api(delete(), "/api/v1/account/keys/{id}", Account, "Revoke a key of your own", keys::revoke);
+    routes.api(POST, "/api/v1/account/keys", Account, "Create a key of your own", keys::create);
+    routes.api(DELETE, "/api/v1/account/keys/{id}", Account, "Revoke a key of your own", keys::revoke);
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -65,13 +63,11 @@ pub struct Entry<T> {
 pub struct Changed {}
 
 pub fn audit_log(call: &Call<'_>, query: PageQuery) -> Result<Page<AuditEntry>, Failure> {
-    Ok(call.console.store.audit_log(paging(query.page, query.page_size)?)?)
+    Ok(call.console.store.audit_log(query.paging()?)?)
 }
 
 pub fn listed<T>(all: Vec<T>, query: PageQuery) -> Result<Page<T>, Failure> {
-    let (paging, total) = (paging(query.page, query.page_size)?, all.len() as u64);
-    let rest = all.into_iter().skip(((paging.page - 1) * paging.page_size) as usize);
-    Ok(Page { items: rest.take(paging.page_size as usize).collect(), total, total_is_capped: false })
+    Ok(page_of(all, query.paging()?))
 }
 
 fn change(
@@ -79,7 +75,7 @@ fn change(
     edit: impl FnOnce(&People, &mut People) -> Result<Done, Failure>,
 ) -> Result<Changed, Failure> {
     let console = call.console;
-    console.directory.change(&console.store, (&call.viewer.user.name, console.clock.now()), edit)?;
+    console.directory.change(&console.store, call.by(), edit)?;
     Ok(Changed {})
 }
 

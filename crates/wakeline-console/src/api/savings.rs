@@ -9,7 +9,7 @@ use wakeline_analysis::session::Spend;
 use wakeline_core::{Money, Name, Time};
 use wakeline_store::{FoundIn, Page, Paging, SavingsFilter, Scope, Slice};
 
-use super::usage::{period, wanted};
+use super::query::{page_of, period, wanted};
 use super::{paging, sessions};
 use crate::failure::Failure;
 use crate::routes::Call;
@@ -136,16 +136,11 @@ impl Ranking {
         let disabled = FindingKind::VARIANTS.iter().copied().filter(|kind| !is_on(*kind)).collect();
         Ok(Self { from: Time::of_day(days.start), before: Time::of_day(days.end), sum, items, disabled })
     }
-
-    pub fn page(&self, Paging { page, page_size }: Paging) -> Page<&Item> {
-        let items = self.items.iter().skip(((page - 1) * page_size) as usize).take(page_size as usize);
-        Page { items: items.collect(), total: self.items.len() as u64, total_is_capped: false }
-    }
 }
 
 pub fn ranked(call: &Call<'_>, query: SavingsQuery) -> Result<Savings, Failure> {
     let (paging, ranking) = (query.paging()?, Ranking::of(call, &query)?);
-    let Page { items, total, .. } = ranking.page(paging).map(Saving::of);
+    let Page { items, total, .. } = page_of(&ranking.items, paging).map(Saving::of);
     Ok(Savings {
         from: ranking.from,
         before: ranking.before,

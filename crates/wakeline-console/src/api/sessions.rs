@@ -1,3 +1,5 @@
+//! The sessions that match some filters, and one in detail.
+
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -7,14 +9,14 @@ use wakeline_analysis::score::ScoreStatus;
 use wakeline_core::{CallerKind, Name, Operation, SessionId, Time};
 use wakeline_store::{Page, Paging, Selection, SessionFilter, SessionSort, SessionState};
 
-use super::{ById, paging, within};
+use super::query::{ById, paging, within};
 use crate::access::Capability;
 use crate::failure::Failure;
 use crate::governance::{self, AgentClass};
 use crate::routes::Call;
 use crate::view::{Lens, SessionDetailView, SessionView};
 
-pub const NO_SESSION: Failure = Failure::NotFound("There is no session with this id.");
+const NO_SESSION: Failure = Failure::NotFound("There is no session with this id.");
 /// Holds the longest of governance's windows.
 const EXACT_SPAN: Duration = Duration::from_hours(31 * 24);
 
@@ -80,7 +82,8 @@ impl SessionQuery {
 
 /// A list that the dashboard leads to has the dashboard's count, however large that is.
 pub fn list(call: &Call<'_>, query: SessionQuery) -> Result<Page<SessionView>, Failure> {
-    let (page, filter) = (find(call, query.paging()?, query.clone())?, filter(call, query)?);
+    let (paging, filter) = (query.paging()?, filter(call, query)?);
+    let page = find(call, &filter, paging)?;
     let until = filter.started_before.unwrap_or(call.console.clock.now());
     let is_window = filter.started_from.is_some_and(|from| until <= from + EXACT_SPAN);
     if page.total_is_capped && is_window && filter.counted.is_some() {
@@ -93,16 +96,12 @@ pub fn list(call: &Call<'_>, query: SessionQuery) -> Result<Page<SessionView>, F
     Ok(page)
 }
 
-pub fn find(call: &Call<'_>, paging: Paging, query: SessionQuery) -> Result<Page<SessionView>, Failure> {
+pub fn find(call: &Call<'_>, filter: &SessionFilter, paging: Paging) -> Result<Page<SessionView>, Failure> {
     let lens = lens(call);
-    Ok(call
-        .console
-        .store
-        .sessions(&filter(call, query)?, paging)?
-        .map(|stored| SessionView::of(stored, lens)))
+    Ok(call.console.store.sessions(filter, paging)?.map(|stored| SessionView::of(stored, lens)))
 }
 
-fn filter(call: &Call<'_>, query: SessionQuery) -> Result<SessionFilter, Failure> {
+pub fn filter(call: &Call<'_>, query: SessionQuery) -> Result<SessionFilter, Failure> {
     if query.session_id.is_some() {
         return Err(Failure::BadRequest("`session_id` is not a filter. Use `id`.".into()));
     }

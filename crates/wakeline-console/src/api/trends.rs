@@ -10,7 +10,7 @@ use wakeline_analysis::regression::{self, Version};
 use wakeline_core::{Name, Time};
 use wakeline_store::{Scope, Slice};
 
-use super::usage::{period, wanted};
+use super::query::{period, wanted};
 use crate::failure::Failure;
 use crate::routes::Call;
 

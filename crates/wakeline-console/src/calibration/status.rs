@@ -9,7 +9,7 @@ use wakeline_analysis::calibration::{
 use wakeline_core::Name;
 use wakeline_store::Approval;
 
-use crate::words::{count, counted, percent};
+use crate::words::{count, counted, date, percent};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct StatusView {
@@ -50,7 +50,7 @@ impl StatusView {
     /// An approval of other evidence, as a sentence.
     pub fn earlier_approval(&self) -> Option<String> {
         let Approval { id, approved_at, .. } = self.record.as_ref().filter(|_| self.approval_id.is_none())?;
-        let day = approved_at.timestamp().strftime("%Y-%m-%d");
+        let day = date(*approved_at);
         Some(format!("An earlier calibration was approved on {day} as {id}."))
     }
 }

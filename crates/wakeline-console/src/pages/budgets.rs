@@ -1,17 +1,19 @@
+//! Each budget with its use, and the latest alerts.
+
 use maud::{Markup, html};
 use wakeline_analysis::budgets::Thresholds;
 use wakeline_core::Money;
 use wakeline_store::Delivery;
 
 use super::parts::{self, badge, card, figure, grid, meter, tile, time};
-use super::{SESSIONS_PAGE, Screen, controls};
+use super::{Screen, controls, session_link};
 use crate::access::SESSIONS;
+use crate::api::PageQuery;
 use crate::api::budgets::{self, BudgetUse, LoggedAlert};
-use crate::api::logs::PageQuery;
 use crate::failure::Failure;
 use crate::routes::Call;
 use crate::view::BudgetKind;
-use crate::{api, words};
+use crate::words;
 
 const RECENT_ALERTS: u64 = 20;
 const EXAMPLE: &str = "budgets:
@@ -47,7 +49,7 @@ pub fn page(call: &Call<'_>, query: PageQuery) -> Result<Screen, Failure> {
         }
         @if list.page.total > 0 {
             (card("Use", grid(["Name", "Period", "Reached", "Used", "Alert at", "Limit", "Share"], 3, list.page.items.iter().map(use_row))))
-            (controls::paging(call.incoming, &list.page, api::paging(query.page, query.page_size)?))
+            (controls::paging(call.incoming, &list.page, query.paging()?))
         }
     };
     Ok(Screen::page("Budgets", content))
@@ -72,7 +74,7 @@ fn use_row(item: &BudgetUse) -> [Markup; 7] {
         html! { (words::label(item.period)) small { "resets " (time(item.resets_at, "%b %-d")) } },
         item.reached.map(badge).unwrap_or_default(),
         html! { @if item.unpriced_requests == 0 { (amount) } @else {
-            span.term tabindex="0" data-tip=(in_words) aria-description=(in_words) { @if item.used_usd.is_some() { "≥ " } (figure(&amount)) }
+            (parts::explained(html! { @if item.used_usd.is_some() { "≥ " } (figure(&amount)) }, &in_words))
         } },
         threshold(item.alert_usd),
         threshold(item.limit_usd),
@@ -81,11 +83,11 @@ fn use_row(item: &BudgetUse) -> [Markup; 7] {
 }
 
 fn alert_row(call: &Call<'_>, logged: &LoggedAlert) -> [Markup; 4] {
-    let session = logged.alert.session_id.filter(|_| call.viewer.require(SESSIONS).is_ok());
+    let session = logged.alert.session_id.filter(|_| call.viewer.can(SESSIONS));
     [
         time(logged.alert.raised_at, "%b %-d, %H:%M"),
         badge(logged.alert.level),
-        html! { (logged.message) @if let Some(id) = session { " " a href={ (SESSIONS_PAGE) "?session_id=" (id) } { "Open the session" } } },
+        html! { (logged.message) @if let Some(id) = session { " " a href=(session_link(id)) { "Open the session" } } },
         html! {
             @if logged.delivery == Delivery::NoWebhook { (figure("None")) } @else { (badge(logged.delivery)) }
             @if let Some(problem) = &logged.problem { small { (problem) } }

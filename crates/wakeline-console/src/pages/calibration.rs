@@ -4,26 +4,25 @@ mod render;
 
 use std::collections::BTreeMap;
 
-use axum::http::Method;
 use wakeline_store::Mark;
 
 use super::Screen;
 use crate::access::Capability::Calibration;
 use crate::api::calibration as api;
 use crate::failure::Failure;
-use crate::routes::{Call, Nothing, Routes};
+use crate::routes::{Call, GET, Nothing, POST, Routes, Section};
 
 const PAGE: &str = "/admin/observability/calibration";
 const TITLE: &str = "Calibration";
 
 pub fn add(routes: &mut Routes) {
-    routes.page(Method::GET, PAGE, Calibration, show).in_menu("Administration", TITLE);
+    routes.page(GET, PAGE, Calibration, show).in_menu(Section::Administration, TITLE);
     let page = |call: &Call<'_>| show(call, Nothing {});
     routes.form(&format!("{PAGE}/marks"), Calibration, page, mark);
     routes.form(&format!("{PAGE}/prices"), Calibration, page, |call, figure| {
         api::compare(call, figure).map(back)
     });
-    routes.page(Method::POST, &format!("{PAGE}/approval"), Calibration, |call, none| {
+    routes.page(POST, &format!("{PAGE}/approval"), Calibration, |call, none| {
         api::approve(call, none).map(back)
     });
 }

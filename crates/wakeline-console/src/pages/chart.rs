@@ -1,16 +1,16 @@
 //! Charts as SVG. Across, everything is in percent, so they fit any width with their text unstretched. Each
 //! mark has its values in `data-tip`, which the script shows on hover and as arrow keys move through the marks.
 
+mod timeline;
+
 use maud::{Markup, html};
 use wakeline_core::{Money, Time};
 
+pub use self::timeline::{MARK, Span, timeline};
 use crate::words;
 
 const TOP: f64 = 10.0;
 const HEIGHT: f64 = 150.0;
-const LANE: f64 = 20.0;
-/// The class of the mark on a span.
-pub const MARK: &str = "finding";
 
 pub struct Column {
     /// One for each series, from the bottom up.
@@ -32,21 +32,16 @@ pub struct Columns<'a> {
     pub flag: &'a str,
 }
 
-/// A stretch of a timeline, with its ends as shares of the whole.
-pub struct Span {
-    pub lane: usize,
-    pub from: f64,
-    pub to: f64,
-    pub class: &'static str,
-    pub tip: String,
-    pub is_marked: bool,
-}
-
 impl Column {
     pub fn of_day(day: Time, parts: Vec<f64>, tip: &str) -> Self {
-        let label = day.timestamp().strftime("%b %-d").to_string();
+        let label = words::time(day, "%b %-d");
         Self { parts, tip: format!("{}\n{tip}", words::date(day)), label, is_flagged: false }
     }
+}
+
+/// A chart of columns with no limit and no flags.
+pub fn columns(name: &str, series: &[&str], columns: Vec<Column>, format: fn(f64) -> String) -> Markup {
+    Columns { name, series, columns, format, limit: None, flag: "" }.render()
 }
 
 impl Columns<'_> {
@@ -54,12 +49,11 @@ impl Columns<'_> {
         let highest = self.columns.iter().map(|column| column.parts.iter().sum()).fold(0.0, f64::max);
         // A limit far above the data would flatten it.
         let limit = self.limit.filter(|(level, _)| *level <= highest * 3.0);
-        let step = round_step(highest.max(limit.map_or(0.0, |limit| limit.0)) / 4.0);
-        let steps = (highest.max(limit.map_or(0.0, |limit| limit.0)) / step).ceil().max(1.0);
-        let (y, slot) = (
-            |value: f64| TOP + HEIGHT * (1.0 - value / (step * steps)),
-            1.0 / self.columns.len().max(8) as f64,
-        );
+        let reach = limit.map_or(highest, |(level, _)| highest.max(level));
+        let step = round_step(reach / 4.0);
+        let steps = (reach / step).ceil().max(1.0);
+        let y = |value: f64| TOP + HEIGHT * (1.0 - value / (step * steps));
+        let slot = 1.0 / self.columns.len().max(8) as f64;
         let levels = || (0..=steps as u32).map(|index| f64::from(index) * step);
         let every = self.columns.len().div_ceil(5).max(1);
         html! {
@@ -89,38 +83,6 @@ impl Columns<'_> {
                     }
                 }
             }
-        }
-    }
-}
-
-/// `gaps` cross all lanes. `ticks` are spread evenly from the start to the end.
-pub fn timeline(
-    lanes: &[String],
-    spans: &[Span],
-    gaps: &[Span],
-    ticks: &[String],
-    legend: &[(&str, &str)],
-) -> Markup {
-    let height = LANE * lanes.len() as f64;
-    let is_drawn = |class: &str| {
-        spans.iter().chain(gaps).any(|span| span.class == class || span.is_marked && class == MARK)
-    };
-    html! {
-        figure.chart.timeline {
-            svg.axis height=(height + 22.0) aria-hidden="true" { @for (index, name) in lanes.iter().enumerate() { text x="100%" y=(LANE * index as f64 + 14.0) { (name) } } }
-            svg.plot height=(height + 22.0) tabindex="0" role="group" aria-label="Timeline. Arrow keys move through it." {
-                @for index in 0..lanes.len() { line.grid x2="100%" y1=(LANE * (index as f64 + 0.5)) y2=(LANE * (index as f64 + 0.5)) {} }
-                @for (span, y, height) in gaps.iter().map(|gap| (gap, 0.0, height)).chain(spans.iter().map(|span| (span, LANE * span.lane as f64 + 3.0, LANE - 6.0))) {
-                    rect class=(span.class) data-tip=(span.tip) x=(across(span.from.min(0.997))) width=(across((span.to - span.from).max(0.003))) y=(y) height=(height) rx="2" {}
-                }
-                @for span in spans.iter().filter(|span| span.is_marked) {
-                    circle class=(MARK) cx=(across(span.from.min(0.997) + (span.to - span.from).max(0.003) / 2.0)) cy=(LANE * span.lane as f64 + 2.0) r="4.5" {}
-                }
-                @for (index, tick) in ticks.iter().enumerate() {
-                    text.first[index == 0].last[index + 1 == ticks.len()] x=(across(index as f64 / (ticks.len() - 1) as f64)) y=(height + 16.0) { (tick) }
-                }
-            }
-            figcaption { @for (class, name) in legend.iter().filter(|(class, _)| is_drawn(class)) { (key(class, name)) } }
         }
     }
 }

@@ -4,7 +4,6 @@ mod cards;
 mod picker;
 mod tiles;
 
-use axum::http::Method;
 use maud::html;
 use serde::Deserialize;
 use wakeline_analysis::governance::{Container, InstanceUse, Metrics, Step, Windows};
@@ -15,7 +14,7 @@ use super::{SESSIONS_PAGE, Screen, controls, parts};
 use crate::access::{GOVERNANCE, SESSIONS};
 use crate::failure::Failure;
 use crate::governance::{self, AgentClass, Timeframe};
-use crate::routes::{Call, Routes};
+use crate::routes::{Call, GET, Routes, Section};
 use crate::words;
 
 #[derive(Deserialize)]
@@ -42,7 +41,7 @@ struct Board<'a> {
 }
 
 pub fn add(routes: &mut Routes) {
-    routes.page(Method::GET, "/admin/governance", GOVERNANCE, page).in_menu("Observability", "Governance");
+    routes.page(GET, "/admin/governance", GOVERNANCE, page).in_menu(Section::Observability, "Governance");
 }
 
 fn page(call: &Call<'_>, choices: Choices) -> Result<Screen, Failure> {
@@ -109,15 +108,12 @@ impl<'a> Board<'a> {
         let (from, until) = (bound(self.windows.from), bound(self.windows.until()));
         let own = [("class", self.class.into()), ("started_from", from.as_str()), ("started_before", &until)];
         let query = query(self.selection.scope.as_ref(), &[&own, more].concat());
-        self.call.viewer.require(SESSIONS).ok().map(|()| format!("{SESSIONS_PAGE}?{query}"))
+        self.call.viewer.can(SESSIONS).then(|| format!("{SESSIONS_PAGE}?{query}"))
     }
 
     /// Of the bucket that starts then.
     fn name_of(&self, start: Time) -> String {
-        start
-            .timestamp()
-            .strftime(if self.windows.step == Step::Day { "%b %-d" } else { "%b %-d, %H:%M" })
-            .to_string()
+        words::time(start, if self.windows.step == Step::Day { "%b %-d" } else { "%b %-d, %H:%M" })
     }
 
     fn step(&self) -> &'static str {

@@ -1,10 +1,13 @@
+//! Which agents and versions are in use.
+
 use maud::{Markup, html};
 use wakeline_core::Time;
 
-use super::chart::{self, Column, Columns};
-use super::parts::{self, card, figure, grid, meter};
+use super::chart::{self, Column};
+use super::parts::{self, card, figure, grid, if_known, meter};
 use super::{Screen, controls};
-use crate::api::usage::{self, Amounts, Harness, HarnessQuery, HarnessUsage};
+use crate::api::harnesses::{self, Harness, HarnessQuery, HarnessUsage};
+use crate::api::spend::Amounts;
 use crate::failure::Failure;
 use crate::routes::Call;
 use crate::words;
@@ -13,10 +16,10 @@ use crate::words;
 const MAX_SERIES: usize = 6;
 
 pub fn page(call: &Call<'_>, query: HarnessQuery) -> Result<Screen, Failure> {
-    let usage = usage::harnesses(call, query)?;
+    let usage = harnesses::usage(call, query)?;
     let all: u64 = usage.items.iter().map(|item| item.amounts.requests).sum();
     let cells = |name: Markup, users: &str, amounts: &Amounts| {
-        let tokens = |count: Option<u64>| figure(&words::or_unknown(count.map(words::short)));
+        let tokens = |count: Option<u64>| if_known(count.map(words::short));
         let (cost, share) = (
             parts::cost(&amounts.spend, amounts.requests),
             meter(Some(amounts.requests as f64 / all as f64)),
@@ -72,10 +75,7 @@ fn by_day(usage: &HarnessUsage) -> Markup {
         let lines: Vec<_> = groups.iter().zip(&counts).map(line).collect();
         Column::of_day(day, counts.iter().map(|count| *count as f64).collect(), &lines.join("\n"))
     };
-    let (series, columns) = (
-        groups.iter().map(|group| group.0).collect::<Vec<_>>(),
-        (usage.from.day()..usage.before.day()).map(Time::of_day).enumerate().map(column).collect(),
-    );
-    let format = chart::in_units;
-    Columns { name: "Requests per day", series: &series, columns, format, limit: None, flag: "" }.render()
+    let series: Vec<_> = groups.iter().map(|(name, _)| *name).collect();
+    let columns = (usage.from.day()..usage.before.day()).map(Time::of_day).enumerate().map(column).collect();
+    chart::columns("Requests per day", &series, columns, chart::in_units)
 }

@@ -1,22 +1,13 @@
 //! What every page has around it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::LazyLock;
-
 use maud::{DOCTYPE, Markup, html};
+use strum::VariantArray;
 
-use super::{SCRIPT_PATH, STYLE_PATH};
+use super::assets;
 use crate::access::Viewer;
-use crate::routes::Routes;
-
-const SECTIONS: [&str; 4] = ["Observability", "Cost", "Administration", "You"];
+use crate::routes::{Routes, Section};
 
 pub fn document(title: &str, sidebar: Option<Markup>, content: Markup, sheet: Option<Markup>) -> Markup {
-    static EDITION: LazyLock<u64> = LazyLock::new(|| {
-        let mut hasher = DefaultHasher::new();
-        (include_str!("../../assets/style.css"), include_str!("../../assets/console.js")).hash(&mut hasher);
-        hasher.finish()
-    });
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -25,8 +16,8 @@ pub fn document(title: &str, sidebar: Option<Markup>, content: Markup, sheet: Op
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (title) " · Wakeline" }
                 link rel="icon" href="data:,";
-                link rel="stylesheet" href={ (STYLE_PATH) "?" (*EDITION) };
-                script defer src={ (SCRIPT_PATH) "?" (*EDITION) } {}
+                link rel="stylesheet" href=(assets::STYLE.link());
+                script defer src=(assets::SCRIPT.link()) {}
             }
             body {
                 .shell inert[sheet.is_some()] {
@@ -42,15 +33,16 @@ pub fn document(title: &str, sidebar: Option<Markup>, content: Markup, sheet: Op
 }
 
 pub fn sidebar(viewer: &Viewer, routes: &Routes, path: &str) -> Markup {
-    let links: Vec<_> = routes.menu(viewer).filter_map(|route| Some((route.menu?, &route.path))).collect();
+    let links: Vec<_> = routes.menu(viewer).collect();
+    let under = |section| links.iter().filter(move |(entry, _)| entry.section == section);
     html! {
         header.sidebar {
             (brand())
             nav aria-label="Pages" {
-                @for section in SECTIONS.iter().filter(|section| links.iter().any(|((of, _), _)| of == *section)) {
-                    p { (section) }
-                    @for ((_, name), target) in links.iter().filter(|((of, _), _)| of == section) {
-                        a href=(target) aria-current=[path.starts_with(*target).then_some("page")] { (name) }
+                @for section in Section::VARIANTS.iter().filter(|section| under(**section).next().is_some()) {
+                    p { (<&str>::from(section)) }
+                    @for (entry, target) in under(*section) {
+                        a href=(target) aria-current=[path.starts_with(*target).then_some("page")] { (entry.name) }
                     }
                 }
             }

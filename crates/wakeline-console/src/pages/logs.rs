@@ -1,20 +1,20 @@
-//! Request logs and MCP calls.
+//! The request logs, and one of them in detail.
 
 use maud::{Markup, html};
-use wakeline_core::{Billing, Money, SessionId};
+use wakeline_core::{Billing, Money};
 
 use super::controls::{self, Field, Filter};
-use super::parts::{self, badge, card, figure, grid, term, tile, time, values};
-use super::{LOGS_PAGE, SESSIONS_PAGE, Screen};
+use super::parts::{self, badge, card, figure, grid, if_known, term, tile, time, values};
+use super::{LOGS_PAGE, Screen, session_link};
 use crate::access::SESSIONS;
-use crate::api::logs::{LogQuery, PageQuery};
+use crate::api::logs::LogQuery;
 use crate::api::{self, ById};
 use crate::failure::Failure;
 use crate::routes::Call;
-use crate::view::{McpCallView, RequestLogView};
+use crate::view::RequestLogView;
 use crate::words::{self, or_unknown};
 
-const WHEN: &str = "%b %-d, %H:%M:%S";
+pub const WHEN: &str = "%b %-d, %H:%M:%S";
 const FILTERS: [Filter; 5] = [
     ("session_id", "Session ID", Field::Text("")),
     ("owner", "Owner", Field::Text("Email")),
@@ -24,14 +24,13 @@ const FILTERS: [Filter; 5] = [
 ];
 
 pub fn list(call: &Call<'_>, query: LogQuery) -> Result<Screen, Failure> {
-    let (incoming, paging, page) =
-        (call.incoming, api::paging(query.page, query.page_size)?, api::logs::list(call, query)?);
+    let (incoming, paging, page) = (call.incoming, query.paging()?, api::logs::list(call, query)?);
     let row = |log: &RequestLogView| {
         let (request, usage) = (&log.request, log.request.usage.unwrap_or_default());
         [
             html! { a href={ (LOGS_PAGE) "/" (request.id) } { (time(request.started_at, WHEN)) } },
-            html! { (figure(&or_unknown(log.harness.as_ref()))) small { (or_unknown(log.owner.as_ref())) } },
-            html! { (figure(&or_unknown(request.model.as_ref()))) small { (request.provider) " · " (words::label(request.operation)) } },
+            html! { (if_known(log.harness.as_ref())) small { (or_unknown(log.owner.as_ref())) } },
+            html! { (if_known(request.model.as_ref())) small { (request.provider) " · " (words::label(request.operation)) } },
             html! { (badge(request.outcome)) " " span.note { (request.status.map(|status| status.to_string()).unwrap_or_default()) } },
             figure(&words::tokens(usage.total_input())),
             figure(&words::tokens(usage.output)),
@@ -76,9 +75,10 @@ pub fn show(call: &Call<'_>, id: ById) -> Result<Screen, Failure> {
             words::duration(attempt.latency_ms),
         ]
     });
+    let session = log.session_id.filter(|_| call.viewer.can(SESSIONS));
     let about = html! { (time(request.started_at, "%b %-d, %Y, %H:%M:%S UTC")) " · " (or_unknown(log.owner.as_ref())) " · " (or_unknown(request.model.as_ref())) };
     let content = html! {
-        (parts::heading("Request log", about, html! { (badge(request.outcome)) @if let Some(id) = log.session_id { (session_link(call, id, "Open its session", true)) } }))
+        (parts::heading("Request log", about, html! { (badge(request.outcome)) @if let Some(id) = session { a.button href=(session_link(id)) { "Open its session" } } }))
         dl.tiles {
             (tile(if request.billing == Billing::Subscription { "API-equivalent" } else { "Cost" }, &words::money(request.cost_usd), words::label(request.billing) + " billing"))
             (tile("Input", &words::tokens(usage.total_input()), "tokens"))
@@ -134,42 +134,4 @@ fn details(log: &RequestLogView) -> Markup {
         ("Request ID", log.request.id.to_string()),
         ("Provider's request ID", or_unknown(log.provider_request_id.as_ref())),
     ])
-}
-
-pub fn mcp_calls(call: &Call<'_>, query: PageQuery) -> Result<Screen, Failure> {
-    let page = api::logs::mcp_calls(call, query)?;
-    let row = |mcp: &McpCallView| {
-        [
-            time(mcp.started_at, WHEN),
-            html! { (mcp.tool) small { (mcp.server) } },
-            html! { (figure(&or_unknown(mcp.harness.as_ref()))) small { (or_unknown(mcp.owner.as_ref())) } },
-            html! { (badge(mcp.outcome)) @if mcp.truncated == Some(true) { " " (badge("truncated")) } },
-            match (mcp.link, &mcp.session_ids[..]) {
-                (Some(link), [only]) => {
-                    session_link(call, *only, &format!("by {}", words::label(link)), false)
-                }
-                (Some(_), several) => {
-                    html! { (badge("ambiguous")) " " span.note { (words::counted(several.len() as u64, "session")) } }
-                }
-                (None, _) => figure("None"),
-            },
-            figure(&words::tokens(mcp.result_bytes)),
-            figure(&words::duration(mcp.latency_ms)),
-        ]
-    };
-    let content = html! {
-        (parts::heading("MCP calls", words::total(&page, "call") + " through the proxy", html! {}))
-        @if page.total == 0 {
-            (parts::empty("No MCP calls yet", "Add a server to the configuration, and point your agents at /mcp/jira on this gateway:", "mcp_servers:\n  - { id: jira, url: \"https://mcp.example.com/mcp\" }"))
-        } @else {
-            .card { (grid(["Time (UTC)", "Tool", "Agent", "Result", "Session link", "Result bytes", "Took"], 5, page.items.iter().map(row))) }
-            (controls::paging(call.incoming, &page, api::paging(query.page, query.page_size)?))
-        }
-    };
-    Ok(Screen::page("MCP calls", content))
-}
-
-/// For someone who may not see sessions, a button is left out and a link is plain text.
-fn session_link(call: &Call<'_>, id: SessionId, text: &str, is_button: bool) -> Markup {
-    html! { @if call.viewer.require(SESSIONS).is_ok() { a.button[is_button] href={ (SESSIONS_PAGE) "?session_id=" (id) } { (text) } } @else if !is_button { (text) } }
 }

@@ -1,16 +1,15 @@
 //! The inventory of machines.
 
-use axum::http::Method;
 use maud::{Markup, html};
 use wakeline_analysis::governance::IdentityState;
 
 use super::controls::{self, Field, Filter};
-use super::parts::{self, badge, figure, grid, time};
+use super::parts::{self, badge, grid, if_known, time};
 use super::{Screen, form, whereabouts};
 use crate::access::{Capability, MACHINES};
 use crate::api::identities::{self, IdentityQuery, IdentityView};
 use crate::failure::Failure;
-use crate::routes::{Call, Routes};
+use crate::routes::{Call, GET, POST, Routes, Section};
 use crate::words;
 
 pub const PATH: &str = "/admin/machines";
@@ -23,11 +22,11 @@ const FILTERS: [Filter; 5] = [
 ];
 
 pub fn add(routes: &mut Routes) {
-    routes.page(Method::GET, PATH, MACHINES, page).in_menu("Observability", "Machines");
-    routes.page(Method::POST, &format!("{PATH}/{{id}}/revoke"), MACHINES, |call, id| {
+    routes.page(GET, PATH, MACHINES, page).in_menu(Section::Observability, "Machines");
+    routes.page(POST, &format!("{PATH}/{{id}}/revoke"), MACHINES, |call, id| {
         identities::revoke(call, id).map(|_| back(call))
     });
-    routes.page(Method::POST, &format!("{PATH}/{{id}}/delete"), Capability::Administration, |call, id| {
+    routes.page(POST, &format!("{PATH}/{{id}}/delete"), Capability::Administration, |call, id| {
         identities::delete(call, id).map(|_| back(call))
     });
 }
@@ -82,8 +81,8 @@ fn page(call: &Call<'_>, query: IdentityQuery) -> Result<Screen, Failure> {
 pub fn cells(one: &IdentityView) -> [Markup; 4] {
     [
         html! { (one.agent_type) span.absent { " on " (whereabouts::machine(one.machine)) } },
-        figure(&words::or_unknown(one.owner.as_ref())),
-        figure(&words::or_unknown(one.project.as_ref().or(one.namespace.as_ref()))),
+        if_known(one.owner.as_ref()),
+        if_known(one.project.as_ref().or(one.namespace.as_ref())),
         time(one.last_used_at, "%b %-d %Y, %H:%M"),
     ]
 }

@@ -15,12 +15,12 @@ pub fn heading(title: &str, about: impl Render, controls: Markup) -> Markup {
 
 /// A label that explains itself on hover and focus, if the glossary has it.
 pub fn term(label: &str) -> Markup {
-    html! {
-        @match glossary::explain(label) {
-            Some(meaning) => span.term tabindex="0" data-tip=(meaning) aria-description=(meaning) { (label) },
-            None => (label),
-        }
-    }
+    glossary::explain(label).map_or_else(|| label.render(), |meaning| explained(label, meaning))
+}
+
+/// Shows `tip` on hover and focus, and tells it to a screen reader.
+pub fn explained(content: impl Render, tip: &str) -> Markup {
+    html! { span.term tabindex="0" data-tip=(tip) aria-description=(tip) { (content) } }
 }
 
 /// Text with `code` between backticks.
@@ -40,20 +40,30 @@ pub fn badge(name: impl Into<&'static str>) -> Markup {
 
 /// Greys out the words that stand in for a missing value.
 pub fn figure(text: &str) -> Markup {
-    let is_absent =
-        [words::UNKNOWN, words::DISABLED, words::NOT_AVAILABLE, words::NOT_SHOWN, "Score not shown", "None"]
-            .contains(&text);
+    let is_absent = [
+        words::UNKNOWN,
+        words::DISABLED,
+        words::NOT_AVAILABLE,
+        words::NOT_SHOWN,
+        words::SCORE_NOT_SHOWN,
+        "None",
+    ]
+    .contains(&text);
     html! { @if is_absent { span.absent { (text) } } @else { (text) } }
+}
+
+/// The value, or "Unknown" greyed out.
+pub fn if_known(value: Option<impl ToString>) -> Markup {
+    figure(&words::or_unknown(value))
 }
 
 /// The amount, with a mark that leads to the whole truth when there is more to say.
 pub fn cost(spend: &Spend, requests: u64) -> Markup {
     let (amount, in_words) = (words::money(spend.to_show(requests)), spend.describe(requests));
-    html! {
-        @if amount == in_words { (figure(&amount)) } @else {
-            span.term tabindex="0" data-tip=(in_words) aria-description=(in_words) { @if spend.priced_requests < requests { "≥ " } (amount) }
-        }
+    if amount == in_words {
+        return figure(&amount);
     }
+    explained(html! { @if spend.priced_requests < requests { "≥ " } (amount) }, &in_words)
 }
 
 pub fn meter(share: Option<f64>) -> Markup {

@@ -4,19 +4,16 @@ mod keys;
 mod owners;
 mod teams;
 
-use axum::http::Method;
-use maud::{Markup, html};
+use maud::html;
 use wakeline_core::CallerKind::{ServiceAccount, User};
 
 use super::parts::{self, grid};
 use super::{Screen, controls, form};
 use crate::access::Capability::{Account, Administration};
-use crate::api::logs::PageQuery;
 use crate::api::people::owners::ByOwner;
-use crate::api::{self, people};
+use crate::api::{PageQuery, people};
 use crate::failure::Failure;
-use crate::routes::{Call, Incoming, Nothing, Routes};
-use crate::sign_in;
+use crate::routes::{Call, GET, Nothing, POST, Routes, Section};
 
 const USERS: &str = "/admin/users";
 const SERVICE_ACCOUNTS: &str = "/admin/service-accounts";
@@ -26,9 +23,7 @@ const ACCOUNT: &str = "/admin/account";
 const FIRST_PAGE: PageQuery = PageQuery { page: None, page_size: None };
 
 pub fn add(routes: &mut Routes) {
-    const GET: Method = Method::GET;
-    const POST: Method = Method::POST;
-    let (admin, menu) = (Administration, "Administration");
+    let (admin, menu) = (Administration, Section::Administration);
     let team_list = |call: &Call<'_>| teams::list(call, Nothing {});
     let account = |call: &Call<'_>| keys::account(call, Nothing {});
     let owner = |call: &Call<'_>| owners::show(call, ByOwner { id: form::sent(call, "id")? });
@@ -69,30 +64,12 @@ pub fn add(routes: &mut Routes) {
         back(KEYS, people::keys::revoke(call, id))
     });
     routes.page(GET, "/admin/audit-log", admin, audit_log).in_menu(menu, "Audit log");
-    routes.page(GET, ACCOUNT, Account, keys::account).in_menu("You", "Account");
+    routes.page(GET, ACCOUNT, Account, keys::account).in_menu(Section::You, "Account");
     routes.form(ACCOUNT, Account, account, |call, new| keys::create(call, ACCOUNT, new));
     routes.page(POST, &format!("{ACCOUNT}/{{id}}/revoke"), Account, |call, id| {
         back(ACCOUNT, people::keys::revoke(call, id))
     });
     routes.form(&format!("{ACCOUNT}/password"), Account, account, keys::change_password);
-}
-
-/// The form that a signed-out visitor gets in place of any page.
-pub fn sign_in_form(incoming: &Incoming) -> Markup {
-    let next = sign_in::destination(incoming);
-    let email = incoming.pairs().unwrap_or_default().remove("email");
-    html! {
-        form.sign-in method="post" action=(sign_in::LINK_PATH) {
-            // A link, since the content security policy lets no form lead to another site.
-            @if incoming.offers_sso {
-                a.button href={ (sign_in::oidc::START_PATH) "?" (serde_urlencoded::to_string([("next", &next)]).unwrap_or_default()) } { "Continue with single sign-on" }
-            }
-            input type="hidden" name="next" value=(next);
-            (form::field("Email", html! { input name="email" value=[email] inputmode="email" autocomplete="username" required; }))
-            (form::password("Password", "password", "current-password"))
-            button.primary { "Sign in" }
-        }
-    }
 }
 
 fn back<T>(path: &str, result: Result<T, Failure>) -> Result<Screen, Failure> {
@@ -115,7 +92,7 @@ fn audit_log(call: &Call<'_>, query: PageQuery) -> Result<Screen, Failure> {
         (parts::heading("Audit log", "Every change to people, teams, keys and calibration. Times are UTC", html! {}))
         @if log.total == 0 { section.notice { p { "Nothing has changed yet. Add a user or create a key, and it appears here." } } }
         @else { .card { (grid(["When", "Who", "What", "Subject", "Detail"], 5, rows)) } }
-        (controls::paging(call.incoming, &log, api::paging(query.page, query.page_size)?))
+        (controls::paging(call.incoming, &log, query.paging()?))
     };
     Ok(Screen::page("Audit log", content))
 }

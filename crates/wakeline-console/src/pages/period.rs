@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use wakeline_core::{Name, Time};
 
 use super::{controls, parts};
-use crate::api::usage::NONE;
+use crate::api::query::NONE;
 use crate::routes::{Call, Incoming};
 use crate::words;
 
@@ -18,16 +18,20 @@ const FILTERS: [(&str, &str); 6] = [
     ("agent", "Agent"),
 ];
 
-/// `team` is the one that the viewer is limited to.
 pub fn heading(call: &Call<'_>, title: &str, (from, before): (Time, Time), team: Option<Name>) -> Markup {
-    let about = html! {
-        "Sessions started " (words::date(from)) " to " (words::date(Time::of_day(before.day() - 1))) ", in UTC"
-        @if let Some(team) = team { " · Team " (team) }
-    };
+    let about = html! { "Sessions started " (extent(from, before, team)) };
     let incoming = call.incoming.without("page");
     html! {
         (parts::heading(title, about, controls::tabs(&incoming, "days", "30", [("7", "7 days"), ("30", "30 days"), ("90", "90 days")])))
         (chips(&incoming))
+    }
+}
+
+/// The days, and the `team` that the viewer is limited to.
+pub fn extent(from: Time, before: Time, team: Option<Name>) -> Markup {
+    html! {
+        (words::date(from)) " to " (words::date(Time::of_day(before.day() - 1))) ", in UTC"
+        @if let Some(team) = team { " · Team " (team) }
     }
 }
 

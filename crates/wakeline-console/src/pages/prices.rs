@@ -1,14 +1,16 @@
+//! The price catalogs, and the models that they lack.
+
 use maud::html;
 
 use super::Screen;
 use super::parts::{self, card, grid};
-use crate::api::usage;
+use crate::api::prices;
 use crate::failure::Failure;
 use crate::routes::{Call, Nothing};
 use crate::words::{self, or_unknown};
 
 pub fn page(call: &Call<'_>, nothing: Nothing) -> Result<Screen, Failure> {
-    let prices = usage::prices(call, nothing)?;
+    let prices = prices::overview(call, nothing)?;
     let catalogs = prices
         .catalogs
         .iter()

@@ -8,12 +8,12 @@ use strum::VariantArray;
 use wakeline_analysis::savings::{By, Portion, Trend};
 use wakeline_core::{Money, Time};
 
-use super::chart::{self, Column, Columns};
+use super::chart::{self, Column};
 use super::parts::{card, term, tile, with_code};
 use super::{Screen, controls, period};
 use crate::access::OTHERS_SESSIONS;
+use crate::api::query::{page_of, wanted};
 use crate::api::savings::{Ranking, SavingsQuery};
-use crate::api::usage::wanted;
 use crate::failure::Failure;
 use crate::routes::Call;
 use crate::words;
@@ -22,8 +22,9 @@ pub const PAGE: &str = "/admin/observability/savings";
 
 pub fn page(call: &Call<'_>, query: SavingsQuery) -> Result<Screen, Failure> {
     let (paging, ranking) = (query.paging()?, Ranking::of(call, &query)?);
-    let (page, incoming, whole) = (ranking.page(paging), call.incoming.without("page"), &ranking.sum.whole);
-    let leads_to_sessions = call.viewer.require(OTHERS_SESSIONS).is_ok();
+    let (page, incoming, whole) =
+        (page_of(&ranking.items, paging), call.incoming.without("page"), &ranking.sum.whole);
+    let leads_to_sessions = call.viewer.can(OTHERS_SESSIONS);
     let tabs = By::VARIANTS.iter().map(|by| (by.into(), list::tab(*by)));
     let content = html! {
         (period::heading(call, "Savings", (ranking.from, ranking.before), call.viewer.spend_scope().team))
@@ -78,7 +79,7 @@ fn tiles(whole @ Portion { found, spent }: &Portion, trend: Trend) -> Markup {
 fn share_by_day(ranking: &Ranking) -> Markup {
     let columns = by_day(ranking, |day| vec![day.share().unwrap_or(0.0) * 100.0]);
     let format = |percent: f64| format!("{}%", percent as f32);
-    html! { .avoidable { (Columns { name: "Share of spend per day", series: &["Avoidable"], columns, format, limit: None, flag: "" }.render()) } }
+    html! { .avoidable { (chart::columns("Share of spend per day", &["Avoidable"], columns, format)) } }
 }
 
 fn spend_by_day(ranking: &Ranking) -> Markup {
@@ -87,7 +88,7 @@ fn spend_by_day(ranking: &Ranking) -> Markup {
         [avoidable, all - avoidable].map(chart::dollars).into()
     });
     let (series, format) = (&["Avoidable", "The rest"], chart::in_dollars);
-    html! { .avoidable { (Columns { name: "Spend per day", series, columns, format, limit: None, flag: "" }.render()) } }
+    html! { .avoidable { (chart::columns("Spend per day", series, columns, format)) } }
 }
 
 fn by_day(ranking: &Ranking, parts: fn(&Portion) -> Vec<f64>) -> Vec<Column> {

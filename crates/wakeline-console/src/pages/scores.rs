@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use wakeline_analysis::distribution::Distribution;
 use wakeline_core::Time;
 
-use super::chart::{self, Column, Columns};
+use super::chart::{self, Column};
 use super::parts::{self, card, figure, grid, tile};
 use super::{Screen, period};
 use crate::api::trends::{self, NamedDistribution, Scores, TrendQuery};
@@ -49,7 +49,7 @@ pub fn page(call: &Call<'_>, query: TrendQuery) -> Result<Screen, Failure> {
 }
 
 fn mean(scores: &Distribution) -> String {
-    scores.mean.map_or("Not available".into(), |mean| format!("{mean:.1}"))
+    scores.mean.map_or(words::NOT_AVAILABLE.into(), |mean| format!("{mean:.1}"))
 }
 
 fn by_band(all: &Distribution) -> Markup {
@@ -59,15 +59,7 @@ fn by_band(all: &Distribution) -> Markup {
         Column { parts: vec![*count as f64], tip, label, is_flagged: false }
     };
     let columns = all.bands.iter().zip((0..).step_by(10)).map(column).collect();
-    Columns {
-        name: "Sessions by score",
-        series: &["Sessions"],
-        columns,
-        format: chart::in_units,
-        limit: None,
-        flag: "",
-    }
-    .render()
+    chart::columns("Sessions by score", &["Sessions"], columns, chart::in_units)
 }
 
 fn by_day(scores: &Scores) -> Markup {
@@ -76,13 +68,5 @@ fn by_day(scores: &Scores) -> Markup {
         Column::of_day(at, day.mean.into_iter().collect(), &tip)
     };
     let columns = (scores.from.day()..).map(Time::of_day).zip(&scores.daily).map(column).collect();
-    Columns {
-        name: "Mean score per day",
-        series: &["Mean score"],
-        columns,
-        format: chart::in_units,
-        limit: None,
-        flag: "",
-    }
-    .render()
+    chart::columns("Mean score per day", &["Mean score"], columns, chart::in_units)
 }

@@ -44,7 +44,7 @@ impl<'a> Threads<'a> {
 
 /// `close` is the link back to the list.
 pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup {
-    let (session, report, threads) = (&detail.session, detail.report.as_ref(), Threads::of(detail));
+    let (session, report) = (&detail.session, detail.report.as_ref());
     let about = html! {
         (time(session.started_at, "%b %-d, %Y, %H:%M UTC")) " · " (words::or_unknown(session.owner.as_ref()))
         @if session.request_count > 0 { " · " (words::or_unknown(session.model.as_ref())) }
@@ -56,34 +56,7 @@ pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup
         .sheet role="dialog" aria-modal="true" aria-label=(title) tabindex="-1" autofocus {
             (parts::heading(&title, about, html! { @if let Some(outcome) = session.outcome.filter(|_| session.request_count > 0) { (badge(outcome)) } (badge(session.state)) a.button.close href=(close) { "Close" } }))
             (super::whereabouts::render(session))
-            @if session.request_count > 0 {
-            @if session.report_stale { p.callout { "This report is out of date. " code { "wakeline recompute-agent-analysis" } " queues a new one." } }
-            @if report.is_none() { p.callout { "This session has no report: it has expired, or analysis is off." } }
-            (gist(session, report))
-            .split {
-                (card("Requests", html! {
-                    (charts::timeline(detail, &threads))
-                    (charts::input(detail, &threads))
-                    (events::requests(detail, &threads, call.viewer.can(Capability::RequestLogs)))
-                }))
-                aside.stack #summary aria-label="Summary" {
-                    (tiles(session, report))
-                    @if let Some(report) = report { (findings::render(detail, report)) }
-                }
-            }
-            @if let Some(report) = report {
-                .columns {
-                    (card("Tokens", buckets(report)))
-                    // The heading already names an only model.
-                    @if report.cost.by_model.len().max(report.cost.by_thread.len()) > 1 { (card("Models and threads", html! {
-                        (shares("Model", &report.cost.by_model, report, |name| words::or_unknown(name.cloned())))
-                        (shares("Thread", &report.cost.by_thread, report, |name| threads.name(name)))
-                    })) }
-                }
-                (diagnostics::render(report, &threads))
-                (score::render(report))
-            }
-            }
+            @if session.request_count > 0 { (body(call, detail)) }
             (events::activity(detail))
             p.footnote {
                 "Session " code { (session.id) }
@@ -92,6 +65,39 @@ pub fn sheet(call: &Call<'_>, detail: &SessionDetailView, close: &str) -> Markup
                 "."
                 @if session.request_count > 0 && report.is_some_and(|report| report.provisional) { " The report is provisional until the session has been idle for 30 minutes." }
             }
+        }
+    }
+}
+
+/// All that needs requests to have been seen.
+fn body(call: &Call<'_>, detail: &SessionDetailView) -> Markup {
+    let (session, report, threads) = (&detail.session, detail.report.as_ref(), Threads::of(detail));
+    html! {
+        @if session.report_stale { p.callout { "This report is out of date. " code { "wakeline recompute-agent-analysis" } " queues a new one." } }
+        @if report.is_none() { p.callout { "This session has no report: it has expired, or analysis is off." } }
+        (gist(session, report))
+        .split {
+            (card("Requests", html! {
+                (charts::timeline(detail, &threads))
+                (charts::input(detail, &threads))
+                (events::requests(detail, &threads, call.viewer.can(Capability::RequestLogs)))
+            }))
+            aside.stack #summary aria-label="Summary" {
+                (tiles(session, report))
+                @if let Some(report) = report { (findings::render(detail, report)) }
+            }
+        }
+        @if let Some(report) = report {
+            .columns {
+                (card("Tokens", buckets(report)))
+                // The heading already names an only model.
+                @if report.cost.by_model.len().max(report.cost.by_thread.len()) > 1 { (card("Models and threads", html! {
+                    (shares("Model", &report.cost.by_model, report, |name| words::or_unknown(name.cloned())))
+                    (shares("Thread", &report.cost.by_thread, report, |name| threads.name(name)))
+                })) }
+            }
+            (diagnostics::render(report, &threads))
+            (score::render(report))
         }
     }
 }
@@ -112,7 +118,7 @@ fn tiles(session: &SessionView, report: Option<&Report>) -> Markup {
     let cost_note = if in_words == cost {
         words::counted(session.spend.priced_requests, "request") + " priced"
     } else {
-        in_words.strip_prefix(&cost).filter(|rest| !rest.contains('$')).unwrap_or(&in_words).trim().into()
+        beside(&cost, &in_words).into()
     };
     let elapsed = words::duration(
         report.map_or(session.ended_at.millis_since(session.started_at), |report| report.elapsed_ms),
@@ -136,6 +142,11 @@ fn tiles(session: &SessionView, report: Option<&Report>) -> Markup {
         }
         dl.card.facts { @for (name, text) in [reads].into_iter().chain(lines) { dt { (term(name)) } dd { (figure(&text)) } } }
     }
+}
+
+/// What a cost `in_words` says beyond the `amount` that is shown next to it.
+fn beside<'a>(amount: &str, in_words: &'a str) -> &'a str {
+    in_words.strip_prefix(amount).filter(|rest| !rest.contains('$')).unwrap_or(in_words).trim()
 }
 
 fn cost_cells(name: Markup, count: &str, amount: Option<Money>, report: &Report) -> [Markup; 4] {

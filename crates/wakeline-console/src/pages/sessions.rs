@@ -5,7 +5,7 @@ use wakeline_core::Status;
 use wakeline_store::{SessionSort, SessionState};
 
 use super::controls::{self, Field, Filter};
-use super::parts::{self, badge, figure, term, time};
+use super::parts::{self, badge, figure, if_known, term, time};
 use super::{Screen, glossary, session, whereabouts};
 use crate::access::Capability;
 use crate::api::sessions::{Order, SessionQuery};
@@ -115,11 +115,11 @@ fn row(session: &SessionView, query: &str, uncounted: &str) -> Markup {
                 @if let Some(path) = session.project.as_ref().or(session.namespace.as_ref()) { small title=(path) { bdi { (path) } } }
             }
             td.name {
-                (figure(&words::or_unknown(session.harness.as_ref())))
+                (if_known(session.harness.as_ref()))
                 @if session.request_count > 0 { small { (words::or_unknown(session.model.as_ref())) } }
             }
             td.name {
-                (figure(&words::or_unknown(session.owner.as_ref())))
+                (if_known(session.owner.as_ref()))
                 small { @if let Some(team) = &session.team { (team) " " } @if let Some(id) = session.machine { "on " (whereabouts::machine(id)) } }
             }
             td { (outcome(session)) small { (whereabouts::sources(session)) } }
@@ -154,7 +154,7 @@ fn figures(session: &SessionView, uncounted: &str) -> Markup {
             td.number.score { (figure(&words::score(session.score, session.score_status))) }
         }
         td {
-            (figure(&words::or_unknown(session.confidence.map(words::label)))) @if session.report_stale { " " (badge("stale")) }
+            (if_known(session.confidence.map(words::label))) @if session.report_stale { " " (badge("stale")) }
             @if session.coverage.is_some() { small { (words::percent(session.coverage)) " coverage" } }
         }
     }

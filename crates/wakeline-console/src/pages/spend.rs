@@ -1,12 +1,13 @@
+//! Spend over a period, by day and by one grouping.
+
 use maud::{Markup, html};
 use strum::VariantArray;
 use wakeline_core::{Money, Time};
 
-use super::chart::{self, Column, Columns};
-use super::parts::{self, card, figure, grid, meter, tile};
-use super::{Screen, controls};
-use crate::access::Capability;
-use crate::api::usage::{self, Amounts, Grouping, SpendQuery, SpendReport};
+use super::chart::{self, Column};
+use super::parts::{self, card, figure, grid, if_known, meter, tile};
+use super::{Screen, controls, period};
+use crate::api::spend::{self, Amounts, Grouping, SpendQuery, SpendReport};
 use crate::failure::Failure;
 use crate::routes::Call;
 use crate::words;
@@ -16,22 +17,18 @@ const MAX_ROWS: usize = 200;
 pub fn page(call: &Call<'_>, query: SpendQuery) -> Result<Screen, Failure> {
     let (by, mut daily) = (query.by, query.clone());
     daily.by = Grouping::Day;
-    let (report, daily, incoming) = (usage::spend(call, query)?, usage::spend(call, daily)?, call.incoming);
-    let (sum, whose) =
-        (&report.sum, call.viewer.user.leads().filter(|_| !call.viewer.can(Capability::AllSpend)));
-    let about = html! { (words::date(report.from)) " to " (words::date(Time::of_day(report.before.day() - 1))) ", in UTC" @if let Some(team) = whose { " · Team " (team) } };
+    let (report, daily, incoming) = (spend::report(call, query)?, spend::report(call, daily)?, call.incoming);
+    let sum = &report.sum;
+    let about = period::extent(report.from, report.before, call.viewer.spend_scope().team);
+    let unnamed = if matches!(by, Grouping::Agent | Grouping::Model) { words::UNKNOWN } else { "None" };
     let row = |item: &Amounts| {
         [
-            figure(item.name.as_deref().unwrap_or(if matches!(by, Grouping::Agent | Grouping::Model) {
-                words::UNKNOWN
-            } else {
-                "None"
-            })),
+            figure(item.name.as_deref().unwrap_or(unnamed)),
             parts::cost(&item.spend, item.requests),
             meter(item.cost_usd.zip(sum.cost_usd).and_then(|(cost, all)| cost.share_of(all))),
             figure(&words::count(item.requests)),
-            figure(&words::or_unknown(item.input_tokens.map(words::short))),
-            figure(&words::or_unknown(item.output_tokens.map(words::short))),
+            if_known(item.input_tokens.map(words::short)),
+            if_known(item.output_tokens.map(words::short)),
         ]
     };
     let unpriced = sum.requests - sum.spend.priced_requests;
@@ -62,7 +59,8 @@ pub fn page(call: &Call<'_>, query: SpendQuery) -> Result<Screen, Failure> {
 
 fn by_day(daily: &SpendReport) -> Markup {
     let column = |day: Time| {
-        let item = daily.items.iter().find(|item| item.name == Some(words::date(day)));
+        let date = Some(words::date(day));
+        let item = daily.items.iter().find(|item| item.name == date);
         let parts = item.map(|item| [item.spend.payable(), item.spend.api_equivalent]).unwrap_or_default();
         let tip = item.map_or("No requests".into(), |item| item.spend.describe(item.requests));
         Column::of_day(day, parts.map(|part| chart::dollars(part.unwrap_or_default())).into(), &tip)
@@ -70,6 +68,5 @@ fn by_day(daily: &SpendReport) -> Markup {
     let series =
         &["Payable", "API-equivalent"][..if daily.sum.spend.api_equivalent.is_some() { 2 } else { 1 }];
     let columns = (daily.from.day()..daily.before.day()).map(Time::of_day).map(column).collect();
-    Columns { name: "Cost per day", series, columns, format: chart::in_dollars, limit: None, flag: "" }
-        .render()
+    chart::columns("Cost per day", series, columns, chart::in_dollars)
 }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use wakeline_analysis::regression::{Change, MIN_SESSIONS, Verdict, Version};
 
-use super::parts::{badge, figure, grid, meter, term};
+use super::parts::{badge, figure, grid, if_known, meter, term};
 use super::{Screen, period, savings};
 use crate::api::trends::{self, TrendQuery, VersionsOfAgent};
 use crate::failure::Failure;
@@ -30,7 +30,7 @@ fn agent(call: &Call<'_>, VersionsOfAgent { agent, versions }: &VersionsOfAgent)
     let row = |version: &Version| {
         let change = |change: &Option<Change>, unit| self::change(change.as_ref(), unit, version);
         [
-            html! { (figure(&words::or_unknown(version.version.as_ref()))) @if version.is_regression { " " (badge("regression")) } },
+            html! { (if_known(version.version.as_ref())) @if version.is_regression { " " (badge("regression")) } },
             figure(&words::count(version.sessions)),
             html! { .gauge { (meter(version.cache_read_share)) (figure(&words::percent(version.cache_read_share))) } },
             change(&version.cache_read_change, " points"),

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use wakeline_core::Name;
 
+use super::GET;
 use crate::failure::Failure;
 
 pub struct Incoming {
@@ -38,29 +39,28 @@ impl Incoming {
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Failure> {
         if self.parts.uri.path().starts_with("/api/") && !self.parts.method.is_safe() {
-            if self.parts.uri.query().is_some_and(|query| !query.is_empty()) {
-                return Err(Failure::BadRequest("This takes a JSON body, and no query.".into()));
-            }
-            let mut fields: Map<_, _> =
-                serde_json::from_slice(if self.body.is_empty() { b"{}" } else { &self.body }).map_err(
-                    |cause| {
-                        Failure::BadRequest(format!(
-                            "The body must be a JSON object (line {}, column {}).",
-                            cause.line(),
-                            cause.column()
-                        ))
-                    },
-                )?;
-            fields.extend(self.in_path.iter().map(|(name, value)| (name.clone(), value.as_str().into())));
-            return serde_path_to_error::deserialize(Value::Object(fields)).map_err(invalid);
+            return serde_path_to_error::deserialize(self.json()?).map_err(invalid);
         }
         let form = serde_urlencoded::to_string(self.pairs()?).unwrap_or_default();
-        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(form_urlencoded::parse(
-            form.as_bytes(),
-        )))
-        .map_err(invalid)
+        let fields = serde_urlencoded::Deserializer::new(form_urlencoded::parse(form.as_bytes()));
+        serde_path_to_error::deserialize(fields).map_err(invalid)
     }
 
+    /// The body, with the path's parameters among its fields.
+    fn json(&self) -> Result<Value, Failure> {
+        if self.parts.uri.query().is_some_and(|query| !query.is_empty()) {
+            return Err(Failure::BadRequest("This takes a JSON body, and no query.".into()));
+        }
+        let body: &[u8] = if self.body.is_empty() { b"{}" } else { &self.body };
+        let mut fields: Map<_, _> = serde_json::from_slice(body).map_err(|cause| {
+            let (line, column) = (cause.line(), cause.column());
+            Failure::BadRequest(format!("The body must be a JSON object (line {line}, column {column})."))
+        })?;
+        fields.extend(self.in_path.iter().map(|(name, value)| (name.clone(), value.as_str().into())));
+        Ok(fields.into())
+    }
+
+    /// The same request without one parameter of its query.
     pub fn without(&self, name: &str) -> Self {
         let (mut parts, path) = (self.parts.clone(), self.parts.uri.path());
         parts.uri = format!("{path}{}", self.link(&[(name, "")])).parse().unwrap_or(parts.uri);
@@ -70,7 +70,7 @@ impl Incoming {
     /// A plain visit to the same path, so that nothing of a form finds its way into a link.
     pub fn as_visit(&self) -> Self {
         let mut parts = self.parts.clone();
-        (parts.method, parts.uri) = (axum::http::Method::GET, parts.uri.path().parse().unwrap_or_default());
+        (parts.method, parts.uri) = (GET, parts.uri.path().parse().unwrap_or_default());
         Self { parts, in_path: Vec::new(), body: Bytes::new(), offers_sso: self.offers_sso }
     }
 

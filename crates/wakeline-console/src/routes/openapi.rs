@@ -4,7 +4,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use super::{Route, Routes};
+use super::{Access, Route, Routes};
 use crate::failure::ErrorBody;
 
 type Describe = fn(&mut SchemaGenerator) -> Schema;
@@ -39,10 +39,11 @@ pub fn document(routes: &Routes) -> Value {
             .map_or(json!({"text/csv": {}, "application/json": {}}), |output| json(output(&mut outputs)));
         let mut operation = with_input(route, (description.input)(&mut inputs).to_value());
         operation["summary"] = description.summary.into();
-        operation["x-capabilities"] =
-            route.needs.unwrap_or_default().iter().map(|capability| json!(capability)).collect();
-        if route.needs.is_none() {
-            operation["security"] = if route.is_open { json!([]) } else { json!([{"key": []}]) };
+        operation["x-capabilities"] = json!([]);
+        match route.access {
+            Access::Anyone => operation["security"] = json!([]),
+            Access::GatewayKey => operation["security"] = json!([{"key": []}]),
+            Access::Viewer(needs) => operation["x-capabilities"] = json!(Vec::from_iter(needs)),
         }
         operation["responses"] = json!({
             "200": {"description": "Success", "content": content},
@@ -69,12 +70,12 @@ fn with_input(route: &Route, mut input: Value) -> Value {
             let is_required =
                 input["required"].as_array().is_some_and(|required| required.contains(&json!(name)));
             parameters.push(json!({"name": name, "in": if in_path { "path" } else { "query" }, "required": is_required, "schema": schema}));
-            input["properties"].as_object_mut().into_iter().for_each(|fields| drop(fields.remove(&name)));
-            input
-                .get_mut("required")
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .for_each(|required| required.retain(|field| *field != name));
+            if let Some(fields) = input["properties"].as_object_mut() {
+                fields.remove(&name);
+            }
+            if let Some(Value::Array(required)) = input.get_mut("required") {
+                required.retain(|field| *field != name);
+            }
         }
     }
     match input["properties"].as_object().is_some_and(|fields| !fields.is_empty()) {

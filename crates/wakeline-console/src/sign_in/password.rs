@@ -11,9 +11,8 @@ use wakeline_core::{OwnerId, TokenHash};
 use wakeline_store::Allowance;
 
 use super::address::Proxies;
-use crate::Console;
 use crate::failure::Failure;
-use crate::words;
+use crate::{Console, words};
 
 pub const MIN_CHARACTERS: usize = 12;
 
@@ -78,7 +77,8 @@ impl Passwords {
 /// It takes as long with no `hash` as with one, so that timing does not tell which accounts exist.
 pub fn matches(
     console: &Console,
-    (guesser, account): (Guesser, OwnerId),
+    guesser: Guesser,
+    account: OwnerId,
     hash: Option<&str>,
     guess: &str,
 ) -> Result<bool, Failure> {

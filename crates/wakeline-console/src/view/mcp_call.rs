@@ -1,3 +1,5 @@
+//! A call through the MCP proxy.
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_analysis::mcp::Link;

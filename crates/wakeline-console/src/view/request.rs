@@ -1,3 +1,5 @@
+//! A request in a session, and with its whole log.
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_analysis::price::{Cost, PricedRequest, Pricing, Rates};

@@ -1,10 +1,11 @@
+//! A session in a list, and with its report, requests and activity.
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use wakeline_analysis::governance::bypasses_gateway;
 use wakeline_analysis::report::{Confidence, OutcomeState, Policy, Report, wasted_attempts};
-use wakeline_analysis::score::ScoreStatus;
+use wakeline_analysis::score::{Score, ScoreStatus};
 use wakeline_analysis::session::{Declared, Spend};
-use wakeline_analysis::trace::Trace;
 use wakeline_core::{
     Attempt, CallerKind, Fingerprint, Machine, Money, Name, Operation, SessionId, Source, Status, Tags, Time,
     Usage,
@@ -29,6 +30,15 @@ impl Lens {
     /// Until scores are shown, their ranks are calibration data.
     pub fn new(policy: Option<&Policy>, shows_score: bool, calibrates: bool) -> Self {
         Self { settings: policy.map(Policy::version), shows_score, shows_ranks: shows_score || calibrates }
+    }
+
+    fn conceal(self, score: &mut Score) {
+        if !self.shows_score {
+            score.hide();
+        }
+        if !self.shows_ranks {
+            score.hide_ranks();
+        }
     }
 }
 
@@ -159,13 +169,14 @@ impl SessionView {
 
 impl SessionDetailView {
     pub fn of(
-        SessionDetail { stored, facts, mut report, report_is_stale }: SessionDetail,
+        SessionDetail { stored, facts, activity, mut report, report_is_stale }: SessionDetail,
         lens: Lens,
     ) -> Self {
         let outcome = report.as_ref().map(|report| report.outcome.state).or(stored.outcome);
         let stored = StoredSession { outcome, summary: report.as_ref().map(Report::summary), ..stored };
-        report.iter_mut().filter(|_| !lens.shows_score).for_each(|report| report.score.hide());
-        report.iter_mut().filter(|_| !lens.shows_ranks).for_each(|report| report.score.hide_ranks());
+        if let Some(report) = &mut report {
+            lens.conceal(&mut report.score);
+        }
         let listed = facts
             .requests
             .iter()
@@ -177,14 +188,14 @@ impl SessionDetailView {
             wasted_attempt,
             attempts: log.as_ref().map(|log| log.attempts.clone()),
         });
-        let (activity, activity_truncated) = ActivityView::list(&Trace::of(&facts));
+
         Self {
             session: SessionView { report_stale: report_is_stale, ..SessionView::of(stored, lens) },
             report,
             requests: requests.collect(),
             requests_truncated: facts.requests.len() > MAX_LISTED_REQUESTS,
-            activity,
-            activity_truncated,
+            activity: activity.calls,
+            activity_truncated: activity.is_truncated,
         }
     }
 }

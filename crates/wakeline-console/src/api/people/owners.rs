@@ -108,7 +108,7 @@ pub fn delete(call: &Call<'_>, ByOwner { id }: ByOwner) -> Result<Changed, Failu
     {
         return Err(NO_OWNER);
     }
-    console.directory.delete_owner(&console.store, (&call.viewer.user.name, console.clock.now()), &owner)?;
+    console.directory.delete_owner(&console.store, call.by(), &owner)?;
     Ok(Changed {})
 }
 

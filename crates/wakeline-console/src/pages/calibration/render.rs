@@ -1,12 +1,13 @@
+//! A card for each review, with the forms that feed it.
+
 use maud::{Markup, html};
 use wakeline_analysis::calibration::{GroupSizes, SAMPLE_SIZE, Shift, Verdict};
-use wakeline_core::SessionId;
 
 use super::{PAGE, TITLE};
 use crate::calibration::{Check, SampleView, StatusView, settings_to_enable};
-use crate::pages::SESSIONS_PAGE;
 use crate::pages::form::{self, Form};
 use crate::pages::parts::{self, badge, time, with_code};
+use crate::pages::session_link;
 use crate::routes::Call;
 use crate::words;
 
@@ -58,17 +59,13 @@ fn card(check: &Check, details: Markup) -> Markup {
     }
 }
 
-fn link(session: SessionId) -> String {
-    format!("{SESSIONS_PAGE}?session_id={session}")
-}
-
 fn shifts(shifts: &[Shift]) -> Markup {
     html! { @if !shifts.is_empty() { .scroll { table {
         thead { tr { th { "Weight" } th.number { "Median movement" } th.number { "Largest" } } }
         tbody { @for shift in shifts { tr {
             td { (shift.weight) (format!(" {:+}", shift.by)) }
             td.number { (format!("{:.1}", shift.median_movement)) }
-            td.number { a href=(link(shift.moved_most)) { (format!("{:.1}", shift.largest_movement)) } }
+            td.number { a href=(session_link(shift.moved_most)) { (format!("{:.1}", shift.largest_movement)) } }
         } } }
     } } } }
 }
@@ -142,10 +139,10 @@ fn row(form: &Form<'_>, session: &SampleView) -> Markup {
                     (word)
                 }
             } }
-            td { a href=(link(session.id)) target="_blank" { (time(session.started_at, "%Y-%m-%d %H:%M")) } }
+            td { a href=(session_link(session.id)) target="_blank" { (time(session.started_at, "%Y-%m-%d %H:%M")) } }
             td { (owner) br; span.note { (agent) " · " (id) } }
             @for (neighbour, text) in [(&session.before, before), (&session.after, after)] {
-                td.wrap { @if let Some(other) = neighbour { a href=(link(other.id)) target="_blank" { (text) } } @else { (text) } }
+                td.wrap { @if let Some(other) = neighbour { a href=(session_link(other.id)) target="_blank" { (text) } } @else { (text) } }
             }
             @for figure in figures { td.number { (figure) } }
         }

@@ -10,9 +10,9 @@ use wakeline_store::{IdentityFilter, Paging};
 use super::{Board, query};
 use crate::api::identities::IdentityView;
 use crate::failure::Failure;
-use crate::pages::chart::{Column, Columns};
+use crate::pages::chart::{self, Column};
 use crate::pages::machines;
-use crate::pages::parts::{card, figure, grid, meter, term};
+use crate::pages::parts::{card, figure, grid, if_known, meter, term};
 use crate::words;
 
 const ROWS: usize = 6;
@@ -22,21 +22,16 @@ pub fn render(board: &Board<'_>) -> Result<Markup, Failure> {
     let owners = users.iter().take(ROWS).map(|share| share.key);
     let owners = owners.chain(strays.iter().take(ROWS).map(|one| one.instance.owner));
     let names = board.call.console.store.owner_names(owners)?;
-    let user = |id: &_| figure(&words::or_unknown(names.get(id)));
+    let user = |id: &_| if_known(names.get(id));
     let place = |container: &Container| html! { a href=(board.link_to(Some(container))) title=(container.path()) { (within(board, container)) } };
     let stray = |InstanceUse { instance, bypassing, sessions }: &InstanceUse| {
         let count = html! { (words::count(*bypassing)) span.absent { " of " (words::count(*sessions)) } };
-        [
-            figure(&words::or_unknown(instance.agent_type.as_ref())),
-            user(&instance.owner),
-            place(&instance.container),
-            count,
-        ]
+        [if_known(instance.agent_type.as_ref()), user(&instance.owner), place(&instance.container), count]
     };
     let types = rank(&board.uses, |instance| Some(instance.agent_type.as_deref()));
     let projects = rank(&board.uses, |instance| instance.container.project());
     Ok(html! {
-        (card(&format!("Sessions per {}", board.step()), chart(board)?))
+        (card(&format!("Sessions per {}", board.step()), over_time(board)?))
         .columns.rankings {
             (ranking(board, "Agent types", "Type", &types, |name| figure(name.unwrap_or("Internal agents"))))
             (ranking(board, "Top users", "User", &users, user))
@@ -90,7 +85,7 @@ fn ranking<K>(
     )
 }
 
-fn chart(board: &Board<'_>) -> Result<Markup, Failure> {
+fn over_time(board: &Board<'_>) -> Result<Markup, Failure> {
     let (scope, is_split) = (board.selection.scope.as_ref(), board.selection.class.is_none());
     let internal = board.call.console.store.governance(scope, Some(Class::Internal), &board.windows)?;
     let column = |((start, all), (_, internal)): (&(Time, Figures), &(Time, Figures))| {
@@ -106,15 +101,9 @@ fn chart(board: &Board<'_>) -> Result<Markup, Failure> {
             is_flagged: false,
         }
     };
-    let chart = Columns {
-        name: "Sessions over time",
-        series: if is_split { &["External", "Internal"] } else { &[] },
-        columns: board.metrics.trend.iter().zip(&internal.trend).map(column).collect(),
-        format: |level| if level.fract() == 0.0 { words::short(level as u64) } else { String::new() },
-        limit: None,
-        flag: "",
-    };
-    Ok(chart.render())
+    let series: &[&str] = if is_split { &["External", "Internal"] } else { &[] };
+    let columns = board.metrics.trend.iter().zip(&internal.trend).map(column).collect();
+    Ok(chart::columns("Sessions over time", series, columns, chart::in_units))
 }
 
 fn inventory(board: &Board<'_>) -> Result<Markup, Failure> {

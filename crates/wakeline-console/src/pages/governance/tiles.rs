@@ -13,8 +13,15 @@ use crate::words;
 
 const TREND_HEIGHT: f64 = 40.0;
 
-/// A figure's size, for drawing and comparing, and its text.
-type Reading = fn(&Figures) -> Option<(f64, String)>;
+#[derive(Clone)]
+struct Reading {
+    /// For drawing and comparing.
+    size: f64,
+    text: String,
+}
+
+/// Takes one of the four figures.
+type Read = fn(&Figures) -> Option<Reading>;
 
 pub fn render(board: &Board<'_>) -> Result<Markup, Failure> {
     let now = &board.metrics.current;
@@ -36,18 +43,18 @@ pub fn render(board: &Board<'_>) -> Result<Markup, Failure> {
                 @if let Some(amount) = covered { "And " (amount.rounded()) " " (term("API-equivalent")) } @else { "For " (words::counted(now.requests, "request")) }
                 (without(&gaps))
             }))
-            (tile(board, "Tokens", |of| of.tokens.map(|sum| (sum as f64, words::short(sum))), html! { "Input and output" (without(&gaps[1..])) }))
+            (tile(board, "Tokens", |of| of.tokens.map(|sum| Reading { size: sum as f64, text: words::short(sum) }), html! { "Input and output" (without(&gaps[1..])) }))
         }
     })
 }
 
-fn count(number: u64) -> Option<(f64, String)> {
-    Some((number as f64, words::count(number)))
+fn count(number: u64) -> Option<Reading> {
+    Some(Reading { size: number as f64, text: words::count(number) })
 }
 
-fn payable(figures: &Figures) -> Option<(f64, String)> {
+fn payable(figures: &Figures) -> Option<Reading> {
     let (amount, mark) = (figures.payable()?, if figures.is_fully_priced() { "" } else { "≥ " });
-    Some((amount.attodollars() as f64, format!("{mark}{}", amount.rounded())))
+    Some(Reading { size: amount.attodollars() as f64, text: format!("{mark}{}", amount.rounded()) })
 }
 
 /// A group can hold sessions of other teams, which a team's admin may count but not open.
@@ -71,7 +78,7 @@ fn explorer(board: &Board<'_>) -> Result<Markup, Failure> {
     } })
 }
 
-fn tile(board: &Board<'_>, name: &str, read: Reading, note: Markup) -> Markup {
+fn tile(board: &Board<'_>, name: &str, read: Read, note: Markup) -> Markup {
     html! {
         .card {
             dt { (term(name)) }
@@ -83,8 +90,8 @@ fn tile(board: &Board<'_>, name: &str, read: Reading, note: Markup) -> Markup {
 }
 
 /// The last bucket is left out, so that steady use shows no change.
-fn change(board: &Board<'_>, read: Reading) -> Markup {
-    let Some(((now, now_text), (before, before_text))) =
+fn change(board: &Board<'_>, read: Read) -> Markup {
+    let Some((Reading { size: now, text: now_text }, Reading { size: before, text: before_text })) =
         read(&board.metrics.comparable).zip(read(&board.metrics.previous))
     else {
         return html! {};
@@ -104,10 +111,12 @@ fn change(board: &Board<'_>, read: Reading) -> Markup {
     html! { @if now + before > 0.0 { span.badge.change tabindex="0" data-tip=(tip) aria-description=(tip) { (text) } } }
 }
 
-fn trend(board: &Board<'_>, name: &str, read: Reading) -> Markup {
+fn trend(board: &Board<'_>, name: &str, read: Read) -> Markup {
     let points: Vec<_> = board.metrics.trend.iter().map(|(start, figures)| (*start, read(figures))).collect();
-    let highest =
-        points.iter().filter_map(|(_, reading)| Some(reading.as_ref()?.0)).fold(f64::MIN_POSITIVE, f64::max);
+    let highest = points
+        .iter()
+        .filter_map(|(_, reading)| Some(reading.as_ref()?.size))
+        .fold(f64::MIN_POSITIVE, f64::max);
     let across = |slots: f64| format!("{:.2}%", slots * 100.0 / points.len() as f64);
     html! {
         svg.plot.trend height=(TREND_HEIGHT) tabindex="0" role="group" aria-label={ (name) " by " (board.step()) ". Arrow keys move through it." } {
@@ -115,7 +124,7 @@ fn trend(board: &Board<'_>, name: &str, read: Reading) -> Markup {
                 @let (left, is_filling) = (index as f64, *start == board.windows.last_from);
                 g.filling[is_filling] data-tip={ (board.name_of(*start)) @if is_filling { ", so far" } "\n" (text(reading.clone())) } {
                     rect.slot x=(across(left)) width=(across(1.0)) height=(TREND_HEIGHT) {}
-                    @if let Some((size, _)) = reading {
+                    @if let Some(Reading { size, .. }) = reading {
                         @let height = (size / highest * TREND_HEIGHT).round().max(1.0);
                         rect.s0 x=(across(left + 0.1)) width=(across(0.8)) y=(TREND_HEIGHT - height) height=(height) rx="1.5" {}
                     }
@@ -125,6 +134,6 @@ fn trend(board: &Board<'_>, name: &str, read: Reading) -> Markup {
     }
 }
 
-fn text(reading: Option<(f64, String)>) -> String {
-    words::or_unknown(reading.map(|(_, text)| text))
+fn text(reading: Option<Reading>) -> String {
+    words::or_unknown(reading.map(|reading| reading.text))
 }

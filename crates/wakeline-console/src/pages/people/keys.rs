@@ -5,7 +5,7 @@ use serde::Deserialize;
 use wakeline_core::{CallerKind, Owner, TokenKind};
 
 use super::{ACCOUNT, KEYS, SERVICE_ACCOUNTS, USERS};
-use crate::api::logs::PageQuery;
+use crate::api::PageQuery;
 use crate::api::people::keys::{self, Key, NewKey};
 use crate::api::people::{self, Entry};
 use crate::directory::Done;
@@ -13,8 +13,9 @@ use crate::failure::Failure;
 use crate::pages::parts::{self, card, grid};
 use crate::pages::{Screen, controls, form};
 use crate::routes::{Call, Nothing};
+use crate::sign_in::cookies;
 use crate::sign_in::password::{self, Guesser, MIN_CHARACTERS};
-use crate::{api, sign_in, words};
+use crate::{sign_in, words};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,7 +34,7 @@ pub fn list(call: &Call<'_>, query: PageQuery) -> Result<Screen, Failure> {
                 "Open a " a href=(USERS) { "user" } " or a " a href=(SERVICE_ACCOUNTS) { "service account" } " to create one."
             } }
         }
-        (controls::paging(call.incoming, &page, api::paging(query.page, query.page_size)?))
+        (controls::paging(call.incoming, &page, query.paging()?))
     };
     Ok(Screen::page("Keys", content))
 }
@@ -62,9 +63,10 @@ pub fn account(call: &Call<'_>, _: Nothing) -> Result<Screen, Failure> {
 pub fn change_password(call: &Call<'_>, wanted: NewPassword) -> Result<Screen, Failure> {
     let (console, user, now) = (call.console, &call.viewer.user, call.console.clock.now());
     call.require_browser()?;
-    let guesser = Guesser::Known(sign_in::cookie(&call.incoming.parts.headers).ok_or(Failure::SignedOut)?);
+    let guesser =
+        Guesser::Known(cookies::SESSION.token(&call.incoming.parts.headers).ok_or(Failure::SignedOut)?);
     if let Some(hash) = console.store.password_hash(user.id)?
-        && !password::matches(console, (guesser, user.id), Some(&hash), &wanted.current)?
+        && !password::matches(console, guesser, user.id, Some(&hash), &wanted.current)?
     {
         return Err(Failure::BadRequest("The current password is wrong.".into()));
     }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use wakeline_core::{CallerKind, Owner};
 
 use super::{KEYS, SERVICE_ACCOUNTS, USERS, back, keys};
-use crate::api::logs::PageQuery;
+use crate::api::PageQuery;
 use crate::api::people::owners::{self, ByOwner, NewOwner, OwnerChange};
 use crate::api::people::{self, Entry};
 use crate::failure::Failure;
@@ -12,7 +12,7 @@ use crate::pages::form::{self, Form};
 use crate::pages::parts::{self, card, grid, values};
 use crate::pages::{Screen, controls};
 use crate::routes::Call;
-use crate::{api, words};
+use crate::words;
 
 pub fn list(call: &Call<'_>, kind: CallerKind, query: PageQuery) -> Result<Screen, Failure> {
     let (title, about, label, add) = match kind {
@@ -40,7 +40,7 @@ pub fn list(call: &Call<'_>, kind: CallerKind, query: PageQuery) -> Result<Scree
         (parts::heading(title, about, html! {}))
         (card(add, form::post(call, list_path(kind), "Add", fields)))
         @if page.total > 0 { .card { (grid([label, "Team", "Status"], 3, rows)) } }
-        (controls::paging(call.incoming, &page, api::paging(query.page, query.page_size)?))
+        (controls::paging(call.incoming, &page, query.paging()?))
     };
     Ok(Screen::page(title, content))
 }

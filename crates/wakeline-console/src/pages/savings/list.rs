@@ -59,11 +59,11 @@ pub fn item(
         .course {
             (chart::spark(item.daily.iter().map(|day| day.share()), trend.recent_days as usize))
             @if *cause != Some(Cause::LifetimeTooShort) { small {
-                span.term tabindex="0" data-tip=(shares(trend)) aria-description=(shares(trend)) { (share(trend.earlier_share)) " → " (share(trend.recent_share)) }
+                (parts::explained(html! { (share(trend.earlier_share)) " → " (share(trend.recent_share)) }, &shares(trend)))
                 " " (direction(trend))
             } }
         }
-        .amount { (amount(&avoidable, *cause == Some(Cause::LifetimeTooShort) )) }
+        .amount { (amount(&avoidable, *cause)) }
     } }
 }
 
@@ -99,10 +99,10 @@ pub fn direction(trend: Trend) -> Markup {
 }
 
 /// A longer lifetime has no cost of its own, and shows what it would save of another finding's.
-pub fn amount(Avoidable { spend, requests, saving_usd, .. }: &Avoidable, is_lifetime: bool) -> Markup {
+pub fn amount(Avoidable { spend, requests, saving_usd, .. }: &Avoidable, cause: Option<Cause>) -> Markup {
     let covered = spend.api_equivalent.filter(|amount| *amount > Money::ZERO);
     html! {
-        @if is_lifetime { span.absent { (words::money(*saving_usd)) } small { (term("counted in the expiries")) } } @else {
+        @if cause == Some(Cause::LifetimeTooShort) { span.absent { (words::money(*saving_usd)) } small { (term("counted in the expiries")) } } @else {
             strong { (parts::cost(spend, *requests)) }
             @if let Some(covered) = covered { small { @if spend.payable().is_some() { "incl. " (covered.rounded()) " " } (term("API-equivalent")) } }
         }

@@ -1,12 +1,11 @@
 //! The sessions behind a line of the ranking.
 
 use maud::html;
-use wakeline_analysis::findings::Cause;
 
 use super::list;
 use crate::api::savings::{self, SavingsQuery, SessionFinding};
 use crate::failure::Failure;
-use crate::pages::parts::{self, figure, term, time};
+use crate::pages::parts::{self, figure, if_known, term, time};
 use crate::pages::{SESSIONS_PAGE, Screen, controls, period};
 use crate::routes::Call;
 use crate::words;
@@ -28,11 +27,11 @@ pub fn page(call: &Call<'_>, query: SavingsQuery) -> Result<Screen, Failure> {
                 } }
                 tbody { @for SessionFinding { session, cause, server, avoidable, .. } in &page.items { tr {
                     td { a href={ (SESSIONS_PAGE) "?id=" (session.id) "&session_id=" (session.id) } { (time(session.started_at, "%b %-d, %H:%M")) } }
-                    td.number { (list::amount(avoidable, *cause == Cause::LifetimeTooShort)) }
+                    td.number { (list::amount(avoidable, Some(*cause))) }
                     td.number { (parts::cost(&session.spend, session.request_count)) }
                     td.name { (cause.title()) small { @if let Some(server) = server { (server) " · " } (term(avoidable.basis.into())) } }
-                    td.name { (figure(&words::or_unknown(session.harness.as_ref()))) @if let Some(version) = &session.harness_version { small { (version) } } }
-                    td.name { (figure(&words::or_unknown(session.owner.as_ref()))) @if let Some(team) = &session.team { small { (team) } } }
+                    td.name { (if_known(session.harness.as_ref())) @if let Some(version) = &session.harness_version { small { (version) } } }
+                    td.name { (if_known(session.owner.as_ref())) @if let Some(team) = &session.team { small { (team) } } }
                     td.name { (figure(session.project.as_deref().unwrap_or("None"))) }
                 } } }
             } }

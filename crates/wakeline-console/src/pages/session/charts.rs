@@ -1,5 +1,7 @@
 //! A session's requests as pictures.
 
+use std::time::Duration;
+
 use maud::{Markup, html};
 use wakeline_analysis::session::ACTIVE_GAP;
 use wakeline_core::{Finish, Outcome, Purpose, Time};
@@ -17,7 +19,7 @@ fn numbered(detail: &SessionDetailView) -> impl Iterator<Item = (usize, &Request
 }
 
 fn end(request: &RequestView) -> Time {
-    request.started_at + std::time::Duration::from_millis(request.duration_ms)
+    request.started_at + Duration::from_millis(request.duration_ms)
 }
 
 fn compacts(request: &RequestView) -> bool {
@@ -79,12 +81,7 @@ pub fn timeline(detail: &SessionDetailView, threads: &Threads<'_>) -> Markup {
     if lanes.len() > MAX_LANES {
         lanes.splice(MAX_LANES - 1.., ["Others".into()]);
     }
-    let ticks = [0, 1, 2].map(|half| {
-        Time::from_millis(start.millis() + (length * half / 2).cast_signed())
-            .timestamp()
-            .strftime("%H:%M:%S")
-            .to_string()
-    });
+    let ticks = [0, length / 2, length].map(|ms| words::time(start + Duration::from_millis(ms), "%H:%M:%S"));
     let legend = [
         ("s0", "Request"),
         ("s5", "Side request"),

@@ -81,19 +81,23 @@ fn cache(cache: &Cache) -> Markup {
 
 fn context(context: &Context, names: &Threads<'_>) -> Markup {
     let threads = context.threads.iter().filter(|_| context.threads.len() > 1).map(|thread| {
-        [names.name(thread.thread.as_ref()), count(thread.peak_input_tokens), count(thread.compactions)]
+        [
+            names.name(thread.thread.as_ref()),
+            count(thread.size.peak_input_tokens),
+            count(thread.size.compactions),
+        ]
     });
     html! {
         (values([
-            ("Peak input", count(context.peak_input_tokens)),
-            ("Peak use", format!("{} of {}", percent(Some(context.peak_use)), words::short(context.boundary_tokens))),
+            ("Peak input", count(context.size.peak_input_tokens)),
+            ("Peak use", format!("{} of {}", percent(Some(context.size.peak_use)), words::short(context.boundary_tokens))),
             ("Reserved for output", count(context.reserved_output_tokens)),
-            ("Growth per turn", growth(context.growth_per_turn)),
-            ("Growth per active minute", growth(context.growth_per_active_minute)),
-            ("Compactions", count(context.compactions)),
-            ("Possible compactions", count(context.possible_compactions)),
-            ("Above the boundary", count(context.requests_above_boundary)),
-            ("Repeated excess", count(context.repeated_excess)),
+            ("Growth per turn", growth(context.size.growth_per_turn)),
+            ("Growth per active minute", growth(context.size.growth_per_active_minute)),
+            ("Compactions", count(context.size.compactions)),
+            ("Possible compactions", count(context.size.possible_compactions)),
+            ("Above the boundary", count(context.size.requests_above_boundary)),
+            ("Repeated excess", count(context.size.repeated_excess)),
         ]))
         (grid(["Thread", "Peak", "Compactions"], threads))
     }
@@ -169,14 +173,11 @@ fn reliability(reliability: &Reliability) -> Markup {
 }
 
 fn skills(skills: &Skills) -> Markup {
-    let used = skills
-        .by_skill
-        .iter()
-        .filter(|skill| skills.loaded.contains(&skill.name) || skill.resource_reads > 0)
-        .map(|skill| {
+    let used =
+        skills.by_skill.iter().filter(|skill| skill.loads() > 0 || skill.resource_reads > 0).map(|skill| {
             [
                 format!("{}{}", skill.name, if skill.abandoned { " (abandoned)" } else { "" }),
-                count(skill.loads_by_model + skill.loads_by_user),
+                count(skill.loads()),
                 tokens(skill.body_tokens),
                 count(skill.resource_reads),
                 if skill.resource_reads > 0 { tokens(skill.resource_tokens) } else { "–".into() },

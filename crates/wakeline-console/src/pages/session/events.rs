@@ -8,7 +8,7 @@ use wakeline_core::{Attempt, Purpose};
 
 use super::Threads;
 use crate::pages::LOGS_PAGE;
-use crate::pages::parts::{badge, figure, grid, term, time};
+use crate::pages::parts::{badge, figure, grid, if_known, term, time};
 use crate::view::{ActionView, ActivityView, RequestView, SessionDetailView};
 use crate::words;
 
@@ -49,9 +49,7 @@ pub fn activity(detail: &SessionDetailView) -> Markup {
             html! { (words::tool(call.server.as_ref(), &call.tool)) @if call.mcp_link.is_some() { " " (badge("proxy")) } },
             html! { (badge(match call.failed { Some(true) => "failed", Some(false) => "succeeded", None => "unknown" })) @if call.truncated == Some(true) { " " (badge("truncated")) } },
             html! { .chips { @for action in &call.actions { code { (deed(action)) } } } },
-            figure(&words::or_unknown(
-                call.latency.map(|latency| words::latency(latency.ms, latency.is_estimate)),
-            )),
+            if_known(call.latency.map(|latency| words::latency(latency.ms, latency.is_estimate))),
             figure(&call.parser_version.map_or("–".into(), |version| version.to_string())),
         ]
     };

@@ -7,6 +7,7 @@ use wakeline_analysis::findings::{Cause, Finding, FindingKind};
 use wakeline_analysis::report::Report;
 use wakeline_core::{Money, RequestId};
 
+use super::beside;
 use crate::pages::parts::{card, figure, with_code};
 use crate::view::SessionDetailView;
 use crate::words;
@@ -37,11 +38,11 @@ pub fn render(detail: &SessionDetailView, report: &Report) -> Markup {
 fn item(finding: &Finding, numbers: &HashMap<RequestId, u64>) -> Markup {
     let has_amount = !finding.is_expected() && finding.cause != Cause::LifetimeTooShort;
     let (amount, in_words) = (words::money(finding.cost_usd), finding.cost_in_words());
-    let note = in_words.strip_prefix(&amount).filter(|rest| !rest.contains('$')).unwrap_or(&in_words);
+    let note = beside(&amount, &in_words);
     html! {
         li {
             div { strong { (finding.cause.title()) } small { (extent(finding, numbers)) } }
-            .amount { @if has_amount { strong { (figure(&amount)) } } @if finding.cost_usd.is_some() { small { (note.trim().replace(" (", ", ").replace(['(', ')'], "")) } } }
+            .amount { @if has_amount { strong { (figure(&amount)) } } @if finding.cost_usd.is_some() { small { (note.replace(" (", ", ").replace(['(', ')'], "")) } } }
             p { (with_code(&finding.advice)) }
         }
     }

@@ -79,7 +79,7 @@ fn versions(Report { versions, .. }: &Report) -> Markup {
         ("Observation parser", or_unknown(versions.observation_parser)),
         ("Session boundary", versions.session_boundary.to_string()),
         ("Settings", versions.settings.to_string()),
-        ("Input time", versions.input_time.timestamp().strftime("%Y-%m-%d %H:%M").to_string()),
+        ("Input time", words::time(versions.input_time, "%Y-%m-%d %H:%M")),
         ("Activity set", versions.activity_set.to_string()),
         (
             "Comparison snapshot",

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use axum::http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Caller, Declaration, Event, Machine, Name, Origin, Record, Source, Time};
 
 use crate::failure::Failure;
-use crate::routes::{KeyCall, Routes};
+use crate::routes::{KeyCall, POST, Routes};
 
 const MAX_AGE: Duration = Duration::from_hours(90 * 24);
 /// A smaller difference between two clocks cannot be told from a batch's time in transit. Correcting for that
@@ -42,12 +41,7 @@ pub struct HookReceipt {
 }
 
 pub fn add(routes: &mut Routes) {
-    routes.keyed(
-        Method::POST,
-        "/api/v1/agents/hooks",
-        "Report a batch of coding agents' hook events",
-        receive,
-    );
+    routes.keyed(POST, "/api/v1/agents/hooks", "Report a batch of coding agents' hook events", receive);
 }
 
 fn receive(KeyCall { console, caller, .. }: &KeyCall<'_>, batch: HookBatch) -> Result<HookReceipt, Failure> {
