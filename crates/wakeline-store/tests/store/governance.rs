@@ -16,7 +16,7 @@ use crate::warehouse::{Warehouse, assert_only_clickhouse_answered};
 
 /// Makes a test of each function for each engine. The function takes a fresh [`Database`], and a store of it.
 macro_rules! on_every_engine {
-    ($($test:ident),+ $(,)?) => {
+    ($($test:ident),+) => {
         on_every_engine!(on_sqlite: $($test),+);
         on_every_engine!(on_postgres: $($test),+);
         on_every_engine!(on_clickhouse: $($test),+);
@@ -49,9 +49,15 @@ fn on_clickhouse(test: fn(&Database, &Store)) {
 
 on_every_engine!(
     counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions,
-    an_owner_past_the_limits_is_still_counted,
-    a_project_goes_with_the_last_that_names_it_and_makes_room,
+    an_owner_past_the_limits_is_still_counted
 );
+
+/// ClickHouse has no part in this.
+mod purging {
+    use super::a_project_goes_with_the_last_that_names_it_and_makes_room;
+
+    on_both!(a_project_goes_with_the_last_that_names_it_and_makes_room);
+}
 
 const HOUR: i64 = 60;
 const PROJECTS: [Option<&str>; 4] = [None, Some("acme/calc"), Some("acme/web/shop"), Some("other/calc")];
