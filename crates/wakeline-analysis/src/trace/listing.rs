@@ -1,12 +1,22 @@
+//! A trace's calls as a session's detail lists them. They own their data, and so outlive the trace.
+
 use schemars::JsonSchema;
 use serde::Serialize;
-use wakeline_analysis::mcp::Link;
-use wakeline_analysis::trace::{Latency, Trace, TracedCall};
 use wakeline_core::{Action, CallKind, CheckKind, Deed, FileOp, Fingerprint, Name, RequestId, Time};
 
+use super::{Latency, Trace, TracedCall};
+use crate::mcp::Link;
+
 /// A detail lists this many calls, and this many actions within them. Its report covers all.
-const MAX_RECORDS: usize = 1000;
+const MAX_CALLS: usize = 1000;
 const MAX_ACTIONS: usize = 2048;
+
+#[derive(Debug)]
+pub struct Listing {
+    pub calls: Vec<ActivityView>,
+    /// A call or an action was left out.
+    pub is_truncated: bool,
+}
 
 /// One tool call.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -36,19 +46,21 @@ pub enum ActionView {
     SkillResource { skill: Name, failed: Option<bool> },
 }
 
-impl ActivityView {
-    /// Also says whether anything was left out.
-    pub(super) fn list(trace: &Trace<'_>) -> (Vec<Self>, bool) {
-        let (mut room, mut is_cut) = (MAX_ACTIONS, trace.calls.len() > MAX_RECORDS);
-        let records = trace.calls.iter().take(MAX_RECORDS).map(|call| {
-            let record = Self::of(call, trace, room);
-            is_cut |= record.actions.len() < call.actions().count();
-            room -= record.actions.len();
-            record
-        });
-        (records.collect(), is_cut)
+impl Listing {
+    pub fn of(trace: &Trace<'_>) -> Self {
+        let mut listing = Self { calls: Vec::new(), is_truncated: trace.calls.len() > MAX_CALLS };
+        let mut room = MAX_ACTIONS;
+        for call in trace.calls.iter().take(MAX_CALLS) {
+            let listed = ActivityView::of(call, trace, room);
+            listing.is_truncated |= listed.actions.len() < call.actions().count();
+            room -= listed.actions.len();
+            listing.calls.push(listed);
+        }
+        listing
     }
+}
 
+impl ActivityView {
     fn of(call: &TracedCall<'_>, trace: &Trace<'_>, max_actions: usize) -> Self {
         let turn = call.issued.map(|(turn, _)| &trace.turns[turn]);
         Self {
