@@ -50,7 +50,7 @@ fn on_clickhouse(test: fn(&Database, &Store)) {
 on_every_engine!(
     counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions,
     an_owner_past_the_limits_is_still_counted,
-    a_project_goes_with_the_last_that_names_it_and_makes_room,
+    a_project_goes_with_the_last_that_names_it_and_makes_room
 );
 
 const HOUR: i64 = 60;
@@ -291,9 +291,8 @@ fn an_owner_past_the_limits_is_still_counted(database: &Database, store: &Store)
     assert_eq!((counts, database.count("identities")), ([(1000, 1000), (3, 1)], 1000));
 }
 
-fn a_project_goes_with_the_last_that_names_it_and_makes_room(database: &Database) {
+fn a_project_goes_with_the_last_that_names_it_and_makes_room(database: &Database, store: &Store) {
     const DAY: i64 = 24 * HOUR;
-    let store = database.open();
     let origin = |project: &str, day: i64| Origin {
         project: Some(project.into()),
         ..coding_agent("pi", Some(&format!("{project} {day}")))
@@ -305,12 +304,12 @@ fn a_project_goes_with_the_last_that_names_it_and_makes_room(database: &Database
     let aside = with(turn("a", 9 * DAY), |request, _| {
         request.origin = Origin { purpose: Purpose::Side, ..origin("acme/0", 9) };
     });
-    store_each(&store, &[reported], 1);
-    work(&store, Some(&Default::default()), HOUR);
-    store_each(&store, &Vec::from_iter((0..999).map(|n| hook(&format!("acme/{n}"), 0))), 1000);
-    store_each(&store, &[aside, hook("acme/1", 9), hook("acme/refused", 9)], 1);
+    store_each(store, &[reported], 1);
+    work(store, Some(&Default::default()), HOUR);
+    store_each(store, &Vec::from_iter((0..999).map(|n| hook(&format!("acme/{n}"), 0))), 1000);
+    store_each(store, &[aside, hook("acme/1", 9), hook("acme/refused", 9)], 1);
     let after_purging_on = |day: i64| {
-        work(&store, None, day * DAY);
+        work(store, None, day * DAY);
         let [usage, reports] = [5, 20].map(|days| Duration::from_hours(days * 24));
         while store.purge(&Retention { usage, reports, ..Retention::default() }, minute(day * DAY)).unwrap() {
         }
@@ -320,7 +319,9 @@ fn a_project_goes_with_the_last_that_names_it_and_makes_room(database: &Database
         paths
     };
     assert_eq!(after_purging_on(10), ["acme/0", "acme/1", "acme/reported"]);
-    store_each(&store, &[hook("acme/new", 10)], 1);
+    store_each(store, &[hook("acme/new", 10)], 1);
     assert_eq!(after_purging_on(11), ["acme/0", "acme/1", "acme/new", "acme/reported"]);
     assert_eq!((after_purging_on(21).len(), database.count("containers")), (0, 0));
+    let left = store.governance(None, None, &Windows::new(Timeframe::Last30Days, minute(21 * DAY))).unwrap();
+    assert_eq!(left.current.sessions, 0);
 }
