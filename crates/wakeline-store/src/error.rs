@@ -22,6 +22,8 @@ pub enum Error {
     /// The database was not asked. It has the cause of the last failure.
     #[error("{0}")]
     Away(String),
+    #[error("expected postgres://USER:PASSWORD@HOST/DATABASE, with any other `@` written as %40")]
+    Url,
     #[error("the spool is full")]
     SpoolFull,
     #[error("the database driver could not start: {0}")]

@@ -60,6 +60,10 @@ impl Pool {
         self.is_open.store(true, Ordering::SeqCst);
     }
 
+    pub fn close_idle(&self) {
+        self.idle.lock().clear();
+    }
+
     pub fn is_reachable(&self) -> bool {
         self.is_open.load(Ordering::SeqCst) && self.outage.lock().is_none()
     }
@@ -82,12 +86,16 @@ impl Pool {
     fn transact<T>(&self, access: Access, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         let mut tx = self.begin(access)?;
         let result = work(&mut tx).and_then(|value| tx.script("COMMIT").map(|()| value));
-        if let Err(silent @ Error::Silent(_)) = &result {
-            self.note_outage(silent);
-        } else if result.is_ok() || tx.script("ROLLBACK").is_ok() {
-            let mut idle = self.idle.lock();
-            if idle.len() < MAX_IDLE_CONNECTIONS {
-                idle.push(tx);
+        match &result {
+            Err(silent @ Error::Silent(_)) => self.note_outage(silent),
+            // The connection may be the cause. After a failover or a full disk, it can stay read-only for good.
+            Err(error @ Error::Postgres(_)) if !error.is_rejection() => _ = tx.script("ROLLBACK"),
+            Err(_) if tx.script("ROLLBACK").is_err() => {}
+            _ => {
+                let mut idle = self.idle.lock();
+                if idle.len() < MAX_IDLE_CONNECTIONS {
+                    idle.push(tx);
+                }
             }
         }
         result
@@ -138,7 +146,7 @@ impl Pool {
     fn note_outage(&self, error: &Error) {
         if !matches!(error, Error::Away(_)) {
             *self.outage.lock() = Some(error.to_string());
-            self.idle.lock().clear();
+            self.close_idle();
         }
     }
 }

@@ -37,6 +37,12 @@ impl Postgres {
         "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?1";
 
     pub fn connect(url: &Credential, timeouts: Timeouts) -> Result<Self> {
+        // The driver would take a part of the password for a host to look up, or quote it as an unknown option.
+        let rest =
+            ["postgres://", "postgresql://"].iter().find_map(|scheme| url.expose().strip_prefix(scheme));
+        if rest.is_none_or(|rest| rest.matches('@').count() > 1) {
+            return Err(Error::Url);
+        }
         // The driver knows only `require`, and with it the certificate and the host name are always checked.
         let mut config: Config = url
             .expose()

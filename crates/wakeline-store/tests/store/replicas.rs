@@ -159,3 +159,23 @@ fn a_full_database_costs_neither_a_record_nor_a_report() {
     work(&store, Some(&Policy::default()), 200);
     assert_eq!(database.count("reports"), 1);
 }
+
+/// Hosted servers make new sessions read-only while their disk is full, and a failover can leave one on a standby.
+#[test]
+fn a_connection_that_is_read_only_is_not_used_again() {
+    let database = Database::postgres();
+    let Location::Postgres(url) = &database.location else { unreachable!() };
+    let role = database.sql("SELECT current_schema()").remove(0);
+    drop(database.open());
+    database.sql(&format!(
+        "DROP ROLE IF EXISTS {role}; CREATE ROLE {role} LOGIN SUPERUSER;
+         ALTER ROLE {role} SET default_transaction_read_only = on"
+    ));
+    let own = Location::Postgres(Credential::new(format!("{}&user={role}", url.expose())));
+    let store = Store::open(own, PriceTerms::default()).unwrap();
+    let refusal = store.ingest(&[turn("a", 0)]).unwrap_err().to_string();
+    assert!(refusal.contains("read-only"), "{refusal}");
+    database.sql(&format!("ALTER ROLE {role} RESET ALL"));
+    assert_eq!((store.ingest(&[turn("a", 0)]).unwrap(), database.count("requests")), (vec![], 1));
+    database.sql(&format!("DROP ROLE {role}"));
+}
