@@ -59,7 +59,7 @@ pub use crate::explorer::{Scope, SessionFilter, SessionSort};
 pub use crate::governance::{IdentityFilter, Selection, StoredIdentity};
 pub use crate::listing::{MAX_COUNTED, Page, Paging};
 pub use crate::mcp_calls::LoggedMcpCall;
-pub use crate::mirror::{ClickHouse, Identifier, Mirror, MirrorStatus, MirrorStep};
+pub use crate::mirror::{ClickHouse, Identifier, Lag, Mirror, MirrorStatus, MirrorStep};
 pub use crate::people::{AuditEntry, StoredPeople};
 pub use crate::purge::{PURGE_PAUSE, Retention};
 pub use crate::queue::Recomputed;
@@ -90,22 +90,12 @@ impl Store {
     /// A store on which every call fails at once, until [`let_in`](Self::let_in). `timeout` is how long the database
     /// may be silent.
     pub fn closed(location: Location, terms: PriceTerms, timeout: Duration) -> Self {
-        Self {
-            pool: Pool::closed(location, timeout).into(),
-            mirror: OnceLock::new(),
-            terms,
-            book: Mutex::default(),
-        }
+        Self::on(Pool::closed(location, timeout), terms)
     }
 
     /// Another store on the same database, open and with the schema up to date.
     pub fn opened(&self) -> Result<Self> {
-        let store = Self {
-            pool: self.pool.twin().into(),
-            mirror: OnceLock::new(),
-            terms: self.terms.clone(),
-            book: Mutex::default(),
-        };
+        let store = Self::on(self.pool.twin(), self.terms.clone());
         migrate::run(&store.pool).map(|()| store)
     }
 
@@ -119,7 +109,14 @@ impl Store {
         self.pool.is_reachable()
     }
 
-    pub fn ping(&self) -> Result<()> {
-        self.pool.read(|_| Ok(()))
+    fn on(pool: Pool, terms: PriceTerms) -> Self {
+        Self { pool: pool.into(), mirror: OnceLock::new(), terms, book: Mutex::default() }
+    }
+}
+
+impl Drop for Store {
+    /// A mirror that waits for ClickHouse outlives the store. SQLite's file is whole only once its connections close.
+    fn drop(&mut self) {
+        self.pool.close_idle();
     }
 }

@@ -30,8 +30,8 @@ use crate::db::Pool;
 use crate::{Error, Result, Store};
 
 const STEP_INTERVAL: Duration = Duration::from_secs(1);
-/// Between looks at whether another thread or process has finished.
-const POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// Between tries while another process has the turn. Each one is a query.
+const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 /// An owner's deletion is erased after the first. Erasing rewrites partitions, so the rest waits for the second.
 const ERASE_INTERVALS: [Duration; 2] = [Duration::from_secs(10), Duration::from_hours(1)];
 
@@ -54,12 +54,18 @@ pub struct MirrorStatus {
     /// Whether the last step succeeded.
     pub is_reachable: bool,
     pub is_filling: bool,
-    pub pending_changes: u64,
-    /// The age of the oldest of them.
-    pub lag: Duration,
+    /// `None` while the primary is away, and while it has no whole list of changes: all is then to be copied.
+    pub lag: Option<Lag>,
     /// How many reads ClickHouse has answered for this process, and how many the primary took over.
     pub reads: u64,
     pub fallbacks: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Lag {
+    pub changes: u64,
+    /// Of the oldest of them.
+    pub age: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -104,9 +110,11 @@ impl Store {
 impl Mirror {
     /// From memory, as of the last step.
     pub fn status(&self) -> MirrorStatus {
-        let Health { status, lag_measured_at, .. } = *self.health.lock();
-        let since = lag_measured_at.filter(|_| status.pending_changes > 0).map(|at| at.elapsed());
-        MirrorStatus { lag: status.lag + since.unwrap_or_default(), ..status }
+        let Health { mut status, lag_measured_at, .. } = *self.health.lock();
+        if let Some((lag, at)) = status.lag.as_mut().filter(|lag| lag.changes > 0).zip(lag_measured_at) {
+            lag.age += at.elapsed();
+        }
+        status
     }
 
     /// Asks both sides, and changes neither. An error of ClickHouse comes beside what the primary knows.
@@ -119,13 +127,13 @@ impl Mirror {
 
     /// Sends a batch of what ClickHouse lacks.
     pub fn step(&self) -> Result<MirrorStep> {
-        self.measure()?;
-        let copied = self.pool.alone("mirror", || self.copy()).and_then(|step| match step {
+        let copied = self.measure().and_then(|_| self.pool.alone("mirror", || self.copy()));
+        let copied = copied.and_then(|step| match step {
             Some(step) => Ok(step),
             // The other process may be waiting for a server that is down.
             None => self.server.marks(Instant::now() + server::TIMEOUT).map(|_| MirrorStep::Busy),
         });
-        self.measure()?;
+        let copied = self.measure().and(copied);
         let mut health = self.health.lock();
         (health.is_failing, health.status.is_reachable) = (copied.is_err(), copied.is_ok());
         copied
@@ -133,10 +141,13 @@ impl Mirror {
 
     /// Sends all that ClickHouse lacks, and erases all that was deleted.
     pub fn sync(&self) -> Result<()> {
-        while self.step()? != MirrorStep::Done || self.erase(false)?.is_none() {
-            thread::sleep(POLL_INTERVAL);
+        loop {
+            match self.step()? {
+                MirrorStep::More => {}
+                MirrorStep::Done if self.erase(false)?.is_some() => return Ok(()),
+                _ => thread::sleep(RETRY_INTERVAL),
+            }
         }
-        Ok(())
     }
 
     /// Starts the threads that copy and erase. They end with the store, and nothing has to wait for them.
@@ -177,13 +188,12 @@ impl Mirror {
     }
 
     fn measure(&self) -> Result<Option<Position>> {
-        let position = self.pool.read(Position::read)?;
-        let mut health = self.health.lock();
-        health.status.is_filling = position.as_ref().is_none_or(|at| at.progress.fill.is_some());
-        (health.status.pending_changes, health.status.lag) =
-            position.as_ref().map(|at| (at.pending(), at.backlog.age)).unwrap_or_default();
+        let read = self.pool.read(Position::read);
+        let (position, mut health) = (read.as_ref().ok().and_then(Option::as_ref), self.health.lock());
+        health.status.is_filling = position.is_none_or(|at| at.progress.fill.is_some());
+        health.status.lag = position.map(|at| Lag { changes: at.pending(), age: at.backlog.age });
         health.lag_measured_at = Some(Instant::now());
-        Ok(position)
+        read
     }
 
     /// Whether ClickHouse holds all that was copied up to `position`, and nothing from another history.

@@ -39,13 +39,19 @@ impl Store {
         })
     }
 
-    /// Retention goes on whether or not this works.
+    /// Also when the outbox was dropped by hand, since its triggers then make every write fail. Retention goes on
+    /// whether or not this works.
     pub(crate) fn forget_absent_mirror(&self) {
-        let is_absent = matches!(self.pool.read(backlog), Ok(Some(backlog)) if backlog.age > PATIENCE);
-        if is_absent && self.forget_mirror().is_ok() {
-            tracing::warn!(
-                "nothing was copied to ClickHouse for a week, so changes are no longer noted for it"
-            );
+        let cause = self.pool.read(|tx| {
+            Ok(match backlog(tx)? {
+                Some(backlog) => (backlog.age > PATIENCE).then_some("nothing was copied for a week"),
+                None => (!tx.triggers(OUR_TRIGGERS)?.is_empty()).then_some("a part of the outbox is missing"),
+            })
+        });
+        if let Ok(Some(cause)) = cause
+            && self.forget_mirror().is_ok()
+        {
+            tracing::warn!("changes are no longer noted for ClickHouse, since {cause}");
         }
     }
 }

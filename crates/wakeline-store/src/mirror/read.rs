@@ -2,15 +2,17 @@
 //! answer is never older than the primary's.
 
 use std::thread::{self, Thread};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use super::Mirror;
 use super::progress::Position;
 use super::server::Server;
 use super::tables::REQUESTS;
-use super::{Mirror, POLL_INTERVAL};
 use crate::db::{Param, Row, Tx};
 use crate::{Error, Result, Store};
 
+/// Between looks at whether the changes have been copied.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// After a read that timed out, the primary answers alone for this many timeouts.
 const REST: u32 = 10;
 

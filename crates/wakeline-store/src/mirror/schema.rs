@@ -52,6 +52,8 @@ impl Server {
             )
         });
         let query = self.query(&Vec::from_iter(selects).join(" UNION ALL ")).with_setting("final", "0");
+        // It runs every second and after each read, and starting threads would cost more than it does.
+        let query = query.with_setting("max_threads", "1");
         let mut rows = match self.rows(query, deadline, |row| Ok((row.int(0)?, [row.int(1)?, row.int(2)?]))) {
             Err(Error::Mirror(text)) if ABSENT.iter().any(|code| text.starts_with(code)) => Vec::new(),
             rows => rows?,
@@ -98,7 +100,12 @@ impl Server {
             let mut lines = Lines::new(version);
             (0..MARK_KEYS.len()).for_each(|which| write_mark(table, which, &mut lines));
             (table, lines)
-        }))
+        }))?;
+        // Another service may say yes to everything, and would be filled again without end.
+        match self.marks(Instant::now() + TIMEOUT)? == vec![[version; 2]; TABLES.len()] {
+            true => Ok(()),
+            false => Err(Error::mirror("it does not give back what was just written. Check clickhouse.url")),
+        }
     }
 
     fn on_cluster(&self) -> String {

@@ -22,10 +22,12 @@ pub const TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_MESSAGE_BYTES: usize = 400;
 
-const SETTINGS: [(&str, &str); 3] = [
+const SETTINGS: [(&str, &str); 4] = [
     // An error in the middle of an answer would otherwise come after a status of 200.
     ("wait_end_of_query", "1"),
     ("input_format_null_as_default", "1"),
+    // The user's profile may turn it on, and answers would then be old.
+    ("use_query_cache", "0"),
     // A replica that is behind then refuses to answer. It would otherwise look as if it had been restored.
     ("select_sequential_consistency", "1"),
 ];

@@ -31,6 +31,11 @@ fn sync(store: &Store) {
     store.mirror().unwrap().sync().unwrap();
 }
 
+/// As [`sync`], without looking for rows to erase.
+fn copy(store: &Store) {
+    while store.mirror().unwrap().step().unwrap() != wakeline_store::MirrorStep::Done {}
+}
+
 /// A reported session with a finding, in a project and a team that are named after its owner.
 fn add_session(store: &Store, owner: &str, at: i64) {
     let (project, team) = (Some(format!("acme/{owner}").as_str().into()), Some(owner.into()));
@@ -132,7 +137,7 @@ fn answers_are_the_primarys_whatever_happens(database: &Database) {
     plain.name_owners(&[(OwnerId::of_user("0"), "zero")]).unwrap();
     let compare = || {
         let (turn, lines) = turns.get();
-        while store.mirror().unwrap().step().unwrap() != wakeline_store::MirrorStep::Done {}
+        copy(&store);
         let expected = answers(&plain, turn);
         assert_eq!(answers(&store, turn), expected, "turn {turn}");
         assert_same_rows(database, &warehouse);
@@ -200,10 +205,10 @@ fn text_stays_text() {
     let (database, warehouse) = (Database::sqlite(), Warehouse::new());
     let (plain, store) = (database.open(), mirrored(&database, &warehouse.settings));
     let names = [r"\N", "NULL", r"' OR 1 = 1 -- \", "?1 {p0:String} `\"é;"];
-    sync(&store);
+    copy(&store);
     (0..).zip(names).for_each(|(at, name)| add_session(&plain, name, at));
     plain.name_owners(&[(OwnerId::of_user("NULL"), "a\tb\nc\r\u{8}\u{c}")]).unwrap();
-    sync(&store);
+    copy(&store);
     for name in names {
         let filter = SpendFilter { team: Some(name.into()), ..SpendFilter::default() };
         let rows = store.spend(&filter, &[Dimension::Team, Dimension::Owner]).unwrap();

@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use wakeline_console::words::counted;
 use wakeline_core::Clock;
-use wakeline_store::MirrorStatus;
+use wakeline_store::{Lag, MirrorStatus};
 
 use crate::config::Config;
 use crate::deployment::Deployment;
@@ -32,17 +32,12 @@ pub fn run(config: Config, args: Args) -> Result<()> {
     if args.sync {
         mirror.sync()?;
     }
-    let (MirrorStatus { is_filling, pending_changes, lag, .. }, problem) = mirror.check()?;
+    let (MirrorStatus { is_filling, lag, .. }, problem) = mirror.check()?;
     if is_filling {
         writeln!(out, "ClickHouse is not filled yet. `wakeline serve` fills it, and so does `--sync`.")?;
     }
-    if pending_changes > 0 {
-        writeln!(
-            out,
-            "ClickHouse is {} and {:.1} s behind.",
-            counted(pending_changes, "change"),
-            lag.as_secs_f64()
-        )?;
+    if let Some(Lag { changes: changes @ 1.., age }) = lag {
+        writeln!(out, "ClickHouse is {} and {:.1} s behind.", counted(changes, "change"), age.as_secs_f64())?;
     } else if !is_filling && problem.is_none() {
         writeln!(out, "ClickHouse is up to date.")?;
     }

@@ -126,14 +126,16 @@ impl Page<'_> {
             "1 if the last step of copying to ClickHouse succeeded.",
             u32::from(mirror.is_reachable),
         )?;
-        self.gauge(
-            "mirror_filling",
-            "1 until ClickHouse has the earlier rows.",
-            u32::from(mirror.is_filling),
-        )?;
         if is_database_up {
-            self.gauge("mirror_pending_changes", "Changes that ClickHouse lacks.", mirror.pending_changes)?;
-            self.gauge("mirror_lag_seconds", "The age of the oldest of them.", mirror.lag.as_secs_f64())?;
+            self.gauge(
+                "mirror_filling",
+                "1 until ClickHouse has the earlier rows.",
+                u32::from(mirror.is_filling),
+            )?;
+        }
+        if let Some(lag) = mirror.lag.filter(|_| is_database_up) {
+            self.gauge("mirror_pending_changes", "Changes that ClickHouse lacks.", lag.changes)?;
+            self.gauge("mirror_lag_seconds", "The age of the oldest of them.", lag.age.as_secs_f64())?;
         }
         self.counter("mirror_reads", "Reads that ClickHouse answered.", mirror.reads)?;
         self.counter("mirror_fallbacks", "Reads that the database answered in its place.", mirror.fallbacks)

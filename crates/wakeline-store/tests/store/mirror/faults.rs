@@ -89,7 +89,7 @@ fn reads_fall_back_while_clickhouse_is_down_slow_or_behind() {
         (counts(store), link.requests().len() - before)
     };
     add_session(&plain, "ada", 0);
-    sync(&store);
+    copy(&store);
     assert_eq!(read(&store), ((1, 0), 2));
 
     link.break_after(0, Fault::LosesRequests);
@@ -97,22 +97,25 @@ fn reads_fall_back_while_clickhouse_is_down_slow_or_behind() {
     add_session(&plain, "bob", 0);
     assert!(store.mirror().unwrap().step().is_err());
     let status = store.mirror().unwrap().status();
-    assert!(!status.is_reachable && status.pending_changes > 0 && status.lag > Duration::ZERO, "{status:?}");
+    let lag = status.lag.unwrap();
+    assert!(!status.is_reachable && lag.changes > 0 && lag.age > Duration::ZERO, "{status:?}");
     assert_eq!(read(&store), ((1, 2), 0), "a server that is known to be down is not asked");
 
     link.mend();
-    sync(&store);
+    copy(&store);
     assert_eq!(read(&store), ((2, 2), 2));
     (1..4).for_each(|at| add_session(&plain, "cy", at));
     assert_eq!(read(&store), ((2, 3), 0), "it is more than a step behind");
-    sync(&store);
+    copy(&store);
 
     link.break_after(0, Fault::Hangs);
+    let asked = link.requests().len();
     let impatient = mirrored(
         &database,
         &ClickHouse { read_timeout: Some(Duration::from_millis(500)), ..link.settings.clone() },
     );
-    assert_eq!([read(&impatient), read(&impatient)], [((0, 1), 1), ((0, 2), 0)], "only the first read waits");
+    assert_eq!([read(&impatient).0, read(&impatient).0], [(0, 1), (0, 2)]);
+    assert!(link.requests().len() <= asked + 1, "only the first read waits");
     let unused = mirrored(&database, &ClickHouse { read_timeout: None, ..link.settings.clone() });
     assert_eq!(read(&unused), ((0, 0), 0));
 }
@@ -122,13 +125,13 @@ fn a_clickhouse_that_was_emptied_or_restored_is_filled_again() {
     let (database, warehouse) = (Database::sqlite(), Warehouse::new());
     let (plain, store) = (database.open(), mirrored(&database, &warehouse.settings));
     add_session(&plain, "ada", 0);
-    sync(&store);
+    copy(&store);
     warehouse.sql(
         "CREATE TABLE {db}.saved AS {db}.spend ENGINE = ReplacingMergeTree(version, is_deleted) PARTITION BY tuple() ORDER BY id",
     );
     warehouse.sql("INSERT INTO {db}.saved SELECT * FROM {db}.spend");
     add_session(&plain, "bob", 0);
-    sync(&store);
+    copy(&store);
     let losses = [
         "ALTER TABLE {db}.spend REPLACE PARTITION tuple() FROM {db}.saved",
         "TRUNCATE {db}.owners",
@@ -137,7 +140,7 @@ fn a_clickhouse_that_was_emptied_or_restored_is_filled_again() {
     for (times, loss) in (1..).zip(losses) {
         warehouse.sql(loss);
         assert_eq!(spend_by_owner(&store), spend_by_owner(&plain));
-        sync(&store);
+        copy(&store);
         assert_eq!(
             (spend_by_owner(&store), counts(&store)),
             (spend_by_owner(&plain), (times, times)),
@@ -153,14 +156,14 @@ fn an_insert_does_not_cover_up_a_loss_just_before_it() {
     let link = Link::to(&warehouse);
     let store = mirrored(&database, &link.settings);
     add_session(&store, "ada", 0);
-    sync(&store);
+    copy(&store);
     store.name_owners(&[(OwnerId::of_user("bob"), "bob")]).unwrap();
     link.break_after(1, Fault::LosesRequests);
     assert!(store.mirror().unwrap().step().is_err());
     warehouse.sql("TRUNCATE {db}.owners");
     assert!(link.send(&link.inserts().pop().unwrap()).starts_with("HTTP/1.1 200"));
     link.mend();
-    sync(&store);
+    copy(&store);
     assert_same_rows(&database, &warehouse);
 }
 
@@ -170,16 +173,16 @@ fn a_restored_primary_fills_clickhouse_again() {
     let Location::Sqlite(file) = &backup.location else { unreachable!() };
     let store = mirrored(&database, &warehouse.settings);
     add_session(&store, "ada", 0);
-    sync(&store);
+    copy(&store);
     database.sql(&format!("VACUUM INTO '{}'", file.display()));
     add_session(&store, "bob", 0);
-    sync(&store);
+    copy(&store);
 
     let restored = mirrored(&backup, &warehouse.settings);
     assert_eq!((spend_by_owner(&restored), counts(&restored)), (spend_by_owner(&backup.open()), (0, 1)));
     // Its outbox then reaches past where the other's had been.
     (0..3).for_each(|at| add_session(&restored, "cy", at));
-    sync(&restored);
+    copy(&restored);
     assert_same_rows(&backup, &warehouse);
 }
 
@@ -194,18 +197,19 @@ fn the_outbox_is_bounded_and_goes_when_the_mirror_does(database: &Database) {
         })
     };
     assert_eq!(leftovers(), 0);
-    sync(&store);
+    copy(&store);
     add_session(&plain, "ada", 0);
     database.sql("INSERT INTO mirror_outbox (number, source) VALUES (3000000, 'as if many had come')");
-    assert_eq!(database.count("mirror_outbox"), 1);
-    sync(&store);
+    let (status, _) = store.mirror().unwrap().check().unwrap();
+    assert_eq!((database.count("mirror_outbox"), status.is_filling, status.lag), (1, true, None));
+    copy(&store);
     assert_same_rows(database, &warehouse);
 
     // As after a move, which copies the settings and no triggers.
     let on_table = if database.is_sqlite() { "" } else { "ON requests" };
     database.sql(&format!("DROP TRIGGER mirror_requests_insert {on_table}"));
     add_session(&plain, "di", 0);
-    sync(&store);
+    copy(&store);
     assert_same_rows(database, &warehouse);
 
     add_session(&plain, "bob", 0);
@@ -214,10 +218,67 @@ fn the_outbox_is_bounded_and_goes_when_the_mirror_does(database: &Database) {
         expire(&plain, 9999, 0);
     };
     wait_days(6);
-    assert!(store.mirror().unwrap().check().unwrap().0.lag >= Duration::from_hours(6 * 24));
+    assert!(store.mirror().unwrap().check().unwrap().0.lag.unwrap().age >= Duration::from_hours(6 * 24));
     wait_days(2);
     assert_eq!(leftovers(), 0);
     add_session(&plain, "cy", 0);
-    sync(&store);
+    copy(&store);
     assert_same_rows(database, &warehouse);
+
+    database.sql("DROP TABLE mirror_outbox");
+    assert!(plain.ingest(&[turn("a", 0)]).is_err());
+    expire(&plain, 9999, 0);
+    assert!(plain.ingest(&[turn("a", 0)]).unwrap().is_empty());
+}
+
+#[test]
+fn a_service_that_agrees_to_everything_is_no_mirror() {
+    let (database, warehouse) = (Database::sqlite(), Warehouse::new());
+    let link = Link::to(&warehouse);
+    link.break_after(0, Fault::AgreesToAll);
+    let store = mirrored(&database, &link.settings);
+    let refusal = store.mirror().unwrap().step().unwrap_err().to_string();
+    assert!(refusal.contains("Check clickhouse.url") && !store.forget_mirror().unwrap(), "{refusal}");
+}
+
+#[test]
+fn a_mirror_follows_a_move_into_a_database_that_had_its_own() {
+    let (source, target, warehouse) = (Database::sqlite(), Database::postgres(), Warehouse::new());
+    let Location::Sqlite(file) = &source.location else { unreachable!() };
+    copy(&mirrored(&target, &warehouse.settings));
+    let store = mirrored(&source, &warehouse.settings);
+    copy(&store);
+    add_session(&store, "ada", 0);
+    drop(store);
+    wakeline_store::move_out(file, target.location.clone()).unwrap();
+
+    let moved = mirrored(&target, &warehouse.settings);
+    add_session(&moved, "bob", 0);
+    assert_eq!(
+        (moved.spend(&SpendFilter::default(), &[Dimension::Owner]).unwrap().len(), counts(&moved)),
+        (2, (0, 1))
+    );
+    copy(&moved);
+    assert_same_rows(&target, &warehouse);
+}
+
+#[test]
+fn a_mirror_without_its_primary_is_down_and_has_no_lag() {
+    let (database, warehouse) = (Database::sqlite(), Warehouse::new());
+    let store = Store::closed(database.location.clone(), Default::default(), wakeline_store::DEFAULT_TIMEOUT);
+    let mirror = store.mirror_to(warehouse.settings.clone()).unwrap();
+    let after_a_step =
+        || (mirror.step().is_ok(), mirror.status().is_reachable, mirror.status().lag.is_some());
+    assert_eq!(after_a_step(), (false, false, false));
+    store.let_in(store.opened().unwrap());
+    assert_eq!(after_a_step(), (true, true, true));
+    database.sql("DROP TABLE settings");
+    assert_eq!(after_a_step(), (false, false, false));
+}
+
+#[test]
+fn a_mirror_that_outlives_its_store_leaves_the_file_whole() {
+    let (database, warehouse) = (Database::sqlite(), Warehouse::new());
+    let _busy = mirrored(&database, &warehouse.settings).mirror().unwrap().clone();
+    assert!(!database.folder.path().join("test.db-wal").exists());
 }

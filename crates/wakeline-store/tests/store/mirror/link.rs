@@ -16,6 +16,8 @@ pub enum Fault {
     LosesRequests,
     LosesAnswers,
     Hangs,
+    /// As another service may.
+    AgreesToAll,
 }
 
 #[derive(Default)]
@@ -108,6 +110,11 @@ impl Link {
             Some(Fault::LosesRequests) => {}
             Some(Fault::LosesAnswers) => drop(self.exchange(&request)),
             Some(Fault::Hangs) => drop(client.read(&mut [0])),
+            Some(Fault::AgreesToAll) => {
+                client
+                    .write_all(b"HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: 0\r\n\r\n")
+                    .ok()?;
+            }
             None => {
                 let answer = self.exchange(&request);
                 let (status, rest) = answer.split_at(answer.iter().position(|byte| *byte == b'\n')? + 1);

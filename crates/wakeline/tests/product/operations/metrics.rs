@@ -145,5 +145,5 @@ fn a_mirror_that_cannot_be_reached_shows_it() {
     server.received();
     let figures = figures(&gateway);
     assert_eq!(["mirror_up", "mirror_filling", "ready"].map(|name| figures[name]), [0.0, 1.0, 1.0]);
-    assert!(figures.contains_key("mirror_lag_seconds"));
+    assert!(!figures.contains_key("mirror_lag_seconds"), "an empty mirror is not 0 seconds behind");
 }
