@@ -1,6 +1,7 @@
 //! The names behind owner ids. They stay when a user leaves the configuration.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
 use wakeline_core::{OwnerId, Record, Time};
 
@@ -19,8 +20,13 @@ pub fn without_deleted<'a>(tx: &mut Tx, records: &'a [Record]) -> Result<Cow<'a,
     Ok(if deleted.is_empty() { records.into() } else { records.iter().filter(is_kept).cloned().collect() })
 }
 
-fn history_of(owner: OwnerId) -> String {
+fn history_of(owner: impl Display) -> String {
     format!("history of {owner}")
+}
+
+/// Has every import send all again, since a copy of the database may lack some of what was sent.
+pub fn forget_imports(tx: &mut Tx) -> Result<()> {
+    tx.execute("DELETE FROM settings WHERE name LIKE ?1", params![history_of('%').as_str()])
 }
 
 impl Store {

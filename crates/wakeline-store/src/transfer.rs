@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::db::{self, DEFAULT_TIMEOUT, Pool, Table, Tx, params};
-use crate::{Error, Location, Result, migrate, settings};
+use crate::{Error, Location, Result, migrate, owners, settings};
 
 /// Starting Wakeline once fills these, so rows in them do not make a database worth keeping.
 const FILLED_BY_A_START: [&str; 3] = ["settings", "owners", "sign_ins"];
@@ -68,7 +68,7 @@ fn copy(source: &mut Tx, target: &mut Tx) -> Result<u64> {
     let rows =
         Table::all(schema)?.iter().map(|table| table::copy(table, source, target)).sum::<Result<u64>>()?;
     target.execute("DELETE FROM settings WHERE name = ?1", params![migrate::MOVED])?;
-    Ok(rows)
+    owners::forget_imports(target).map(|()| rows)
 }
 
 /// Drops the tables of a database that has recorded nothing.

@@ -15,7 +15,8 @@ use crate::people_copy::PeopleCopy;
 use crate::private_file;
 use crate::watch::Watch;
 
-const SECRET_VARIABLE: &str = "WAKELINE_SECRET";
+pub(crate) const SECRET_FILE: &str = "secret";
+pub(crate) const SECRET_VARIABLE: &str = "WAKELINE_SECRET";
 const MIN_SECRET_BYTES: usize = 32;
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +49,12 @@ impl Deployment {
     pub fn closed(config: Config, clock: Clock) -> Result<Arc<Self>> {
         let location = config.database()?;
         let state_dir = config.state_dir(&location);
+        private_file::create_folder(&state_dir)
+            .with_context(|| format!("cannot make {}", state_dir.display()))?;
+        if let Location::Sqlite(file) = &location {
+            // SQLite would let everyone read it. If this fails, opening it names the cause.
+            _ = private_file::create(file, String::new);
+        }
         let store = Arc::new(Store::closed(location, config.pricing.clone(), config.database_timeout()));
         let process = format!("{:013}-{:08x}", clock.now().millis(), rand::random::<u32>());
         let spool = Spool::bounded(state_dir.join("spool"), process, config.spool.limit())?;
@@ -85,7 +92,7 @@ impl Deployment {
         let (source, text) = if let Ok(text) = std::env::var(SECRET_VARIABLE) {
             (SECRET_VARIABLE.into(), text)
         } else {
-            let path = self.state_dir.join("secret");
+            let path = self.state_dir.join(SECRET_FILE);
             private_file::create(&path, || {
                 format!("{}\n", Credential::from_random("", rand::random()).expose())
             })?;

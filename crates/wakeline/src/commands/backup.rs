@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::thread;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -13,11 +14,9 @@ use wakeline_core::Clock;
 use wakeline_store::Location;
 
 use crate::config::{Config, Secret};
-use crate::deployment::Deployment;
+use crate::deployment::{Deployment, SECRET_FILE, SECRET_VARIABLE};
 use crate::private_file;
 use crate::signals::Signals;
-
-const SECRET_FILE: &str = "secret";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,7 +34,11 @@ pub struct MoveArgs {
 pub fn back_up(config: Config, Args { file }: Args) -> Result<()> {
     ensure!(fs::symlink_metadata(&file).is_err(), "{} exists, and a backup replaces nothing", file.display());
     let source = config.database()?;
-    let (secret, runtime) = (store_spool(config)?.join(SECRET_FILE), super::runtime()?);
+    let (deployment, runtime) = (open_existing(config)?, super::runtime()?);
+    // A database that takes no more writes is the one most in need of a backup.
+    if let Err(error) = deployment.spool.drain(&deployment.store) {
+        writeln!(io::stderr(), "wakeline: the backup will lack what waits in the spool: {error}")?;
+    }
     let mut signals = runtime.block_on(async { Signals::stops() })?;
     let write = || -> Result<u64> {
         let path = std::path::absolute(&file)?;
@@ -57,9 +60,9 @@ pub fn back_up(config: Config, Args { file }: Args) -> Result<()> {
         Ok(rows)
     };
     let rows = write().with_context(|| format!("no backup was written to {}", file.display()))?;
-    let secret = match std::env::var_os("WAKELINE_SECRET") {
-        Some(_) => "WAKELINE_SECRET".into(),
-        None => secret.display().to_string(),
+    let secret = match std::env::var_os(SECRET_VARIABLE) {
+        Some(_) => SECRET_VARIABLE.into(),
+        None => deployment.state_dir.join(SECRET_FILE).display().to_string(),
     };
     Ok(writeln!(
         io::stdout(),
@@ -97,8 +100,10 @@ pub fn move_to_postgres(config: Config, MoveArgs { to }: MoveArgs) -> Result<()>
     );
     let (target, config_path) = (Location::Postgres(url), config.path.clone());
     let new_state = config.state_dir(&target);
-    let old_state = store_spool(config)?;
-    carry_secret(&old_state.join(SECRET_FILE), &new_state.join(SECRET_FILE))?;
+    let deployment = open_existing(config)?;
+    deployment.spool.drain(&deployment.store).context("cannot store what waits in the spool")?;
+    carry_secret(&deployment.state_dir.join(SECRET_FILE), &new_state.join(SECRET_FILE))?;
+    drop(deployment);
     let rows = wakeline_store::move_out(&file, target).context("nothing was moved")?;
     Ok(writeln!(
         io::stdout(),
@@ -110,14 +115,12 @@ pub fn move_to_postgres(config: Config, MoveArgs { to }: MoveArgs) -> Result<()>
     )?)
 }
 
-/// Gives the state folder. It does not make a database that is absent: a copy of that would pass for the real one.
-fn store_spool(config: Config) -> Result<PathBuf> {
+/// It does not make a database that is absent: a copy of that would pass for the real one.
+fn open_existing(config: Config) -> Result<Arc<Deployment>> {
     if let Location::Sqlite(file) = config.database()? {
         ensure!(file.exists(), "there is no database at {}", file.display());
     }
-    let deployment = Deployment::open(config, Clock::system())?;
-    deployment.spool.drain(&deployment.store).context("cannot store what waits in the spool")?;
-    Ok(deployment.state_dir.clone())
+    Deployment::open(config, Clock::system())
 }
 
 /// The state folder's default place depends on the engine.

@@ -123,7 +123,13 @@ fn every_answer_is_the_same_after_a_move_a_backup_and_a_restore() {
     let secret = fs::read_to_string(home.path("first/gateway.state/secret")).unwrap();
     assert!(!String::from_utf8_lossy(&fs::read(home.path("backup.db")).unwrap()).contains(secret.trim()));
     assert!(rows.contains("gateway.state/secret"), "{rows}");
-    for file in ["backup.db", "0/restored.db", "first/gateway.state/secret"] {
+    for file in [
+        "backup.db",
+        "0/restored.db",
+        "0/restored.db.state",
+        "first/wakeline.db",
+        "first/gateway.state/secret",
+    ] {
         assert_eq!(fs::metadata(home.path(file)).unwrap().permissions().mode() & 0o077, 0, "{file}");
     }
 }
@@ -195,6 +201,34 @@ fn nothing_is_replaced_left_behind_or_left_half_done() {
     succeeds(&home, &target, &["restore", "backup.db"]);
     fails(&home, &target, &["restore", "backup.db"], "is not empty");
     assert_eq!((postgres.count("requests"), fs::read(home.path("backup.db")).unwrap() == whole), (1, true));
+}
+
+#[test]
+fn a_database_that_takes_no_writes_can_be_backed_up() {
+    let (home, database) = (Home::new(), Database::sqlite());
+    let config = configure(&home, "first", &url_of(&database));
+    let deployment = open(&config);
+    deployment.spool.push(&wakeline_core::Record::Request(Box::default()));
+    deployment.spool.flush().unwrap();
+    drop(deployment);
+    database.sql("CREATE TRIGGER broken BEFORE INSERT ON requests BEGIN DELETE FROM absent; END");
+    assert!(
+        succeeds(&home, &config, &["backup", "backup.db"])
+            .stderr
+            .contains("will lack what waits in the spool")
+    );
+    fails(&home, &config, &["move", "--to", &url_of(&Database::postgres())], "cannot store what waits");
+}
+
+#[test]
+fn an_import_does_not_take_a_restored_database_for_the_one_that_it_filled() {
+    let home = Home::new();
+    let [first, second] = ["first", "second"].map(|name| configure(&home, name, "sqlite://wakeline.db"));
+    let name = |config| open(config).store.begin_import(Default::default(), rand::random).unwrap();
+    let before = name(&first);
+    succeeds(&home, &first, &["backup", "backup.db"]);
+    succeeds(&home, &second, &["restore", "backup.db"]);
+    assert_eq!([name(&first) == before, name(&second) == before], [true, false]);
 }
 
 #[test]
