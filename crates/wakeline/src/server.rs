@@ -38,6 +38,8 @@ use crate::operations::Operations;
 /// Per connection and direction. It is also the limit for a request's headers.
 const BUFFER_BYTES: usize = 128 << 10;
 const BLOCKING_THREADS_PER_WORKER: usize = 8;
+/// Each may hold a connection, and by default PostgreSQL has 100 for all replicas. So more cores get no more.
+const CONSOLE_THREADS: usize = 16;
 /// How long a stop waits for a call that blocks, such as one to a database that hangs.
 const PARTING: Duration = Duration::from_secs(1);
 
@@ -77,7 +79,7 @@ impl Server {
             operations: site.operations.clone(),
             threads: Vec::new(),
         };
-        let (console, mut stopped) = (new_runtime(workers)?, server.console.subscribe());
+        let (console, mut stopped) = (new_runtime(CONSOLE_THREADS)?, server.console.subscribe());
         let console_runtime = console.handle().clone();
         server.spawn("console", console, async move { _ = stopped.changed().await })?;
 
@@ -85,7 +87,7 @@ impl Server {
         let (senders, receivers): (Vec<_>, Vec<_>) = (0..workers).map(|_| mpsc::unbounded_channel()).unzip();
         let mut acceptor = Some((listener, senders));
         for visitors in receivers {
-            let runtime = new_runtime(1)?;
+            let runtime = new_runtime(BLOCKING_THREADS_PER_WORKER)?;
             if let Some((listener, senders)) = acceptor.take() {
                 let _context = runtime.enter();
                 runtime.spawn(door.clone().admit(door::listen(listener)?, senders, server.phase.subscribe()));
@@ -136,9 +138,8 @@ impl Server {
     }
 }
 
-fn new_runtime(for_workers: usize) -> io::Result<Runtime> {
-    let mut builder = runtime::Builder::new_current_thread();
-    builder.max_blocking_threads(for_workers * BLOCKING_THREADS_PER_WORKER).enable_all().build()
+fn new_runtime(blocking_threads: usize) -> io::Result<Runtime> {
+    runtime::Builder::new_current_thread().max_blocking_threads(blocking_threads).enable_all().build()
 }
 
 async fn serve(

@@ -15,6 +15,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
+use wakeline_store::Trouble;
 
 const RENEWAL_CHECK: Duration = Duration::from_secs(1);
 const HANDSHAKE_RECORD: u8 = 22;
@@ -61,7 +62,7 @@ impl TlsFiles {
 
     /// It compares the bytes, since a renewal may swap a link or keep a file's time.
     fn watch(&self, mut in_use: Texts, acceptor: &Weak<RwLock<TlsAcceptor>>) {
-        let mut last_problem = None;
+        let mut trouble = Trouble::default();
         while let Some(acceptor) = acceptor.upgrade() {
             let renewed = self.read().and_then(|texts| {
                 if texts != in_use {
@@ -71,11 +72,7 @@ impl TlsFiles {
                 }
                 Ok(())
             });
-            let problem = renewed.err().map(|error| format!("{error:#}"));
-            if let Some(new) = problem.as_ref().filter(|_| problem != last_problem) {
-                tracing::warn!("the earlier TLS certificate stays in use: {new}");
-            }
-            last_problem = problem;
+            trouble.note("renewing the TLS certificate", renewed);
             thread::sleep(RENEWAL_CHECK);
         }
     }
