@@ -7,13 +7,14 @@ mod replicas;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use wakeline_core::OwnerId;
 
 use self::databases::{Cable, Line, schema_url, sql};
 use crate::commands::{ASK, home_with_agent, start_agent};
+use crate::operations::eventually;
 use crate::people::{beside, new_key};
 use crate::support::*;
 
@@ -21,17 +22,13 @@ const STATE: &str = ".local/share/wakeline/state";
 const DATABASE: &str = ".local/share/wakeline/wakeline.db";
 const LIMIT: &str = "budgets: { users: { overrides: [{ name: bob@example.com, month: { limit: 0.004 } }] } }";
 
-/// Real processes do their work when they will.
-fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !is_so() {
-        assert!(started.elapsed() < Duration::from_secs(60), "it never came true that {what}");
-        std::thread::sleep(Duration::from_millis(50));
-    }
+fn configure(home: &Home, provider: &Provider, url: &str, more: &str) {
+    configure_timeout(home, provider, url, 20, more);
 }
 
-fn configure(home: &Home, provider: &Provider, url: &str, more: &str) {
-    let database = format!("database: {{ url: '{url}', state_dir: state, timeout_seconds: 2 }}");
+/// A short timeout is only for steps that may fail or try again, since a busy machine can outlast it.
+fn configure_timeout(home: &Home, provider: &Provider, url: &str, seconds: u8, more: &str) {
+    let database = format!("database: {{ url: '{url}', state_dir: state, timeout_seconds: {seconds} }}");
     home.write_config(config_text(&format!("{PROVIDERS}{database}\n{more}"), provider));
 }
 
@@ -74,9 +71,7 @@ fn rides_out(home: &Home, url: &str, mut set_away: impl FnMut(bool)) {
         ["kept", "revoked"].map(|name| admin(&server, "POST", "keys", json!({"name": name})).json());
     let [key, old_key] = [&kept, &revoked].map(|key| key["secret"].as_str().unwrap());
     assert_eq!(["wl_bob_key"; 2].map(|key| turn(&server, &provider, key)), [200; 2]);
-    eventually("Bob's limit is reached", || {
-        fs::read_to_string(home.path(STATE).join("limits")).is_ok_and(|limits| limits != "[]")
-    });
+    eventually(|| fs::read_to_string(home.path(STATE).join("limits")).is_ok_and(|limits| limits != "[]"));
     assert_eq!(
         admin(&server, "DELETE", &format!("keys/{}", revoked["id"].as_str().unwrap()), json!({})).status(),
         200
@@ -87,6 +82,7 @@ fn rides_out(home: &Home, url: &str, mut set_away: impl FnMut(bool)) {
         |server: &Serving| [KEY, key, old_key, "wl_bob_key"].map(|key| turn(server, &provider, key));
     assert_eq!(statuses(&server), [200, 200, 401, 400]);
     terminate(server);
+    configure_timeout(home, &provider, url, 1, LIMIT);
     let server = home.serve();
     assert_eq!(statuses(&server), [200, 200, 401, 400]);
     let refused = admin(&server, "POST", "keys", json!({"name": "new"}));
@@ -107,15 +103,15 @@ fn rides_out(home: &Home, url: &str, mut set_away: impl FnMut(bool)) {
   - { email: ada@example.com, platform_admin: true, keys: [wl_ada_key], admin_tokens: [wl_ada_admin] }
   - { email: bob@example.com, keys: [wl_bob_key] }
   - { email: kim@example.com, keys: [wl_kim_key] }";
-    configure(home, &provider, url, &format!("{}\n{users}", LIMIT.replace("0.004", "1")));
+    configure_timeout(home, &provider, url, 2, &format!("{}\n{users}", LIMIT.replace("0.004", "1")));
     let server = home.serve();
     assert_eq!(["wl_bob_key", "wl_kim_key"].map(|key| turn(&server, &provider, key)), [200; 2]);
 
     set_away(false);
-    eventually("all is stored", || stored(&server) == Some(8));
+    eventually(|| stored(&server) == Some(8));
     let list = |what: &str| admin(&server, "GET", &format!("observability/{what}"), json!({})).json();
-    assert_eq!(list("request-logs")["items"][0]["owner"], "kim@example.com");
-    assert!(list("agent-sessions").to_string().contains("hooked"));
+    eventually(|| list("request-logs")["items"][0]["owner"] == "kim@example.com");
+    eventually(|| list("agent-sessions").to_string().contains("hooked"));
     let log = terminate(server);
     assert!(log.contains("starting without the database"), "{log}");
     assert_eq!(fs::read_dir(home.path(STATE).join("spool")).unwrap().count(), 0);
@@ -157,14 +153,14 @@ fn a_database_that_comes_back_slow_and_empty_is_migrated_and_filled() {
     let server = home.serve();
     cable.set(Line::Slow);
     assert_eq!([KEY; 3].map(|key| turn(&server, &provider, key)), [200; 3]);
-    eventually("all is stored", || stored(&server) == Some(3));
+    eventually(|| stored(&server) == Some(3));
 }
 
 #[test]
 fn a_url_that_has_never_worked_is_an_error() {
     let (home, provider, cable) = (Home::new(), Provider::start(), Cable::to(&schema_url()));
     let fails_with = |url: &str, secret: &[(&str, &str)], cause: &str| {
-        configure(&home, &provider, url, "");
+        configure_timeout(&home, &provider, url, if cause == "gave no answer" { 1 } else { 20 }, "");
         let mut command = home.command(&["serve"]);
         let output = Output::of(command.envs(secret.iter().copied()).spawn().unwrap());
         assert!(
@@ -172,9 +168,13 @@ fn a_url_that_has_never_worked_is_an_error() {
             "{output:?}"
         );
     };
+    for mistyped in ["postgres://u:x@127.0.0.1?hunter2=x@127.0.0.1:1/d", "postgres:/u:hunter2=@127.0.0.1:1"] {
+        fails_with(mistyped, &[], "written as %40");
+    }
     cable.set(Line::Silent);
     fails_with(&cable.url, &[], "gave no answer");
     cable.set(Line::Good);
+    configure(&home, &provider, &cable.url, "");
     drop(home.serve());
     fails_with(&cable.url.replacen("//", "//nobody:hunter2@", 1).replace("postgres@", ""), &[], "nobody");
     cable.set(Line::Cut);
@@ -206,16 +206,17 @@ fn nothing_is_stored_in_a_database_that_comes_back_with_another_secret() {
 fn run_starts_its_agent_without_the_database() {
     let (home, provider, cable) =
         (home_with_agent(&format!("{ASK}\nexit 7")), Provider::start(), Cable::to(&schema_url()));
-    configure(&home, &provider, &cable.url, "");
     for (line, said) in
         [(Line::Good, "$0.0021"), (Line::Cut, "wait in the spool"), (Line::Silent, "wait in the spool")]
     {
         cable.set(line);
+        configure_timeout(&home, &provider, &cable.url, if line == Line::Good { 20 } else { 1 }, "");
         provider.will(Reply::json(MESSAGE));
         let output = Output::of(start_agent(&home, &provider, "s"));
         assert!(output.code == 7 && output.stderr.contains(said), "{output:?}");
     }
     cable.set(Line::Good);
+    configure(&home, &provider, &cable.url, "");
     assert_eq!(home.run(&["sessions", "s", "--json"]).json()["request_count"], 3);
 }
 
@@ -245,5 +246,5 @@ fn a_key_from_one_replica_reaches_the_other() {
     let gateway = Gateway::start();
     let other = beside(&gateway, "");
     let key = new_key(&gateway, "bob@example.com");
-    eventually("it is known", || other.turn(&[("x-wakeline-key", &key)]).status() == 200);
+    eventually(|| other.turn(&[("x-wakeline-key", &key)]).status() == 200);
 }

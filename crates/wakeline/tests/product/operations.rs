@@ -17,14 +17,15 @@ use crate::configuration::check;
 use crate::support::*;
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE: Duration = Duration::from_secs(60);
 
-/// For what another thread does in its own time.
-fn eventually(mut holds: impl FnMut() -> bool) {
+/// For what another thread or process does in its own time.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
         assert!(start.elapsed() < PATIENCE, "it never came to be");
-        std::thread::sleep(Duration::from_millis(10));
+        std::thread::sleep(Duration::from_millis(20));
     }
 }
 

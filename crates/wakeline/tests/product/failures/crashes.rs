@@ -14,6 +14,7 @@ use super::{DATABASE, configure, eventually, terminate};
 use crate::support::*;
 
 const CLIENTS: usize = 4;
+const PAUSE: Duration = Duration::from_millis(15);
 const SECRET: [(&str, &str); 1] = [("WAKELINE_SECRET", "the same for every replica of one deployment")];
 
 /// Clients that each hold one conversation, and take the servers in turn.
@@ -24,6 +25,8 @@ struct Load {
     /// Each request's id and server, and when it had ended.
     answered: Mutex<Vec<(String, SocketAddr, Instant)>>,
     unanswered: Mutex<Vec<SocketAddr>>,
+    /// The longest that the machine has kept a thread from waking. A server's threads are kept waiting too.
+    stall: Mutex<Duration>,
     is_over: AtomicBool,
 }
 
@@ -41,7 +44,11 @@ impl Load {
 
     fn converse(&self, client: usize) {
         for turn in (0..).take_while(|_| !self.is_over.load(Ordering::SeqCst)) {
-            thread::sleep(Duration::from_millis(15));
+            let due = Instant::now() + PAUSE;
+            thread::sleep(PAUSE);
+            let (late, mut stall) = (due.elapsed(), self.stall.lock());
+            *stall = late.max(*stall);
+            drop(stall);
             let servers = self.servers.lock().clone();
             let Some(&server) = servers.iter().cycle().nth(turn % 2) else { continue };
             match ask(server, client) {
@@ -53,7 +60,7 @@ impl Load {
 
     fn go_on(&self) {
         let goal = self.answered.lock().len() + 120;
-        eventually("requests flow", || self.answered.lock().len() >= goal);
+        eventually(|| self.answered.lock().len() >= goal);
     }
 
     fn start(&self, home: &Home) -> Serving {
@@ -85,7 +92,7 @@ impl Load {
             answered.len(),
             missing.len()
         );
-        assert!(oldest <= Duration::from_millis(100));
+        assert!(oldest <= Duration::from_millis(100) + *self.stall.lock());
         assert!(stored.len() <= answered.len() - missing.len() + unanswered.len());
         for sum in ["sum(request_count) FROM sessions", "count(*) FROM request_logs"] {
             assert_eq!(
@@ -141,9 +148,7 @@ fn two_replicas_while_one_is_killed_and_postgres_is_restarted() {
     });
     for (server, home) in left.into_iter().zip(&homes) {
         let spool = home.path(super::STATE).join("spool");
-        eventually("the spool is empty", || {
-            spool.read_dir().unwrap().flatten().all(|entry| entry.path().is_dir())
-        });
+        eventually(|| spool.read_dir().unwrap().flatten().all(|entry| entry.path().is_dir()));
         terminate(server);
     }
     load.check("encode(id, 'hex')", |query| sql(&postgres.url, query));

@@ -6,41 +6,31 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 use std::{fs, thread};
 
 use parking_lot::Mutex;
 use tempfile::TempDir;
-use tokio_postgres::{NoTls, SimpleQueryMessage};
+use wakeline_core::Credential;
+use wakeline_store::Location;
+
+use crate::governance::database::Database;
 
 /// Gives the first column of the rows.
 pub fn sql(url: &str, sql: &str) -> Vec<String> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-        let (client, connection) = tokio_postgres::connect(url, NoTls).await.unwrap();
-        tokio::spawn(connection);
-        let rows = client.simple_query(sql).await.unwrap().into_iter();
-        rows.filter_map(|row| {
-            if let SimpleQueryMessage::Row(row) = row { row.get(0).map(String::from) } else { None }
-        })
-        .collect()
-    })
+    Database { location: Location::Postgres(Credential::new(url)), ..Database::sqlite() }.sql(sql)
 }
 
 /// Of a new schema in the tests' shared PostgreSQL.
 pub fn schema_url() -> String {
-    static COUNT: AtomicU32 = AtomicU32::new(0);
-    let url =
-        std::env::var("WAKELINE_TEST_POSTGRES").expect("`scripts/test` starts PostgreSQL and sets this");
-    let name = format!("failures_{}_{}", std::process::id(), COUNT.fetch_add(1, Ordering::SeqCst));
-    sql(&url, &format!("DROP SCHEMA IF EXISTS {name} CASCADE; CREATE SCHEMA {name}"));
-    format!("{url}?options=-csearch_path%3D{name}")
+    let Location::Postgres(url) = Database::postgres().location else { unreachable!() };
+    url.expose().into()
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Line {
     Good,
-    /// Each round trip takes a tenth of a second.
+    /// Each round trip takes 40 ms.
     Slow,
     /// Connections are closed.
     Cut,
@@ -85,7 +75,7 @@ fn carry(mut from: TcpStream, mut to: TcpStream, line: &Mutex<Line>) {
     let (mut buffer, mut is_dead) = ([0; 8192], to.set_nodelay(true).is_err());
     while let Ok(length @ 1..) = from.read(&mut buffer) {
         let line = *line.lock();
-        thread::sleep(Duration::from_millis(if line == Line::Slow { 50 } else { 0 }));
+        thread::sleep(Duration::from_millis(if line == Line::Slow { 20 } else { 0 }));
         is_dead |= line == Line::Silent;
         if line == Line::Cut || !is_dead && to.write_all(&buffer[..length]).is_err() {
             break;

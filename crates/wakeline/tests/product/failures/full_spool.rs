@@ -83,7 +83,7 @@ fn it_drops_and_counts_and_later_requests_are_whole() {
     assert_senders_that_retry_are_refused(&gateway);
     rename(&gateway, "away", "request_logs");
     assert_eq!(gateway.list("request-logs").len(), turns);
-    eventually("the dropped blocks come again", || {
+    eventually(|| {
         ask() == 200 && gateway.sessions().iter().any(|it| it["report"]["sections"]["tools"]["offered"] == 1)
     });
 }

@@ -62,12 +62,16 @@ impl Cluster {
         }
     }
 
+    fn drain(&self) {
+        self.replicas.iter().rev().for_each(|it| it.deployment.spool.drain(&it.deployment.store).unwrap());
+    }
+
     /// The sessions, once they are over.
     fn finish(&self) -> Vec<Value> {
-        self.replicas.iter().rev().for_each(|it| it.deployment.spool.drain(&it.deployment.store).unwrap());
+        self.drain();
         self.advance(3600);
         let mut sessions = Vec::new();
-        super::eventually("all are reported", || {
+        super::eventually(|| {
             sessions = self.replicas[0].sessions();
             sessions.iter().all(|session| session["report"]["provisional"] == false)
         });
@@ -95,7 +99,7 @@ fn plain(value: &mut Value, ids: &mut HashMap<String, usize>) {
 }
 
 /// Gives the sessions.
-fn assert_same(play: impl Fn(&mut Cluster) + Sync) -> Vec<Value> {
+fn assert_same(play: impl Fn(&mut Cluster)) -> Vec<Value> {
     let outcome = |count| {
         let mut cluster = Cluster::of(count);
         play(&mut cluster);
@@ -141,10 +145,12 @@ fn real_agents_with_retries_forks_and_sub_agents() {
 #[test]
 fn simulated_sessions_with_findings() {
     let sessions = assert_same(|cluster| {
+        let mut lag = 0;
         for session in (0..9).map(|seed| Session::generate(seed, false)) {
             let mut now = 0;
             for exchange in &session.exchanges {
-                cluster.advance((exchange.at - now).clamp(1, 400));
+                let pause = (exchange.at - now).clamp(1, 400);
+                cluster.advance(pause);
                 now = exchange.at;
                 let reply = match &exchange.answer {
                     Answer::Whole(answer) => Reply::json(&answer.to_string()),
@@ -153,10 +159,11 @@ fn simulated_sessions_with_findings() {
                 let headers = exchange.headers.iter().map(|(name, value)| (*name, &**value));
                 cluster.send(session.client.path(), headers, &exchange.body, reply);
                 // Real time stands still, so no replica may lag by a whole idle gap.
-                cluster
-                    .replicas
-                    .iter()
-                    .for_each(|it| it.deployment.spool.drain(&it.deployment.store).unwrap());
+                lag += pause;
+                if lag > 900 {
+                    lag = 0;
+                    cluster.drain();
+                }
             }
         }
     });
