@@ -13,6 +13,8 @@ USER 65532:65532
 # With no WAKELINE_CONFIG, a starter configuration and a SQLite database are made in the volume.
 ENV XDG_DATA_HOME=/var/lib WAKELINE_LOG_FORMAT=json
 VOLUME /var/lib/wakeline
+# The only place where `wakeline backup` can write and its file will last.
+WORKDIR /var/lib/wakeline
 EXPOSE 8080
 ENTRYPOINT ["/usr/local/bin/wakeline"]
 CMD ["serve", "--bind", "0.0.0.0:8080"]
