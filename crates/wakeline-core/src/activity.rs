@@ -158,26 +158,3 @@ pub struct ReportedCall {
     /// Whether the result's size, fingerprint and truncation are known.
     pub is_measured: bool,
 }
-
-/// What a request asked of the provider's prompt cache.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Caching {
-    /// It has a cache marker, or its protocol caches without one.
-    pub requested: bool,
-    /// How many blocks of the history come up to its last marker; `None` when the provider chooses.
-    pub marked_history: Option<u64>,
-    /// The settings whose change loses the cache.
-    pub settings: Vec<(Setting, Fingerprint)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Setting {
-    ToolChoice,
-    Thinking,
-    Effort,
-    OutputFormat,
-    Speed,
-    ServiceTier,
-    CacheKey,
-}

@@ -46,6 +46,11 @@ pub enum Limit {
 pub type Limits = EnumSet<Limit>;
 
 impl Limit {
+    /// This limit if it `applies`, and else none.
+    pub fn when(self, applies: bool) -> Limits {
+        if applies { self.into() } else { Limits::empty() }
+    }
+
     pub fn explanation(self) -> &'static str {
         match self {
             Self::RequestUnreadable => "The request was relayed, but its body could not be read.",

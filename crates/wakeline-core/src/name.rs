@@ -69,6 +69,11 @@ impl Name {
         Self::full_path(path.strip_suffix(".git").unwrap_or(path)).filter(|_| !host.contains('/'))
     }
 
+    /// Whether this full path lies under one of the top-level groups `roots`. `None` stands for all.
+    pub fn is_under(&self, roots: Option<&[Self]>) -> bool {
+        roots.is_none_or(|roots| roots.iter().any(|root| self.split('/').next() == Some(root)))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

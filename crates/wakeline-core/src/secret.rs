@@ -1,10 +1,11 @@
 //! Secrets, and the hashes that stand in for private things.
 
 use std::fmt;
-
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use std::num::ParseIntError;
+use std::str::FromStr;
 
 use crate::OwnerId;
+use crate::textual::text_or_number;
 
 /// A key or token. It can be neither printed nor serialised by accident.
 #[derive(Clone, PartialEq, Eq)]
@@ -96,24 +97,14 @@ impl OwnerKey {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Fingerprint(pub u64);
 
-/// JSON has it as text, since many readers round a large number.
-impl Serialize for Fingerprint {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() {
-            serializer.collect_str(self)
-        } else {
-            self.0.serialize(serializer)
-        }
-    }
-}
+// Many readers of JSON round a large number.
+text_or_number!(Fingerprint);
 
-impl<'de> Deserialize<'de> for Fingerprint {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if deserializer.is_human_readable() {
-            u64::from_str_radix(&String::deserialize(deserializer)?, 16).map(Self).map_err(de::Error::custom)
-        } else {
-            u64::deserialize(deserializer).map(Self)
-        }
+impl FromStr for Fingerprint {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        u64::from_str_radix(text, 16).map(Self)
     }
 }
 

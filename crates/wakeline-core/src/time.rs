@@ -1,13 +1,11 @@
-//! Instants, and the one place that reads the wall clock.
+//! Instants.
 
 use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use crate::textual::text_or_number;
 
 const DAY_MS: i64 = 86_400_000;
 
@@ -82,51 +80,4 @@ impl FromStr for Time {
     }
 }
 
-impl Serialize for Time {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() {
-            serializer.collect_str(self)
-        } else {
-            self.0.serialize(serializer)
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Time {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if deserializer.is_human_readable() {
-            String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-        } else {
-            i64::deserialize(deserializer).map(Self)
-        }
-    }
-}
-
-/// The wall clock, or one that moves only when told to. Clones share their time.
-#[derive(Clone, Debug, Default)]
-pub struct Clock(Option<Arc<AtomicI64>>);
-
-impl Clock {
-    pub fn system() -> Self {
-        Self(None)
-    }
-
-    pub fn manual(start: Time) -> Self {
-        Self(Some(Arc::new(AtomicI64::new(start.0))))
-    }
-
-    #[expect(clippy::disallowed_methods, reason = "this is the clock")]
-    pub fn now(&self) -> Time {
-        Time(match &self.0 {
-            Some(millis) => millis.load(Ordering::SeqCst),
-            None => jiff::Timestamp::now().as_millisecond(),
-        })
-    }
-
-    /// Moves a manual clock forward. The wall clock moves by itself.
-    pub fn advance(&self, by: Duration) {
-        if let Some(millis) = &self.0 {
-            millis.fetch_add(by.as_millis() as i64, Ordering::SeqCst);
-        }
-    }
-}
+text_or_number!(Time);

@@ -6,6 +6,8 @@ use std::ops::{Add, AddAssign};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{Limit, Limits};
+
 /// The three input buckets are disjoint. `reasoning` is a part of `output`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
@@ -17,6 +19,13 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// The input buckets, from a total that includes the cache. The fresh one is unknown if the total is too low.
+    pub fn from_total_input(total: Option<u64>, cache_read: Option<u64>, cache_write: Option<u64>) -> Self {
+        let cached = cache_read.unwrap_or(0) + cache_write.unwrap_or(0);
+        let fresh_input = total.and_then(|total| total.checked_sub(cached));
+        Self { fresh_input, cache_read, cache_write, ..Self::default() }
+    }
+
     /// `None` when no bucket is known.
     pub fn known(self) -> Option<Self> {
         (self != Self::default()).then_some(self)
@@ -29,6 +38,12 @@ impl Usage {
     /// Output less reasoning, when reasoning is known and fits inside it.
     pub fn visible_output(&self) -> Option<u64> {
         self.output?.checked_sub(self.reasoning?)
+    }
+
+    /// Why the counts that are given may mislead.
+    pub fn limits(&self) -> Limits {
+        Limit::UsageInconsistent.when(self.output.is_some() && self.reasoning > self.output)
+            | Limit::CacheNotReported.when(self.fresh_input.is_some() && self.cache_read.is_none())
     }
 }
 
@@ -53,86 +68,5 @@ impl Sum for Usage {
             total += usage;
             total
         })
-    }
-}
-
-/// How long a provider keeps a cached prompt.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::EnumString,
-    JsonSchema,
-)]
-pub enum Lifetime {
-    #[serde(rename = "5m")]
-    #[strum(serialize = "5m")]
-    FiveMinutes,
-    #[serde(rename = "30m")]
-    #[strum(serialize = "30m")]
-    ThirtyMinutes,
-    #[serde(rename = "1h")]
-    #[strum(serialize = "1h")]
-    OneHour,
-    #[serde(rename = "12h")]
-    #[strum(serialize = "12h")]
-    TwelveHours,
-    /// OpenAI's extended retention, for models whose writes are neither billed nor counted.
-    #[serde(rename = "24h")]
-    #[strum(serialize = "24h")]
-    OneDay,
-}
-
-/// Cache writes by lifetime.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Lifetimes {
-    pub five_minutes: u64,
-    pub thirty_minutes: u64,
-    pub one_hour: u64,
-    pub twelve_hours: u64,
-}
-
-impl Lifetimes {
-    /// The split of `written` tokens: a reported one if it adds up, and zeros if nothing was written.
-    pub fn checked(reported: Option<Self>, written: Option<u64>) -> Option<Self> {
-        match written? {
-            0 => Some(Self::default()),
-            written => reported.filter(|split| split.total() == written),
-        }
-    }
-
-    pub fn of(lifetime: Lifetime, tokens: u64) -> Self {
-        let none = Self::default();
-        match lifetime {
-            Lifetime::FiveMinutes => Self { five_minutes: tokens, ..none },
-            Lifetime::ThirtyMinutes => Self { thirty_minutes: tokens, ..none },
-            Lifetime::OneHour => Self { one_hour: tokens, ..none },
-            Lifetime::TwelveHours => Self { twelve_hours: tokens, ..none },
-            Lifetime::OneDay => none,
-        }
-    }
-
-    pub fn total(&self) -> u64 {
-        self.five_minutes + self.thirty_minutes + self.one_hour + self.twelve_hours
-    }
-}
-
-impl Add for Lifetimes {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            five_minutes: self.five_minutes + other.five_minutes,
-            thirty_minutes: self.thirty_minutes + other.thirty_minutes,
-            one_hour: self.one_hour + other.one_hour,
-            twelve_hours: self.twelve_hours + other.twelve_hours,
-        }
     }
 }
