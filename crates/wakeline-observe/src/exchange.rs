@@ -2,16 +2,16 @@
 
 use http::{HeaderMap, StatusCode};
 use wakeline_core::{
-    Attempt, Billing, Finish, Limit, Limits, Name, Operation, Outcome, Record, Request, RequestId,
-    RequestLog, Terms, Time, Usage,
+    Attempt, Billing, Finish, Limit, Name, Operation, Outcome, Record, Request, RequestId, RequestLog, Time,
 };
 
 use crate::encoding::Encoding;
+use crate::ending::{Ending, conclude};
 use crate::headers;
 use crate::json::Json;
 use crate::protocol::{Answer, Protocol, Reader};
 use crate::response::ResponseReader;
-use crate::work::Workspace;
+use crate::work::{Issued, Workspace};
 
 /// Where an attempt went.
 #[derive(Clone)]
@@ -23,17 +23,6 @@ pub struct Served {
     pub model: Option<Name>,
     /// The model to price it as, whatever the response calls it.
     pub priced_as: Option<Name>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// The provider sent all it meant to.
-    Complete,
-    /// The connection broke after the request went out, so the provider may have billed it.
-    Broken,
-    ClientLeft,
-    /// No provider could be reached.
-    Unreachable,
 }
 
 pub struct Exchange {
@@ -120,11 +109,15 @@ impl Exchange {
 
     /// `now` is asked only for the first chunk.
     pub fn feed(&mut self, chunk: &[u8], now: impl FnOnce() -> Time) {
-        self.count(chunk.len(), now).into_iter().for_each(|reader| reader.feed(chunk));
+        if let Some(reader) = self.count(chunk.len(), now) {
+            reader.feed(chunk);
+        }
     }
 
     pub(crate) fn feed_event(&mut self, data: Json<'_>, now: impl FnOnce() -> Time) {
-        self.count(data.raw().len(), now).into_iter().for_each(|reader| reader.feed_event(data));
+        if let Some(reader) = self.count(data.raw().len(), now) {
+            reader.feed_event(data);
+        }
     }
 
     pub(crate) fn fail_as(&mut self, code: Option<Name>) {
@@ -137,6 +130,7 @@ impl Exchange {
         Record::Request(self.into_facts(ending, now))
     }
 
+    /// Notes that `bytes` of the response have arrived, and gives the reader for them.
     fn count(&mut self, bytes: usize, now: impl FnOnce() -> Time) -> Option<&mut ResponseReader<dyn Reader>> {
         let (request, log) = &mut *self.facts;
         log.first_byte_ms.get_or_insert_with(|| now().millis_since(request.started_at));
@@ -151,9 +145,7 @@ impl Exchange {
             return Answer::new(self.workspace.is_some());
         };
         let mut answer = reader.finish();
-        if unreadable {
-            answer.limits |= Limit::ResponseUnreadable;
-        }
+        answer.limits |= Limit::ResponseUnreadable.when(unreadable);
         answer
     }
 
@@ -164,11 +156,9 @@ impl Exchange {
         let mut answer = self.answer(ending);
         let (request, log) = &mut *self.facts;
         if let Some((workspace, issued)) = self.workspace.zip(answer.calls.take()) {
-            let work = workspace.understand(&issued);
+            let work = workspace.understand(issued.iter().map(Issued::from));
             log.calls = Some(work.calls);
-            if work.cut {
-                answer.limits |= Limit::ActivityLimitReached;
-            }
+            answer.limits |= Limit::ActivityLimitReached.when(work.cut);
         }
         request.ended_at = now.max(request.started_at);
         if request.status.is_none() && ending != Ending::ClientLeft {
@@ -185,45 +175,10 @@ impl Exchange {
         if request.bill.refused {
             (request.outcome, request.finish) = (Outcome::Failed, Some(Finish::Error));
         } else if request.operation.is_inference() || settles {
-            request.limits |= gaps(&answer, ending);
-            take_answer(request, answer);
+            conclude(request, answer, ending);
         } else if ending == Ending::Complete {
             request.outcome = Outcome::Succeeded;
         }
         self.facts
     }
-}
-
-pub(crate) fn take_answer(request: &mut Request, answer: Answer) {
-    request.model = answer.model.or(request.model.take());
-    request.outcome = answer.outcome;
-    request.finish = match (request.operation, answer.finish) {
-        (Operation::Compact, Some(Finish::Stop | Finish::ToolUse)) => Some(Finish::Compaction),
-        (_, finish) => finish,
-    };
-    request.response_id = answer.id;
-    request.compacted |= answer.compacted;
-    request.context_tokens = answer.context_tokens;
-    request.bill.parts = answer.parts;
-    request.bill.terms = Terms { asked_lifetime: request.bill.terms.asked_lifetime, ..answer.terms };
-    request.bill.web_searches = answer.web_searches;
-    request.bill.reported_cost = answer.reported_cost;
-}
-
-pub(crate) fn gaps(answer: &Answer, ending: Ending) -> Limits {
-    let any = |lacks: fn(&Usage) -> bool| answer.parts.iter().any(|part| lacks(&part.usage));
-    let explained = !answer.limits.is_disjoint(Limit::ResponsePending | Limit::ResponseUnreadable);
-    let stopped = answer.outcome == Outcome::Unknown && !explained;
-    let found = [
-        (Limit::ClientDisconnected, stopped && ending == Ending::ClientLeft),
-        (Limit::ResponseIncomplete, stopped && ending != Ending::ClientLeft),
-        (
-            Limit::UsageMissing,
-            answer.parts.is_empty() || any(|u| u.output.is_none() || u.total_input().is_none()),
-        ),
-        (Limit::UsageInconsistent, any(|u| u.output.is_some() && u.reasoning > u.output)),
-        (Limit::CacheNotReported, any(|u| u.fresh_input.is_some() && u.cache_read.is_none())),
-    ];
-    answer.limits
-        | found.into_iter().filter_map(|(limit, applies)| applies.then_some(limit)).collect::<Limits>()
 }

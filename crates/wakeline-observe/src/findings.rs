@@ -1,7 +1,5 @@
 //! What is inside a block. It is worked out once, when the block is new.
 
-use std::borrow::Cow;
-
 use enumset::{EnumSet, EnumSetType};
 use wakeline_core::{BlockKind, Name, Note, OwnerKey, ToolResult};
 
@@ -10,7 +8,9 @@ use crate::prints::Print;
 use crate::protocol::{Piece, RawResult};
 
 const MAX_NOTES: usize = 2048;
-const MAX_PATH_BYTES: usize = 4096;
+pub const MAX_SKILLS: usize = 2048;
+/// Linux's `PATH_MAX`. It also keeps a long folder from being copied for every file in it.
+pub const MAX_PATH_BYTES: usize = 4096;
 
 /// Prompts by which an agent gives itself, or a request's purpose, away.
 #[derive(Debug, EnumSetType)]
@@ -27,8 +27,13 @@ pub struct Findings {
     pub cut: bool,
     pub marks: EnumSet<Mark>,
     pub places: Places,
-    /// A skill that was just named, and whether by the user. Its instructions come next.
-    pub launching: Option<(Name, bool)>,
+    pub launching: Option<Launching>,
+}
+
+/// A skill that was just named. Its instructions come next.
+pub struct Launching {
+    pub name: Name,
+    pub by_user: bool,
 }
 
 /// Paths, which stay in memory: they turn later paths into ids and skill names.
@@ -36,6 +41,12 @@ pub struct Findings {
 pub struct Places {
     pub cwd: Option<String>,
     pub skill_folders: Vec<(Name, String)>,
+}
+
+impl Places {
+    pub fn is_empty(&self) -> bool {
+        self.cwd.is_none() && self.skill_folders.is_empty()
+    }
 }
 
 impl Findings {
@@ -49,9 +60,9 @@ impl Findings {
         match piece {
             Piece::Text(_) if kind == BlockKind::Assistant => {}
             Piece::Text(text) => (agent.read_text)(&text.lossy_text(), kind, self),
-            Piece::Tool { name, namespace, definition: (bytes, schema), deferred } => {
+            Piece::Tool { name, namespace, bytes, hash, deferred } => {
                 if let Some(tool) = agent.tool_name(&name, namespace.as_deref()) {
-                    self.note(Note::Offered { tool, bytes, deferred, schema: Print::Schema.of(key, schema) });
+                    self.note(Note::Offered { tool, bytes, deferred, schema: Print::Schema.of(key, hash) });
                 }
             }
             Piece::Result(raw) => self.result(&raw, agent, key),
@@ -76,37 +87,42 @@ impl Findings {
     /// `location` is the skill's folder, or its `SKILL.md`.
     pub fn skill_at(&mut self, name: &Name, location: &str) {
         let folder = location.trim().trim_end_matches("SKILL.md");
-        if folder.len() < MAX_PATH_BYTES && self.places.skill_folders.len() < MAX_NOTES {
+        if folder.len() < MAX_PATH_BYTES && self.places.skill_folders.len() < MAX_SKILLS {
             self.places.skill_folders.push((name.clone(), folder.into()));
         }
     }
 
     /// The `<available_skills>` list of the Agent Skills format.
     pub fn xml_skills(&mut self, text: &str) {
-        for list in text
-            .split("<available_skills>")
-            .skip(1)
-            .filter_map(|rest| Some(rest.split_once("</available_skills>")?.0))
-        {
+        for rest in text.split("<available_skills>").skip(1) {
+            let Some((list, _)) = rest.split_once("</available_skills>") else { continue };
             for entry in list.split("<skill>").skip(1) {
                 let Some(name) = tagged(entry, "name").and_then(Name::token) else { continue };
-                tagged(entry, "location").into_iter().for_each(|location| self.skill_at(&name, location));
+                if let Some(location) = tagged(entry, "location") {
+                    self.skill_at(&name, location);
+                }
                 self.note(Note::SkillListed { name, bytes: entry.len() as u64 });
             }
         }
     }
 
+    /// Adds to `result` the size of its `text`, its fingerprint, and the signs that the agent left in it.
+    pub fn read_output(&mut self, text: &str, result: &mut ToolResult, agent: &Agent, key: &OwnerKey) {
+        (result.bytes, result.content) = (text.len() as u64, Print::Result.of(key, text));
+        (agent.read_result)(&mut Reading { text, result, findings: self, key });
+    }
+
     fn result(&mut self, raw: &RawResult<'_>, agent: &Agent, key: &OwnerKey) {
-        let texts: Vec<_> = raw.texts.iter().map(|text| text.lossy_text()).collect();
-        let text = if let [only] = &texts[..] { Cow::from(&**only) } else { texts.join("\n").into() };
+        let text = match raw.texts[..] {
+            [only] => only.lossy_text(),
+            _ => raw.texts.iter().map(|text| text.lossy_text()).collect::<Vec<_>>().join("\n").into(),
+        };
         let mut result = ToolResult {
             key: Print::CallId.of(key, &*raw.id),
             failed: raw.is_error,
-            bytes: text.len() as u64,
-            content: Print::Result.of(key, &*text),
             ..ToolResult::default()
         };
-        (agent.read_result)(&mut Reading { text: &text, result: &mut result, findings: self, key });
+        self.read_output(&text, &mut result, agent, key);
         self.note(Note::Result(result));
     }
 }

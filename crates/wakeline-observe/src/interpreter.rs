@@ -6,15 +6,12 @@ use std::sync::Arc;
 use wakeline_core::{BlockKind, Caller, Inspection, Limit, Name, Note, Operation, Request, RequestLog};
 
 use crate::agent::Agent;
-use crate::exchange::{Ending, gaps, take_answer};
-use crate::findings::{Findings, Places};
+use crate::ending::{Ending, conclude};
+use crate::findings::{Findings, MAX_SKILLS, Places};
 use crate::json::Json;
 use crate::observer::PARSER_VERSION;
-use crate::protocol::{Answer, Piece, Protocol, RawCall, RawResult};
-use crate::work::Workspace;
-
-const MAX_CALLS: usize = 2048;
-const MAX_SKILLS: usize = 2048;
+use crate::protocol::{Answer, OpenAiCounts, Piece, Protocol, RawResult, completed_response};
+use crate::work::{Issued, MAX_FACTS, Workspace};
 
 /// Follows one thread of one agent. Where the payload policy forbids it, no prompt and no call is read.
 pub struct Interpreter {
@@ -70,8 +67,10 @@ impl Interpreter {
 
     /// From now on, a file that is read from `location` is this skill's.
     pub fn skill_at(&mut self, name: &str, location: &str) {
-        Name::token(name).into_iter().for_each(|name| self.findings.skill_at(&name, location));
-        self.take_places();
+        if let Some(name) = Name::token(name) {
+            self.findings.skill_at(&name, location);
+            self.take_places();
+        }
     }
 
     /// A message, or a block of the system prompt, as `operation` spells it.
@@ -102,7 +101,9 @@ impl Interpreter {
 
     /// What the model itself said, which later prompts repeat.
     pub fn said(&mut self, bytes: usize) {
-        self.bytes += if self.inspects { bytes as u64 } else { 0 };
+        if self.inspects {
+            self.bytes += bytes as u64;
+        }
     }
 
     /// The notes since [`take`](Self::take).
@@ -125,37 +126,48 @@ impl Interpreter {
         let mut reader = (protocol.reader)(Answer::new(reads_calls && facts.1.calls.is_some()));
         let unreadable = reader.whole(body).is_err();
         let mut answer = reader.finish();
-        if unreadable {
-            answer.limits |= Limit::ResponseUnreadable;
-        }
-        self.issue(&answer.calls.take().unwrap_or_default(), facts);
-        facts.0.limits |= gaps(&answer, Ending::Complete);
-        facts.1.provider_reason = answer.provider_reason.take();
-        take_answer(&mut facts.0, answer);
+        answer.limits |= Limit::ResponseUnreadable.when(unreadable);
+        self.take_answer(answer, facts);
     }
 
+    /// Takes a response of the Responses API that completed, from its output items and its counts.
+    pub fn response_items<'a>(
+        &self,
+        items: impl Iterator<Item = Json<'a>>,
+        counts: OpenAiCounts,
+        facts: &mut (Request, RequestLog),
+    ) {
+        self.take_answer(completed_response(Answer::new(facts.1.calls.is_some()), items, counts), facts);
+    }
+
+    /// Takes one call of a response.
     pub fn call(&self, id: &str, name: &str, arguments: Json<'_>, facts: &mut (Request, RequestLog)) {
-        if facts.1.calls.is_some() {
-            let mut call = RawCall::default();
-            (call.id, call.name, call.arguments) = (id.into(), name.into(), arguments.raw().into());
-            self.issue(&[call], facts);
-        }
+        self.issue([Issued { id, name, arguments, ..Issued::default() }], facts);
     }
 
-    fn issue(&self, issued: &[RawCall], (request, log): &mut (Request, RequestLog)) {
+    fn take_answer(&self, mut answer: Answer, facts: &mut (Request, RequestLog)) {
+        self.issue(answer.calls.iter().flatten().map(Issued::from), facts);
+        let (request, log) = facts;
+        log.provider_reason = answer.provider_reason.take();
+        conclude(request, answer, Ending::Complete);
+    }
+
+    fn issue<'a>(
+        &self,
+        issued: impl IntoIterator<Item = Issued<'a>>,
+        (request, log): &mut (Request, RequestLog),
+    ) {
         let Some(calls) = &mut log.calls else { return };
         let work = self.workspace.understand(issued);
         calls.extend(work.calls);
-        if work.cut || calls.len() > MAX_CALLS {
-            calls.truncate(MAX_CALLS);
-            request.limits |= Limit::ActivityLimitReached;
-        }
+        request.limits |= Limit::ActivityLimitReached.when(work.cut || calls.len() > MAX_FACTS);
+        calls.truncate(MAX_FACTS);
     }
 
     fn read(&mut self, piece: Piece<'_>, kind: BlockKind) {
         self.bytes += match &piece {
             Piece::Text(text) => text.raw().len() as u64,
-            Piece::Tool { definition: (bytes, _), .. } => *bytes,
+            Piece::Tool { bytes, .. } => *bytes,
             Piece::Result(result) => result.texts.iter().map(|text| text.raw().len() as u64).sum(),
         };
         self.findings.read(piece, kind, self.workspace.agent, &self.workspace.key);
@@ -164,7 +176,7 @@ impl Interpreter {
 
     fn take_places(&mut self) {
         let found = std::mem::take(&mut self.findings.places);
-        if found.cwd.is_some() || !found.skill_folders.is_empty() {
+        if !found.is_empty() {
             self.settle_in(found);
         }
     }

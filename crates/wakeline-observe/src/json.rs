@@ -3,11 +3,17 @@
 //! A value of the wrong type reads as absent: one odd field must not cost a response its token counts.
 
 mod block;
+mod cursor;
 mod skip;
 mod unescape;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::str::FromStr;
+
+use wakeline_core::Name;
+
+pub use self::cursor::Cursor;
 
 /// No real request comes near this, and sums of counts below it cannot overflow.
 pub const MAX_COUNT: u64 = 1 << 32;
@@ -79,6 +85,20 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// A string that is an id, or a word from a fixed list.
+    pub fn token(self) -> Option<Name> {
+        Name::token(&self.text()?)
+    }
+
+    pub fn model_name(self) -> Option<Name> {
+        Name::model(&self.text()?)
+    }
+
+    /// What a string's text stands for.
+    pub fn parse<T: FromStr>(self) -> Option<T> {
+        self.text()?.parse().ok()
+    }
+
     /// A number of tokens or calls. Some servers write `12.0`.
     pub fn count(self) -> Option<u64> {
         let digits = self.0.strip_suffix(b".0").unwrap_or(self.0);
@@ -128,86 +148,6 @@ impl<'a> Json<'a> {
     #[inline]
     fn between_quotes(self) -> Option<&'a [u8]> {
         self.0.strip_prefix(b"\"")?.strip_suffix(b"\"")
-    }
-}
-
-/// Steps through the brackets and commas of a document, and over the values between them.
-pub struct Cursor<'a>(&'a [u8]);
-
-impl<'a> Cursor<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self(bytes)
-    }
-
-    /// What is left, from the next token on.
-    #[inline]
-    pub fn rest(&mut self) -> &'a [u8] {
-        self.0 = self.0.trim_ascii_start();
-        self.0
-    }
-
-    /// Steps over `bracket` if it is next.
-    #[inline]
-    pub fn enter(&mut self, bracket: u8) -> bool {
-        let found = self.rest().first() == Some(&bracket);
-        self.skip(found.into());
-        found
-    }
-
-    /// Steps over bytes that the caller has already recognised.
-    #[inline]
-    pub fn skip(&mut self, bytes: usize) {
-        self.0 = self.0.get(bytes..).unwrap_or_default();
-    }
-
-    #[inline]
-    pub fn value(&mut self) -> Result<Json<'a>, Malformed> {
-        let rest = self.rest();
-        let (value, rest) = rest.split_at(skip::value(rest).ok_or(Malformed)?);
-        self.0 = rest;
-        Ok(Json(value))
-    }
-
-    /// Inside an object: the next member's name, or `None` after the closing brace.
-    pub fn next_key(&mut self) -> Result<Option<Cow<'a, str>>, Malformed> {
-        self.next_raw_key()?.map(|key| key.text().ok_or(Malformed)).transpose()
-    }
-
-    #[inline]
-    fn next_raw_key(&mut self) -> Result<Option<Json<'a>>, Malformed> {
-        if self.enter(b'}') {
-            return Ok(None);
-        }
-        self.enter(b',');
-        let key = self.value()?;
-        if key.is_text() && self.enter(b':') { Ok(Some(key)) } else { Err(Malformed) }
-    }
-
-    fn fields<const N: usize>(&mut self, names: [&str; N]) -> Result<[Json<'a>; N], Malformed> {
-        let mut found = [Json::default(); N];
-        if !self.enter(b'{') {
-            return Err(Malformed);
-        }
-        while let Some(key) = self.next_raw_key()? {
-            let value = self.value()?;
-            let escaped = || key.0.contains(&b'\\').then(|| key.text()).flatten();
-            let index = names.iter().position(|name| key.is(name));
-            if let Some(index) =
-                index.or_else(|| escaped().and_then(|key| names.iter().position(|name| *name == key)))
-            {
-                found[index] = value;
-            }
-        }
-        Ok(found)
-    }
-
-    /// Inside an array: false after the closing bracket. The caller must read the element.
-    pub fn next_item(&mut self) -> bool {
-        let closed = self.enter(b']');
-        if !closed {
-            self.enter(b',');
-        }
-        !closed
     }
 }
 

@@ -7,7 +7,7 @@ use wakeline_core::{Inspection, McpCall, Name, Outcome, Record, RequestId, Time}
 
 use crate::agent::{Sender, Wire};
 use crate::encoding::Encoding;
-use crate::exchange::Ending;
+use crate::ending::Ending;
 use crate::headers;
 use crate::json::{Json, Malformed};
 use crate::observer::Arrival;
@@ -35,7 +35,7 @@ struct Calls {
     pending: Vec<(Vec<u8>, McpCall)>,
     /// Each with the time of its result, if that came before the end.
     answered: Vec<(McpCall, Option<Time>)>,
-    /// Unused: MCP has no usage.
+    /// A [`Reader`] must have one. Nothing reads it, since MCP has no usage.
     answer: Answer,
 }
 

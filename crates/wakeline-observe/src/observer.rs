@@ -12,7 +12,7 @@ use crate::exchange::Exchange;
 use crate::findings::Mark;
 use crate::headers;
 use crate::prompt::{Body, Chain, ChainReader, Memory};
-use crate::protocol::{Protocol, model_name};
+use crate::protocol::Protocol;
 use crate::work::Workspace;
 
 /// Changes when the same traffic would give other calls or notes.
@@ -100,7 +100,7 @@ impl Observer {
             sources: Source::Gateway.into(),
             origin,
             operation,
-            model: model.map_or_else(|| model_name(body.model), Name::model),
+            model: model.map_or_else(|| body.model.model_name(), Name::model),
             started_at: at,
             prompt: inspected.then(|| body.fingerprint(&caller.key)).flatten(),
             limits,

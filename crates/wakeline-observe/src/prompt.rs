@@ -3,6 +3,7 @@
 mod canonical;
 mod chain;
 mod memory;
+mod reader;
 
 use std::sync::Arc;
 
@@ -10,8 +11,9 @@ use enumset::EnumSet;
 use wakeline_core::{BlockKind, Caching, Fingerprint, Lifetime, Limit, Limits, OwnerKey, Setting, Tips};
 
 pub use self::chain::Chain;
-use self::memory::ChainKind;
-pub use self::memory::{ChainReader, Memory};
+pub use self::memory::Memory;
+use self::reader::ChainKind;
+pub use self::reader::{ChainReader, MAX_BLOCKS};
 use crate::findings::{Mark, Places};
 use crate::json::{Cursor, Json, Malformed};
 use crate::prints::Print;
@@ -26,7 +28,7 @@ pub struct Body<'a> {
     pub client_metadata: Json<'a>,
     pub output_config: Json<'a>,
     /// Names a history that the provider holds, in which case the body has only what is new.
-    pub held_history: Json<'a>,
+    held_history: Json<'a>,
     /// The lifetime of an automatic cache breakpoint.
     automatic_lifetime: Option<Lifetime>,
     /// What OpenAI's older models take in its place.
@@ -127,7 +129,7 @@ impl<'a> Body<'a> {
                 self.retention = Some(Lifetime::FiveMinutes)
             }
             "prompt_cache_options" => {
-                self.automatic_lifetime = value.get("ttl").text().and_then(|ttl| ttl.parse().ok());
+                self.automatic_lifetime = value.get("ttl").parse();
                 self.explicit_caching = value.get("mode").is("explicit");
             }
             _ => {}
@@ -184,11 +186,8 @@ impl<'a> Body<'a> {
 
     pub fn limits(&self) -> Limits {
         let any = |test: fn(&Chain) -> bool| self.chains().into_iter().any(test);
-        let found = [
-            (Limit::HistoryHeldByProvider, self.held_history.is_set()),
-            (Limit::BlockLimitReached, any(|chain| chain.cut)),
-            (Limit::ActivityLimitReached, any(|chain| chain.notes_cut)),
-        ];
-        found.into_iter().filter_map(|(limit, applies)| applies.then_some(limit)).collect()
+        Limit::HistoryHeldByProvider.when(self.held_history.is_set())
+            | Limit::BlockLimitReached.when(any(|chain| chain.cut))
+            | Limit::ActivityLimitReached.when(any(|chain| chain.notes_cut))
     }
 }

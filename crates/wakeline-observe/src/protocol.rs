@@ -13,10 +13,13 @@ mod responses;
 use std::borrow::Cow;
 
 use http::HeaderMap;
-use wakeline_core::{Name, Operation};
+use wakeline_core::Operation;
 use xxhash_rust::xxh3::Xxh3Default;
 
 pub use self::answer::{Answer, RawCall};
+pub use self::messages::MAX_PARTS;
+pub use self::openai_usage::OpenAiCounts;
+pub use self::responses::completed_response;
 use crate::json::{Json, Malformed};
 
 pub struct Protocol {
@@ -69,8 +72,9 @@ pub enum Piece<'a> {
     Tool {
         name: Cow<'a, str>,
         namespace: Option<Cow<'a, str>>,
-        /// Its size and its hash, both without a cache marker.
-        definition: (u64, [u8; 16]),
+        /// Of its definition, without a cache marker.
+        bytes: u64,
+        hash: [u8; 16],
         deferred: bool,
     },
     Result(RawResult<'a>),
@@ -102,7 +106,8 @@ impl<'a> Piece<'a> {
         Some(Self::Tool {
             name: name.or(kind)?,
             namespace,
-            definition: (bytes, hasher.digest128().to_le_bytes()),
+            bytes,
+            hash: hasher.digest128().to_le_bytes(),
             deferred,
         })
     }
@@ -123,12 +128,4 @@ fn overwrite<T>(slot: &mut Option<T>, value: Option<T>) {
     if value.is_some() {
         *slot = value;
     }
-}
-
-fn token(value: Json<'_>) -> Option<Name> {
-    Name::token(&value.text()?)
-}
-
-pub fn model_name(value: Json<'_>) -> Option<Name> {
-    Name::model(&value.text()?)
 }

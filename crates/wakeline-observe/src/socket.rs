@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use http::{HeaderMap, StatusCode};
 use wakeline_core::{Name, Record, Request, RequestId, Time};
 
-use crate::exchange::{Ending, Exchange, Served};
+use crate::ending::Ending;
+use crate::exchange::{Exchange, Served};
 use crate::json::Json;
 use crate::observer::{Arrival, Observer};
 use crate::prompt::Chain;
@@ -30,9 +31,14 @@ struct Turn {
     is_warm_up: bool,
     /// Its `response.created` has come.
     has_begun: bool,
-    /// An error came after that, with this code. It may have been about another frame, and a last event with
-    /// usage may still follow, so it counts only if none does.
-    doubt: Option<(Option<Name>, Time)>,
+    doubt: Option<Doubt>,
+}
+
+/// An error that came after a response had begun. It may have been about another frame, and a last event with
+/// usage may still follow, so it counts only if none does.
+struct Doubt {
+    code: Option<Name>,
+    at: Time,
 }
 
 struct Finished {
@@ -60,21 +66,13 @@ impl Socket {
         if !kind.is("response.create") {
             return Vec::new();
         }
-        let previous = previous.text().and_then(|id| Name::token(&id));
+        let previous = previous.token();
         let earlier =
             self.finished.iter().rfind(|finished| previous.is_some() && finished.response_id == previous);
         let at = arrival.at;
-        let mut begun = observer.begin_after(arrival, true, earlier.map(|finished| &finished.history));
-        self.send(&mut begun.exchange, at);
-        let turn = Turn {
-            lane: lane_of(lane),
-            exchange: begun.exchange,
-            history: begun.history,
-            is_warm_up: generate.raw() == b"false",
-            has_begun: false,
-            doubt: None,
-        };
-        self.in_flight.push_back(turn);
+        let begun = observer.begin_after(arrival, true, earlier.map(|finished| &finished.history));
+        let is_warm_up = generate.raw() == b"false";
+        self.start(Turn { is_warm_up, ..Turn::new(lane_of(lane), begun.exchange, begun.history) }, at);
         let overflow =
             (self.in_flight.len() > MAX_IN_FLIGHT).then(|| self.finish(0, Ending::Broken, at)).flatten();
         begun.new_blocks.into_iter().chain(overflow).collect()
@@ -86,8 +84,9 @@ impl Socket {
         id: RequestId,
         objection: impl FnOnce(&Request) -> Option<T>,
     ) -> Option<(T, Option<Name>)> {
-        let request = self.in_flight.back()?.exchange.request();
-        Some((objection(Some(request).filter(|request| request.id == id)?)?, self.in_flight.pop_back()?.lane))
+        let request =
+            self.in_flight.back().map(|turn| turn.exchange.request()).filter(|last| last.id == id)?;
+        Some((objection(request)?, self.in_flight.pop_back()?.lane))
     }
 
     /// `next_id` and `now` are asked only when they are needed, which for most frames is never.
@@ -139,37 +138,31 @@ impl Socket {
         let index = waiting.filter(|_| status.is_some()).or(self.first_in(lane))?;
         let turn = &mut self.in_flight[index];
         if turn.has_begun {
-            let mut codes = [code, error.get("code"), error.get("type")].into_iter();
-            turn.doubt = Some((codes.find_map(|code| Name::token(&code.text()?)), now));
+            let code = [code, error.get("code"), error.get("type")].into_iter().find_map(Json::token);
+            turn.doubt = Some(Doubt { code, at: now });
             return None;
         }
         turn.feed(status.unwrap_or(StatusCode::OK), data, || now);
         self.finish(index, Ending::Complete, now)
     }
 
-    fn send(&self, exchange: &mut Exchange, at: Time) {
-        exchange.start_attempt(self.served.clone(), at);
+    fn start(&mut self, mut turn: Turn, at: Time) {
+        turn.exchange.start_attempt(self.served.clone(), at);
+        self.in_flight.push_back(turn);
     }
 
     fn start_successor(&mut self, lane: Option<Name>, id: RequestId, at: Time) -> Option<usize> {
+        if self.in_flight.len() >= MAX_IN_FLIGHT {
+            return None;
+        }
         let last = self.finished.iter().rfind(|finished| finished.lane == lane).or(self.finished.back())?;
-        (self.in_flight.len() < MAX_IN_FLIGHT).then_some(())?;
-        let (mut exchange, history) = (last.successor.successor(id, at), last.history.clone());
-        self.send(&mut exchange, at);
-        self.in_flight.push_back(Turn {
-            lane,
-            exchange,
-            history,
-            is_warm_up: false,
-            has_begun: false,
-            doubt: None,
-        });
+        self.start(Turn::new(lane, last.successor.successor(id, at), last.history.clone()), at);
         Some(self.in_flight.len() - 1)
     }
 
     fn finish(&mut self, index: usize, ending: Ending, now: Time) -> Option<Record> {
         let Turn { lane, mut exchange, history, is_warm_up, doubt, .. } = self.in_flight.remove(index)?;
-        let now = doubt.map_or(now, |(code, at)| {
+        let now = doubt.map_or(now, |Doubt { code, at }| {
             exchange.fail_as(code);
             at
         });
@@ -190,6 +183,10 @@ impl Socket {
 }
 
 impl Turn {
+    fn new(lane: Option<Name>, exchange: Exchange, history: Chain) -> Self {
+        Self { lane, exchange, history, is_warm_up: false, has_begun: false, doubt: None }
+    }
+
     /// `status` stands for the head of a response, and counts with the first frame only.
     fn feed(&mut self, status: StatusCode, data: Json<'_>, now: impl Fn() -> Time) {
         if self.exchange.request().status.is_none() {

@@ -3,10 +3,8 @@
 use wakeline_core::{BlockKind, OwnerKey, Purpose, ReportedCall, ToolResult};
 
 use crate::agent::Agent;
-use crate::findings::{Findings, Mark, Reading};
-use crate::prints::Print;
-use crate::protocol::RawCall;
-use crate::work::Workspace;
+use crate::findings::{Findings, Mark};
+use crate::work::{Issued, Workspace};
 
 /// A call that has ended.
 #[derive(Clone, Copy, Default)]
@@ -20,20 +18,14 @@ pub struct Told<'a> {
 impl Told<'_> {
     /// Gives the call's tool, its kind and its key, and what its output shows.
     pub fn read(self, agent: Option<&str>, key: &OwnerKey) -> ReportedCall {
-        let (agent, mut raw) = (Agent::called(agent.unwrap_or_default()), RawCall::default());
-        (raw.id, raw.name, raw.namespace) =
-            (self.id.into(), self.name.into(), self.namespace.map(Into::into));
-        let work = Workspace { agent, key: key.clone(), places: Vec::new() }.understand(&[raw]);
+        let Self { id, name, namespace, output } = self;
+        let agent = Agent::called(agent.unwrap_or_default());
+        let workspace = Workspace { agent, key: key.clone(), places: Vec::new() };
+        let work = workspace.understand([Issued { id, name, namespace, ..Issued::default() }]);
         let call = work.calls.into_iter().next().unwrap_or_default();
         let mut result = ToolResult { key: call.key, ..ToolResult::default() };
-        if let Some(text) = self.output {
-            (result.bytes, result.content) = (text.len() as u64, Print::Result.of(key, text));
-            (agent.read_result)(&mut Reading {
-                text,
-                result: &mut result,
-                findings: &mut Findings::default(),
-                key,
-            });
+        if let Some(text) = output {
+            Findings::default().read_output(text, &mut result, agent, key);
         }
         ReportedCall { tool: call.tool, kind: call.kind, result, ..ReportedCall::default() }
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use wakeline_core::{Action, Call, CallKind, Deed, Evidence, FileOp, Name, OwnerKey};
 
-use self::shell::{Effect, Exit};
+use self::shell::Effect;
 use crate::agent::Agent;
 use crate::findings::Places;
 use crate::json::Json;
@@ -17,9 +17,11 @@ use crate::prints::{self, Print};
 use crate::protocol::RawCall;
 
 /// Of calls and their actions together, in one response.
-const MAX_FACTS: usize = 2048;
-/// The readers of commands, patches and scripts stop just past this.
+pub const MAX_FACTS: usize = 2048;
+/// Of one call's actions, and of one script's steps.
 const MAX_PER_CALL: usize = 256;
+/// The readers of commands, patches and scripts stop just past that limit, so that it shows when they reach it.
+const MAX_FOUND: usize = MAX_PER_CALL + 1;
 
 /// What one of an agent's tools is for. The strings name its arguments.
 #[derive(Clone, Copy)]
@@ -42,6 +44,28 @@ pub enum Role {
     Plain,
 }
 
+/// A call, as the model wrote it.
+#[derive(Clone, Copy, Default)]
+pub struct Issued<'a> {
+    pub id: &'a str,
+    pub is_positional: bool,
+    pub name: &'a str,
+    pub namespace: Option<&'a str>,
+    pub arguments: Json<'a>,
+}
+
+impl<'a> From<&'a RawCall> for Issued<'a> {
+    fn from(raw: &'a RawCall) -> Self {
+        Self {
+            id: &raw.id,
+            is_positional: raw.is_positional,
+            name: &raw.name,
+            namespace: raw.namespace.as_deref(),
+            arguments: Json::new(&raw.arguments),
+        }
+    }
+}
+
 /// What is needed to understand one request's calls.
 #[derive(Clone)]
 pub struct Workspace {
@@ -60,21 +84,19 @@ pub struct Work {
 }
 
 impl Workspace {
-    pub fn understand(&self, issued: &[RawCall]) -> Work {
+    pub fn understand<'a>(&self, issued: impl IntoIterator<Item = Issued<'a>>) -> Work {
         let mut work = Work::default();
-        for raw in issued {
-            let arguments = Json::new(&raw.arguments);
+        for Issued { id, is_positional, name, namespace, arguments } in issued {
             let shared = Call {
-                key: Print::CallId.of(&self.key, &raw.id),
-                key_is_positional: raw.is_positional,
+                key: Print::CallId.of(&self.key, id),
+                key_is_positional: is_positional,
                 ..Call::default()
             };
-            let is_script =
-                matches!(self.agent.role(&raw.name, raw.namespace.as_deref()), Some(Role::Script));
+            let is_script = matches!(self.agent.role(name, namespace), Some(Role::Script));
             let steps = if is_script { script::calls(&arguments.lossy_text()) } else { Vec::new() };
             work.cut |= steps.len() > MAX_PER_CALL;
             if steps.is_empty() {
-                work.add(self.call(shared.clone(), &raw.name, raw.namespace.as_deref(), Some(arguments)));
+                work.add(self.call(shared.clone(), name, namespace, Some(arguments)));
             }
             for step in steps {
                 let argument = step.argument.map(|value| value.to_string());
@@ -149,22 +171,15 @@ impl Workspace {
 
     /// `command` is a line for a shell, or a list of words.
     fn run(&self, command: Json<'_>, folder: &str) -> Vec<Action> {
-        let words: Vec<String> = command.items().map(|word| word.lossy_text().into()).collect();
+        let words: Vec<_> = command.items().map(Json::lossy_text).collect();
         let effects =
-            if words.is_empty() { shell::read(&command.lossy_text()) } else { shell::read_words(&words) };
-        let evidence = |exit: Exit| match exit {
-            Exit::Own => Evidence::Full,
-            Exit::SharedInChain => Evidence::SuccessOnly,
-            Exit::Hidden => Evidence::None,
-        };
+            if words.is_empty() { shell::read(&command.lossy_text()) } else { shell::read_words(words) };
         let mut actions = Vec::new();
         for effect in effects {
             match effect {
-                Effect::File { op, path, exit } => {
-                    actions.extend(self.touch(op, folder, &path, evidence(exit)))
-                }
+                Effect::File { op, path, exit } => actions.extend(self.touch(op, folder, &path, exit.into())),
                 Effect::Check { kind, exit } => {
-                    actions.push(Action { deed: Deed::Check(kind), evidence: evidence(exit) })
+                    actions.push(Action { deed: Deed::Check(kind), evidence: exit.into() })
                 }
             }
         }

@@ -3,7 +3,7 @@
 use wakeline_core::{BlockKind, FileOp, Name, Note, Purpose};
 
 use super::{Agent, Claims, Wire, split_double_underscores};
-use crate::findings::{Findings, Mark, Reading, after, tagged};
+use crate::findings::{Findings, Launching, Mark, Reading, after, tagged};
 use crate::json::Json;
 use crate::work::Role;
 
@@ -65,22 +65,23 @@ fn read_text(text: &str, _: BlockKind, findings: &mut Findings) {
         findings.marks |= Mark::Compaction;
     } else if let Some(rest) = text.strip_prefix("Base directory for this skill: ") {
         let folder = rest.lines().next().unwrap_or_default();
-        let by_folder = || Some((Name::token(folder.rsplit(['/', '\\']).next()?)?, false));
-        if let Some((name, by_user)) = findings.launching.take().or_else(by_folder) {
+        let by_folder =
+            || Some(Launching { name: Name::token(folder.rsplit(['/', '\\']).next()?)?, by_user: false });
+        if let Some(Launching { name, by_user }) = findings.launching.take().or_else(by_folder) {
             findings.skill_at(&name, folder);
             findings.note(Note::SkillBody { name, bytes: text.len() as u64, by_user });
         }
     } else if text.starts_with("<command-") {
-        findings.launching = tagged(text, "command-name")
-            .and_then(|name| Some((Name::token(name.trim_start_matches('/'))?, true)));
+        let name = tagged(text, "command-name").and_then(|name| Name::token(name.trim_start_matches('/')));
+        findings.launching = name.map(|name| Launching { name, by_user: true });
     } else {
         findings.cwd_after(text, "Primary working directory:");
         // After a `cd`, the line also names the folder that it left.
-        findings
-            .places
-            .cwd
-            .iter_mut()
-            .for_each(|folder| folder.truncate(folder.find(" (was ").unwrap_or(folder.len())));
+        if let Some(folder) = &mut findings.places.cwd
+            && let Some(end) = folder.find(" (was ")
+        {
+            folder.truncate(end);
+        }
         deferred_tools(text, findings);
         listed_skills(text, findings);
     }
@@ -101,18 +102,19 @@ fn listed_skills(text: &str, findings: &mut Findings) {
     let Some(rest) = after(text, "The following skills are available for use with the Skill tool:") else {
         return;
     };
-    let mut ended = false;
     for entry in rest.split("\n- ").skip(1) {
         let name = entry.split(['\n', ' ']).next().and_then(|word| Name::token(word.trim_end_matches(':')));
-        let description = entry.split("\n\n").next().unwrap_or(entry);
-        if let Some(name) = name.filter(|name| {
-            !ended
-                && (entry.get(name.len()..).is_some_and(|rest| rest.starts_with(':'))
-                    || description.trim() == &**name)
-        }) {
-            findings.note(Note::SkillListed { name, bytes: description.len() as u64 });
+        let (listing, after_blank_line) = entry.split_once("\n\n").unwrap_or((entry, ""));
+        let is_heading = |name: &Name| {
+            entry.get(name.len()..).is_some_and(|rest| rest.starts_with(':'))
+                || listing.trim() == name.as_str()
+        };
+        if let Some(name) = name.filter(is_heading) {
+            findings.note(Note::SkillListed { name, bytes: listing.len() as u64 });
         }
-        ended |= !entry[description.len()..].trim().is_empty();
+        if !after_blank_line.trim().is_empty() {
+            break;
+        }
     }
 }
 
@@ -132,6 +134,6 @@ fn read_result(reading: &mut Reading<'_>) {
     reading.result.truncated = reading.starts_with_any(&["<persisted-output>", "Error: result ("])
         || reading.last_line().ends_with(" truncated] ...");
     if let Some(name) = reading.text.strip_prefix("Launching skill: ").and_then(Name::token) {
-        reading.findings.launching = Some((name, false));
+        reading.findings.launching = Some(Launching { name, by_user: false });
     }
 }

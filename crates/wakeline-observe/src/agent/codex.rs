@@ -10,7 +10,11 @@ use crate::work::Role;
 
 /// It also holds paths and git remotes, so only named fields are read from it.
 const TURN_METADATA: &str = "x-codex-turn-metadata";
+const MAX_SKILL_ROOTS: usize = 256;
+/// Of the results that one script printed.
 const MAX_PRINTED: usize = 256;
+/// Of the lines before a tool's own output.
+const MAX_HEAD_BYTES: usize = 400;
 const TRUNCATED: &str = "\nWarning: truncated output";
 
 pub static AGENT: Agent = Agent {
@@ -84,8 +88,10 @@ fn read_text(text: &str, _: BlockKind, findings: &mut Findings) {
 /// ``- `r1` = `/folder` `` defines a root, and `- name: (file: r1/name/SKILL.md)` lists a skill.
 fn listed_skills(text: &str, findings: &mut Findings) {
     let entries = || text.lines().filter_map(|line| line.strip_prefix("- "));
-    let roots: Vec<_> =
-        entries().filter_map(|entry| entry.trim_matches('`').split_once("` = `")).take(MAX_PRINTED).collect();
+    let roots: Vec<_> = entries()
+        .filter_map(|entry| entry.trim_matches('`').split_once("` = `"))
+        .take(MAX_SKILL_ROOTS)
+        .collect();
     for entry in entries() {
         let file = entry.rsplit_once("(file: ").map(|(_, file)| file.trim_end_matches(')'));
         let Some((name, file)) = entry.split_once(": ").and_then(|(name, _)| Name::token(name)).zip(file)
@@ -103,7 +109,8 @@ fn listed_skills(text: &str, findings: &mut Findings) {
 /// A result starts with a few lines about the call. What follows `Output:` is the tool's own.
 fn read_result(reading: &mut Reading<'_>) {
     let text = reading.text;
-    let (head, output) = text.split_once("Output:").filter(|(head, _)| head.len() < 400).unwrap_or_default();
+    let (head, output) =
+        text.split_once("Output:").filter(|(head, _)| head.len() < MAX_HEAD_BYTES).unwrap_or_default();
     for line in head.lines() {
         if let Some(code) =
             line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "))

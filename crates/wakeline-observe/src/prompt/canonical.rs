@@ -132,6 +132,5 @@ impl Canonical {
 
 /// The lifetime that a `cache_control` or `cachePoint` marker asks for.
 pub fn marker_lifetime(marker: Json<'_>) -> Option<Lifetime> {
-    let asked = marker.get("ttl").text().and_then(|ttl| ttl.parse().ok());
-    asked.or(marker.is_object().then_some(Lifetime::FiveMinutes))
+    marker.get("ttl").parse().or(marker.is_object().then_some(Lifetime::FiveMinutes))
 }

@@ -2,10 +2,12 @@
 
 use wakeline_core::{Finish, Limit, Limits, Money, Name, Outcome, Part, Terms};
 
-use super::{model_name, overwrite, token};
+use super::overwrite;
 use crate::json::Json;
 
 const MAX_CALLS: usize = 512;
+/// Of a call's id, and of its tool's name.
+const MAX_NAME_BYTES: usize = 1024;
 /// Of all a response's calls together. A path or a command comes long before that.
 const MAX_ARGUMENT_BYTES: usize = 8 << 20;
 
@@ -32,7 +34,6 @@ pub struct Answer {
 }
 
 /// A tool call as it was issued. It lives only until its response ends.
-#[derive(Default)]
 pub struct RawCall {
     pub id: String,
     pub is_positional: bool,
@@ -51,8 +52,8 @@ impl Answer {
 
     /// Notes the response's id and model. A blank one, as in Azure's first chunk, changes nothing.
     pub(super) fn identify(&mut self, id: Json<'_>, model: Json<'_>) {
-        overwrite(&mut self.id, token(id));
-        overwrite(&mut self.model, model_name(model));
+        overwrite(&mut self.id, id.token());
+        overwrite(&mut self.model, model.model_name());
     }
 
     /// The protocol's last event arrived. It does not undo an error before it.
@@ -64,7 +65,7 @@ impl Answer {
 
     /// Only the error's code is kept: its message can quote the request.
     pub(super) fn fail(&mut self, error: Json<'_>) {
-        self.fail_as(error.fields(["code", "status", "type"]).into_iter().find_map(token));
+        self.fail_as(error.fields(["code", "status", "type"]).into_iter().find_map(Json::token));
     }
 
     pub fn fail_as(&mut self, code: Option<Name>) {
@@ -74,7 +75,7 @@ impl Answer {
     }
 
     pub(super) fn stop(&mut self, reason: Json<'_>, meaning: fn(&str) -> Option<Finish>) {
-        if let Some(reason) = token(reason).filter(|_| self.outcome != Outcome::Failed) {
+        if let Some(reason) = reason.token().filter(|_| self.outcome != Outcome::Failed) {
             self.finish = meaning(&reason);
             self.provider_reason = Some(reason);
             if self.finish == Some(Finish::Error) {
@@ -96,8 +97,8 @@ impl Answer {
             self.limits |= Limit::ActivityLimitReached;
             return None;
         }
-        let [id, name] = [id, name].map(|text| text[..text.floor_char_boundary(1024)].into());
-        calls.push(RawCall { id, name, slot, ..RawCall::default() });
+        let [id, name] = [id, name].map(|text| text[..text.floor_char_boundary(MAX_NAME_BYTES)].into());
+        calls.push(RawCall { id, is_positional: false, name, namespace: None, arguments: Vec::new(), slot });
         self.add_arguments(slot, arguments);
         self.calls.as_mut()?.last_mut()
     }

@@ -5,11 +5,16 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use wakeline_core::Finish;
 
-use super::{Answer, Piece, Protocol, Reader, openai_usage, overwrite, texts, token};
+use super::openai_usage::{self, Spelling};
+use super::{Answer, Piece, Protocol, Reader, overwrite, texts};
 use crate::json::{Json, Malformed};
 
-const SPELLING: openai_usage::Spelling =
-    ["prompt_tokens", "completion_tokens", "prompt_tokens_details", "completion_tokens_details"];
+const SPELLING: Spelling = Spelling {
+    input: "prompt_tokens",
+    output: "completion_tokens",
+    input_details: "prompt_tokens_details",
+    output_details: "completion_tokens_details",
+};
 
 pub static PROTOCOL: Protocol = Protocol {
     reader: |answer| Box::new(Chat { answer }),
@@ -57,12 +62,9 @@ impl Chat {
         let [id, model, choices, usage, groq, tier, error] =
             message.try_fields(["id", "model", "choices", "usage", "x_groq", "service_tier", "error"])?;
         self.answer.identify(id, model);
-        overwrite(&mut self.answer.terms.service_tier, token(tier));
-        openai_usage::take(
-            &mut self.answer,
-            if usage.is_set() { usage } else { groq.get("usage") },
-            SPELLING,
-        );
+        overwrite(&mut self.answer.terms.service_tier, tier.token());
+        let usage = if usage.is_set() { usage } else { groq.get("usage") };
+        openai_usage::take(&mut self.answer, usage, &SPELLING);
         for choice in choices.items() {
             let [reason, error, delta, whole] = choice.fields(["finish_reason", "error", "delta", "message"]);
             if self.answer.calls.is_some() {

@@ -2,7 +2,7 @@
 
 use wakeline_core::{Finish, Lifetimes, Limit, Outcome, Part, Usage};
 
-use super::{Answer, Piece, Protocol, Reader, overwrite, texts, token};
+use super::{Answer, Piece, Protocol, Reader, overwrite, texts};
 use crate::json::{Json, Malformed};
 
 pub static PROTOCOL: Protocol = Protocol {
@@ -79,8 +79,8 @@ impl Converse {
 
     fn take_usage(&mut self, message: Json<'_>) -> Result<(), Malformed> {
         let [usage, tier, performance] = message.try_fields(["usage", "serviceTier", "performanceConfig"])?;
-        overwrite(&mut self.answer.terms.service_tier, token(tier.get("type")));
-        overwrite(&mut self.answer.terms.speed, token(performance.get("latency")));
+        overwrite(&mut self.answer.terms.service_tier, tier.get("type").token());
+        overwrite(&mut self.answer.terms.speed, performance.get("latency").token());
         let [fresh_input, cache_read, cache_write, output] = usage
             .fields(["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", "outputTokens"])
             .map(Json::count);
@@ -99,9 +99,7 @@ impl Converse {
             ..Lifetimes::default()
         };
         let lifetimes = Lifetimes::checked(Some(split), cache_write);
-        if lifetimes.is_none() && cache_write.is_some() {
-            self.answer.limits |= Limit::CacheLifetimeUnknown;
-        }
+        self.answer.limits |= Limit::CacheLifetimeUnknown.when(lifetimes.is_none() && cache_write.is_some());
         if let Some(usage) = (Usage { fresh_input, cache_read, cache_write, output, reasoning: None }).known()
         {
             self.answer.context_tokens = usage.total_input();

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use wakeline_core::{Finish, Limit, Name, Outcome, Part, Usage};
 
-use super::{Answer, Piece, Protocol, RawResult, Reader, overwrite, texts, token};
+use super::{Answer, Piece, Protocol, RawResult, Reader, overwrite, texts};
 use crate::json::{Json, Malformed};
 
 pub static PROTOCOL: Protocol = Protocol {
@@ -47,8 +47,10 @@ fn message_pieces<'a>(message: Json<'a>, pieces: &mut Vec<Piece<'a>>) {
 struct Positions(HashMap<Name, u32>);
 
 impl Positions {
+    const MAX_TOOLS: usize = 1024;
+
     fn next(&mut self, tool: &str) -> String {
-        if self.0.len() >= 1024 {
+        if self.0.len() >= Self::MAX_TOOLS {
             self.0.clear();
         }
         let count = self.0.entry(tool.into()).or_default();
@@ -165,24 +167,25 @@ impl Gemini {
 
     /// The last block with counts is taken whole: a later one can be lower.
     fn take_usage(&mut self, usage: Json<'_>) {
-        let [tier, traffic, input_details, output_details] =
-            usage.fields(["serviceTier", "trafficType", "promptTokensDetails", "candidatesTokensDetails"]);
-        let by_traffic = token(traffic).map(|traffic| match traffic.strip_prefix("ON_DEMAND") {
+        let [tier, traffic, input_details, output_details, counts @ ..] = usage.fields([
+            "serviceTier",
+            "trafficType",
+            "promptTokensDetails",
+            "candidatesTokensDetails",
+            "promptTokenCount",
+            "cachedContentTokenCount",
+            "toolUsePromptTokenCount",
+            "candidatesTokenCount",
+            "thoughtsTokenCount",
+            "totalTokenCount",
+        ]);
+        let by_traffic = traffic.token().map(|traffic| match traffic.strip_prefix("ON_DEMAND") {
             Some("") => "standard".into(),
             tier => tier.unwrap_or(&traffic).trim_start_matches('_').to_lowercase().as_str().into(),
         });
-        overwrite(&mut self.answer.terms.service_tier, token(tier).or(by_traffic));
+        overwrite(&mut self.answer.terms.service_tier, tier.token().or(by_traffic));
 
-        let counts = usage
-            .fields([
-                "promptTokenCount",
-                "cachedContentTokenCount",
-                "toolUsePromptTokenCount",
-                "candidatesTokenCount",
-                "thoughtsTokenCount",
-                "totalTokenCount",
-            ])
-            .map(Json::count);
+        let counts = counts.map(Json::count);
         if counts.iter().all(Option::is_none) {
             return;
         }
@@ -203,12 +206,9 @@ impl Gemini {
         let uses = |details: Json<'_>, kinds: &[&str]| {
             details.items().any(|one| kinds.iter().any(|kind| one.get("modality").is(kind)))
         };
-        if uses(input_details, &["AUDIO"]) || uses(output_details, &["AUDIO", "IMAGE"]) {
-            self.answer.limits |= Limit::MediaTokens;
-        }
-        if read > prompt {
-            self.answer.limits |= Limit::UsageInconsistent;
-        }
+        let has_media = uses(input_details, &["AUDIO"]) || uses(output_details, &["AUDIO", "IMAGE"]);
+        self.answer.limits |=
+            Limit::MediaTokens.when(has_media) | Limit::UsageInconsistent.when(read > prompt);
     }
 }
 

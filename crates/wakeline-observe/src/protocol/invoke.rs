@@ -3,10 +3,9 @@
 
 use http::HeaderMap;
 use memchr::memmem;
-use wakeline_core::{Name, Outcome, Part, Usage};
+use wakeline_core::{Part, Usage};
 
-use super::{Answer, Protocol, Reader, messages, overwrite};
-use crate::headers;
+use super::{Answer, Protocol, Reader, messages};
 use crate::json::{Json, Malformed};
 
 const METRICS: &str = "amazon-bedrock-invocationMetrics";
@@ -66,7 +65,7 @@ impl Reader for Invoke {
                 (answer.parts, answer.context_tokens) =
                     (vec![Part { usage, ..Part::default() }], usage.total_input());
             }
-            if self.ended && answer.outcome == Outcome::Unknown {
+            if self.ended {
                 answer.end();
             }
         }
@@ -76,11 +75,4 @@ impl Reader for Invoke {
 
 fn usage([fresh_input, cache_read, cache_write, output]: [Option<u64>; 4]) -> Option<Usage> {
     Usage { fresh_input, cache_read, cache_write, output, reasoning: None }.known()
-}
-
-/// Bedrock states the tier of an InvokeModel call in headers.
-pub fn take_terms(answer: &mut Answer, headers: &HeaderMap) {
-    let term = |name: &str| Name::token(headers::text(headers, name)?);
-    overwrite(&mut answer.terms.service_tier, term("x-amzn-bedrock-service-tier"));
-    overwrite(&mut answer.terms.speed, term("x-amzn-bedrock-performanceconfig-latency"));
 }

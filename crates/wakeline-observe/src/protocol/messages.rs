@@ -1,12 +1,15 @@
 //! Anthropic Messages. `input_tokens` is the uncached remainder, so the buckets are disjoint as reported.
 
+mod meter;
+
 use http::HeaderMap;
-use wakeline_core::{Finish, Lifetimes, Limit, Name, Part, Refusal, Usage};
+use wakeline_core::{Finish, Name};
 
-use super::{Answer, Piece, Protocol, Reader, invoke, model_name, overwrite, texts, token};
+pub use self::meter::MAX_PARTS;
+use self::meter::Meter;
+use super::{Answer, Piece, Protocol, Reader, overwrite, texts};
+use crate::headers;
 use crate::json::{Json, Malformed};
-
-const MAX_ITERATIONS: usize = 256;
 
 pub static PROTOCOL: Protocol = Protocol {
     reader: |answer| Box::new(Messages { answer, ..Messages::default() }),
@@ -34,35 +37,17 @@ pub fn message_pieces<'a>(message: Json<'a>, pieces: &mut Vec<Piece<'a>>) {
 #[derive(Default)]
 struct Messages {
     answer: Answer,
-    counts: Counts,
-    /// When present, these are what is billed: the top-level counts leave some of them out.
-    iterations: Vec<Iteration>,
-    used_server_tools: bool,
+    meter: Meter,
     /// A tool call is open, so deltas may hold its arguments.
     in_call: bool,
-    /// Why the model that answered declined.
-    refusal_category: Option<Name>,
-    /// Why an earlier model declined, so that a fallback took over.
-    fallback_category: Option<Name>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Counts {
-    usage: Usage,
-    split: Option<Lifetimes>,
-}
-
-struct Iteration {
-    /// It answered the prompt itself, unlike a compaction or an advisor.
-    answers: bool,
-    is_fallback: bool,
-    model: Option<Name>,
-    counts: Counts,
 }
 
 impl Reader for Messages {
+    /// Bedrock states the tier and the speed in headers.
     fn headers(&mut self, headers: &HeaderMap) {
-        invoke::take_terms(&mut self.answer, headers);
+        let (terms, term) = (&mut self.answer.terms, |name| Name::token(headers::text(headers, name)?));
+        overwrite(&mut terms.service_tier, term("x-amzn-bedrock-service-tier"));
+        overwrite(&mut terms.speed, term("x-amzn-bedrock-performanceconfig-latency"));
     }
 
     fn event(&mut self, data: Json<'_>) -> Result<(), Malformed> {
@@ -77,9 +62,8 @@ impl Reader for Messages {
             Some("message_start") => {
                 let [id, model, usage] = message.fields(["id", "model", "usage"]);
                 self.answer.identify(id, model);
-                self.take_usage(usage);
-                // The start's output count is a placeholder.
-                (self.counts.usage.output, self.counts.usage.reasoning) = (None, None);
+                self.meter.take(usage, &mut self.answer);
+                self.meter.forget_output();
             }
             Some("content_block_start") => self.take_block(index.count(), block),
             Some("content_block_delta") => {
@@ -88,7 +72,7 @@ impl Reader for Messages {
             Some("message_delta") => {
                 let [reason, details] = delta.fields(["stop_reason", "stop_details"]);
                 self.take_stop(reason, details);
-                self.take_usage(usage);
+                self.meter.take(usage, &mut self.answer);
             }
             Some("message_stop") => self.answer.end(),
             _ if error.is_set() => self.answer.fail(error),
@@ -101,7 +85,7 @@ impl Reader for Messages {
         let [id, model, content, reason, details, usage, error] =
             body.try_fields(["id", "model", "content", "stop_reason", "stop_details", "usage", "error"])?;
         self.answer.identify(id, model);
-        self.take_usage(usage);
+        self.meter.take(usage, &mut self.answer);
         if error.is_set() {
             self.answer.fail(error);
         } else if content.is_set() || reason.is_set() {
@@ -119,58 +103,8 @@ impl Reader for Messages {
     }
 
     fn finish(&mut self) -> Answer {
-        let Self {
-            mut answer,
-            counts,
-            mut iterations,
-            used_server_tools,
-            refusal_category,
-            fallback_category,
-            ..
-        } = std::mem::take(self);
-        let itemised = !iterations.is_empty();
-        if !itemised && counts.usage.known().is_some() {
-            iterations.push(Iteration { answers: true, is_fallback: false, model: None, counts });
-        }
-        let last = iterations.iter().rposition(|iteration| iteration.answers);
-        let first_fallback = iterations.iter().position(|iteration| iteration.is_fallback);
-        let started_with = answer.model.clone();
-        if let Some(last) = last.map(|index| &iterations[index]) {
-            overwrite(&mut answer.model, last.model.clone());
-            // A server tool loop samples several times, and the top-level input is their sum.
-            answer.context_tokens =
-                last.counts.usage.total_input().filter(|_| itemised || !used_server_tools);
-        }
-        let reasoning_itemised =
-            iterations.iter().any(|iteration| iteration.counts.usage.reasoning.is_some());
-        for (index, iteration) in iterations.into_iter().enumerate() {
-            let Counts { mut usage, split } = iteration.counts;
-            let is_last = Some(index) == last;
-            if is_last && !reasoning_itemised {
-                usage.reasoning = counts.usage.reasoning;
-            }
-            let declined = if is_last {
-                (answer.finish == Some(Finish::Filtered)).then_some(&refusal_category)
-            } else {
-                (iteration.answers && first_fallback.is_some_and(|first| index + 1 >= first))
-                    .then_some(&fallback_category)
-            };
-            let lifetimes = Lifetimes::checked(split.or(counts.split), usage.cache_write);
-            if lifetimes.is_none() && usage.cache_write.is_some() {
-                answer.limits |= Limit::CacheLifetimeUnknown;
-            }
-            answer.parts.push(Part {
-                model: iteration
-                    .model
-                    .or(started_with.clone())
-                    .filter(|model| Some(model) != answer.model.as_ref()),
-                usage,
-                lifetimes,
-                refusal: declined
-                    .filter(|_| usage.output == Some(0))
-                    .map(|c| Refusal { category: c.clone() }),
-            });
-        }
+        let Self { mut answer, meter, .. } = std::mem::take(self);
+        meter.bill(&mut answer);
         answer
     }
 }
@@ -179,7 +113,7 @@ impl Messages {
     fn take_block(&mut self, slot: Option<u64>, block: Json<'_>) {
         let kind = block.get("type");
         if kind.is("fallback") {
-            self.fallback_category = token(block.get("trigger").get("category"));
+            self.meter.fallback_category = block.get("trigger").get("category").token();
         } else if kind.is("tool_use") {
             let [id, name, input] = block.fields(["id", "name", "input"]);
             // In a stream the input starts as `{}`, and its deltas then give all of it.
@@ -194,60 +128,7 @@ impl Messages {
 
     fn take_stop(&mut self, reason: Json<'_>, details: Json<'_>) {
         self.answer.stop(reason, finish_of);
-        overwrite(&mut self.refusal_category, token(details.get("category")));
-    }
-
-    fn take_usage(&mut self, usage: Json<'_>) {
-        self.counts.overwrite(usage);
-        let [tier, speed, region, tools, iterations] =
-            usage.fields(["service_tier", "speed", "inference_geo", "server_tool_use", "iterations"]);
-        overwrite(&mut self.answer.terms.service_tier, token(tier));
-        overwrite(&mut self.answer.terms.speed, token(speed));
-        overwrite(&mut self.answer.terms.region, token(region));
-        if tools.is_set() {
-            let uses = tools.fields(["web_search_requests", "web_fetch_requests"]).map(Json::count);
-            self.answer.web_searches = uses[0].unwrap_or(0);
-            self.used_server_tools = uses.iter().any(|uses| uses.is_some_and(|uses| uses > 0));
-        }
-        if iterations.is_set() {
-            self.iterations = iterations.items().take(MAX_ITERATIONS).map(Iteration::read).collect();
-            if iterations.items().nth(MAX_ITERATIONS).is_some() {
-                self.answer.limits |= Limit::UsageMissing;
-            }
-        }
-    }
-}
-
-impl Counts {
-    fn overwrite(&mut self, usage: Json<'_>) {
-        let [fresh, read, write, output, details, split] = usage.fields([
-            "input_tokens",
-            "cache_read_input_tokens",
-            "cache_creation_input_tokens",
-            "output_tokens",
-            "output_tokens_details",
-            "cache_creation",
-        ]);
-        overwrite(&mut self.usage.fresh_input, fresh.count());
-        overwrite(&mut self.usage.cache_read, read.count());
-        overwrite(&mut self.usage.cache_write, write.count());
-        overwrite(&mut self.usage.output, output.count());
-        overwrite(&mut self.usage.reasoning, details.get("thinking_tokens").count());
-        if split.is_set() {
-            let [five_minutes, one_hour] = split
-                .fields(["ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens"])
-                .map(|tokens| tokens.count().unwrap_or(0));
-            self.split = Some(Lifetimes { five_minutes, one_hour, ..Lifetimes::default() });
-        }
-    }
-}
-
-impl Iteration {
-    fn read(entry: Json<'_>) -> Self {
-        let [kind, model] = entry.fields(["type", "model"]);
-        let (mut counts, is_fallback) = (Counts::default(), kind.is("fallback_message"));
-        counts.overwrite(entry);
-        Self { answers: is_fallback || kind.is("message"), is_fallback, model: model_name(model), counts }
+        overwrite(&mut self.meter.refusal_category, details.get("category").token());
     }
 }
 

@@ -1,4 +1,4 @@
-//! The usage block of Chat Completions and Responses. Its input count includes cache reads and writes.
+//! The usage block of Chat Completions and Responses.
 
 use rust_decimal::Decimal;
 use wakeline_core::{Lifetimes, Limit, Money, Part, Usage};
@@ -9,24 +9,57 @@ use crate::json::Json;
 /// No real request comes near this. One absurd charge would ruin every sum that it is in.
 const MAX_DOLLARS: u32 = 10_000;
 
-/// The names of the input and output counts, and of their details.
-pub type Spelling = [&'static str; 4];
+/// The names of the members that differ between the two protocols.
+pub struct Spelling {
+    pub input: &'static str,
+    pub output: &'static str,
+    pub input_details: &'static str,
+    pub output_details: &'static str,
+}
+
+/// Token counts as OpenAI reports them: the input includes the cache, and the output includes the reasoning.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OpenAiCounts {
+    pub input: Option<u64>,
+    pub cache_read: Option<u64>,
+    pub cache_write: Option<u64>,
+    pub output: Option<u64>,
+    pub reasoning: Option<u64>,
+}
+
+impl OpenAiCounts {
+    pub(super) fn is_empty(&self) -> bool {
+        self.input.is_none() && self.output.is_none()
+    }
+
+    /// Replaces the answer's usage. `split` is that of the cache writes.
+    pub(super) fn write_to(self, answer: &mut Answer, split: Option<Lifetimes>) {
+        let Self { input, cache_read, cache_write, output, reasoning } = self;
+        let usage = Usage { output, reasoning, ..Usage::from_total_input(input, cache_read, cache_write) };
+        answer.limits -= Limit::UsageInconsistent;
+        answer.limits |= Limit::UsageInconsistent.when(input.is_some() && usage.fresh_input.is_none());
+        answer.parts =
+            vec![Part { usage, lifetimes: Lifetimes::checked(split, cache_write), ..Part::default() }];
+        answer.context_tokens = input;
+    }
+}
 
 /// Replaces the answer's usage with `block`, unless that holds no counts.
-pub fn take(answer: &mut Answer, block: Json<'_>, spelling: Spelling) {
-    let [input, output, input_details, output_details] = block.fields(spelling);
-    let (input, output) = (input.count(), output.count());
-    if input.is_none() && output.is_none() {
-        return;
-    }
-    // The last three cache counts are DeepSeek's, Mistral's and Moonshot's.
-    let [total, cost, other_reads @ ..] = block.fields([
-        "total_tokens",
-        "cost",
-        "prompt_cache_hit_tokens",
-        "num_cached_tokens",
-        "cached_tokens",
-    ]);
+pub fn take(answer: &mut Answer, block: Json<'_>, spelling: &Spelling) {
+    let [input, output, input_details, output_details, total, cost, is_byok, other_reads @ ..] = block
+        .fields([
+            spelling.input,
+            spelling.output,
+            spelling.input_details,
+            spelling.output_details,
+            "total_tokens",
+            "cost",
+            "is_byok",
+            // Cache reads, as DeepSeek, Mistral and Moonshot name them.
+            "prompt_cache_hit_tokens",
+            "num_cached_tokens",
+            "cached_tokens",
+        ]);
     let [read, write, split, audio_in] = input_details.fields([
         "cached_tokens",
         "cache_write_tokens",
@@ -35,33 +68,36 @@ pub fn take(answer: &mut Answer, block: Json<'_>, spelling: Spelling) {
     ]);
     let [reasoning, audio_out, image_out] =
         output_details.fields(["reasoning_tokens", "audio_tokens", "image_tokens"]);
-
-    let cache_read = read.count().or_else(|| other_reads.into_iter().find_map(Json::count));
-    let cache_write = write.count();
-    let fresh_input =
-        input.and_then(|input| input.checked_sub(cache_read.unwrap_or(0) + cache_write.unwrap_or(0)));
-    let mut usage = Usage { fresh_input, cache_read, cache_write, output, reasoning: reasoning.count() };
+    let mut counts = OpenAiCounts {
+        input: input.count(),
+        cache_read: read.count().or_else(|| other_reads.into_iter().find_map(Json::count)),
+        cache_write: write.count(),
+        output: output.count(),
+        reasoning: reasoning.count(),
+    };
+    if counts.is_empty() {
+        return;
+    }
 
     // xAI leaves reasoning out of the output count, and Gemini shows it only in the total. Both bill it.
-    let uncounted = (|| total.count()?.checked_sub(input? + output?))().filter(|tokens| *tokens > 0);
-    let is_reasoning = |tokens: &u64| usage.reasoning.is_none_or(|known| known == 0 || known == *tokens);
+    let uncounted = uncounted(counts, total.count());
+    let is_reasoning = |tokens: &u64| counts.reasoning.is_none_or(|known| known == 0 || known == *tokens);
     let hidden_reasoning = uncounted.filter(is_reasoning);
     if let Some(tokens) = hidden_reasoning {
-        (usage.output, usage.reasoning) = (output.map(|visible| visible + tokens), Some(tokens));
+        (counts.output, counts.reasoning) = (counts.output.map(|visible| visible + tokens), Some(tokens));
     }
+    counts.write_to(answer, lifetimes(split));
 
-    answer.limits -= Limit::UsageInconsistent;
-    if uncounted != hidden_reasoning || input.is_some() != fresh_input.is_some() {
-        answer.limits |= Limit::UsageInconsistent;
-    }
-    if [audio_in, audio_out, image_out].iter().any(|tokens| tokens.count().is_some_and(|tokens| tokens > 0)) {
-        answer.limits |= Limit::MediaTokens;
-    }
-    answer.parts =
-        vec![Part { usage, lifetimes: Lifetimes::checked(lifetimes(split), cache_write), ..Part::default() }];
-    answer.context_tokens = input;
+    let has_media = [audio_in, audio_out, image_out].iter().any(|tokens| tokens.count() > Some(0));
+    answer.limits |=
+        Limit::UsageInconsistent.when(uncounted != hidden_reasoning) | Limit::MediaTokens.when(has_media);
     // With the caller's own provider key, OpenRouter's `cost` is only its fee.
-    answer.reported_cost = dollars(cost).filter(|_| !block.get("is_byok").is_true());
+    answer.reported_cost = dollars(cost).filter(|_| !is_byok.is_true());
+}
+
+/// What the total has beyond the input and the output.
+fn uncounted(counts: OpenAiCounts, total: Option<u64>) -> Option<u64> {
+    total?.checked_sub(counts.input? + counts.output?).filter(|tokens| *tokens > 0)
 }
 
 fn lifetimes(split: Json<'_>) -> Option<Lifetimes> {

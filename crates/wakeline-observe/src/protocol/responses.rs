@@ -2,11 +2,16 @@
 
 use wakeline_core::{Finish, Limit, Outcome};
 
-use super::{Answer, Piece, Protocol, Reader, openai_usage, overwrite, texts, token};
+use super::openai_usage::{self, OpenAiCounts, Spelling};
+use super::{Answer, Piece, Protocol, Reader, overwrite, texts};
 use crate::json::{Json, Malformed};
 
-const SPELLING: openai_usage::Spelling =
-    ["input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details"];
+const SPELLING: Spelling = Spelling {
+    input: "input_tokens",
+    output: "output_tokens",
+    input_details: "input_tokens_details",
+    output_details: "output_tokens_details",
+};
 /// Output items that the client must run. Other calls run at the provider, within the turn.
 const CLIENT_CALLS: [&str; 7] = [
     "function_call",
@@ -46,6 +51,22 @@ fn message_pieces<'a>(item: Json<'a>, pieces: &mut Vec<Piece<'a>>) {
             if tools.is_set() { Some(!status.is("completed")) } else { status.is("failed").then_some(true) };
         pieces.push(Piece::result(id, output, is_error));
     }
+}
+
+/// Adds to `answer` a response that completed, and of which only the output items and the counts were kept.
+pub fn completed_response<'a>(
+    answer: Answer,
+    items: impl Iterator<Item = Json<'a>>,
+    counts: OpenAiCounts,
+) -> Answer {
+    let mut reader = Responses { answer, output: Output::default() };
+    items.for_each(|item| reader.take_item(item));
+    reader.complete();
+    if !counts.is_empty() {
+        counts.write_to(&mut reader.answer, None);
+    }
+    reader.take_tool_usage(Json::default());
+    reader.finish()
 }
 
 struct Responses {
@@ -119,7 +140,7 @@ impl Responses {
             ])?;
         self.answer.identify(id, model);
         self.answer.background |= background.is_true();
-        overwrite(&mut self.answer.terms.service_tier, token(tier));
+        overwrite(&mut self.answer.terms.service_tier, tier.token());
         if output.items().next().is_some() {
             self.output = Output::default();
             self.answer.forget_calls();
@@ -132,10 +153,7 @@ impl Responses {
         match status {
             _ if error.is_set() => self.answer.fail(error),
             Some("failed") => self.answer.fail(error),
-            Some("completed") => {
-                self.answer.finish.get_or_insert(self.output.finish());
-                self.answer.end();
-            }
+            Some("completed") => self.complete(),
             Some("incomplete") => {
                 self.answer.stop(incomplete.get("reason"), finish_of);
                 self.answer.end();
@@ -145,17 +163,26 @@ impl Responses {
             None => return Err(Malformed),
         }
 
-        openai_usage::take(&mut self.answer, usage, SPELLING);
+        openai_usage::take(&mut self.answer, usage, &SPELLING);
+        self.take_tool_usage(tools);
+        Ok(())
+    }
+
+    fn complete(&mut self) {
+        self.answer.finish.get_or_insert(self.output.finish());
+        self.answer.end();
+    }
+
+    /// Of the tools that ran at the provider.
+    fn take_tool_usage(&mut self, tools: Json<'_>) {
         self.answer.web_searches =
             tools.get("web_search").get("num_requests").count().unwrap_or(self.output.web_searches);
         if self.answer.web_searches > 0 {
             // The model ran again after each search, so the input is a sum and not a prompt's size.
             self.answer.context_tokens = None;
         }
-        if tools.get("image_gen").get("total_tokens").count().is_some_and(|tokens| tokens > 0) {
-            self.answer.limits |= Limit::MediaTokens;
-        }
-        Ok(())
+        self.answer.limits |=
+            Limit::MediaTokens.when(tools.get("image_gen").get("total_tokens").count() > Some(0));
     }
 
     fn take_item(&mut self, item: Json<'_>) {
@@ -183,7 +210,7 @@ impl Responses {
         let arguments = if arguments.is_text() { text.as_bytes() } else { other.unwrap_or_default().raw() };
         let name = name.text().unwrap_or(kind.trim_end_matches("_call").into());
         if let Some(call) = self.answer.call(None, &id.lossy_text(), &name, arguments) {
-            call.namespace = token(namespace).map(|namespace| namespace.to_string());
+            call.namespace = namespace.token().map(|namespace| namespace.to_string());
         }
     }
 }

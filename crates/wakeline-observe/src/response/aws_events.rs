@@ -39,16 +39,8 @@ impl AwsEvents {
             self.decoder.decode_frame(&mut rest).map_err(|_| Malformed)?
         {
             let header = |name: &str| {
-                Some(
-                    frame
-                        .headers()
-                        .iter()
-                        .find(|header| header.name().as_str() == name)?
-                        .value()
-                        .as_string()
-                        .ok()?
-                        .as_str(),
-                )
+                let header = frame.headers().iter().find(|header| header.name().as_str() == name)?;
+                Some(header.value().as_string().ok()?.as_str())
             };
             let data = Json::new(frame.payload());
             match header(":event-type") {

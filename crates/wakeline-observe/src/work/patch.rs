@@ -2,8 +2,7 @@
 
 use wakeline_core::FileOp;
 
-/// One more than a caller keeps, so that it can tell when there were too many.
-const MAX_FILES: usize = 257;
+use super::MAX_FOUND;
 
 const HEADERS: [(&str, FileOp); 3] = [
     ("*** Add File: ", FileOp::Create),
@@ -22,7 +21,7 @@ pub fn files(patch: &str) -> Vec<(FileOp, &str)> {
         let moved =
             lines.peek().filter(|_| op == FileOp::Edit).and_then(|next| path_after("*** Move to: ", next));
         files.push((op, moved.unwrap_or(path)));
-        if files.len() == MAX_FILES {
+        if files.len() == MAX_FOUND {
             break;
         }
     }
@@ -65,7 +64,7 @@ mod tests {
 
     #[test]
     fn the_number_of_files_is_bounded() {
-        assert_eq!(files(&"*** Delete File: a\n".repeat(1000)).len(), MAX_FILES);
+        assert_eq!(files(&"*** Delete File: a\n".repeat(1000)).len(), MAX_FOUND);
     }
 
     proptest! {

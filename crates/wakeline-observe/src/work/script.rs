@@ -12,9 +12,7 @@ use serde_json::Value;
 
 use self::literals::Literals;
 use self::tokens::Token::{self, Mark, Name, Text};
-
-/// One more than a caller keeps, so that it can tell when there were too many.
-const MAX_CALLS: usize = 257;
+use super::MAX_FOUND;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ScriptCall {
@@ -32,7 +30,7 @@ pub fn calls(script: &str) -> Vec<ScriptCall> {
     let mut calls = Vec::new();
     let (mut previous, mut after_branch, mut in_choice) = (None, false, false);
     let mut rest = tokens.as_slice();
-    while let Some((token, after)) = rest.split_first().filter(|_| calls.len() < MAX_CALLS) {
+    while let Some((token, after)) = rest.split_first().filter(|_| calls.len() < MAX_FOUND) {
         match rest {
             [Name("if" | "for" | "while" | "switch" | "catch" | "function"), ..]
             | [Mark(b'='), Mark(b'>'), ..] => after_branch = true,

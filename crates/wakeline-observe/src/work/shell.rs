@@ -15,19 +15,21 @@ mod tasks;
 mod tests;
 mod wrappers;
 
+use std::borrow::Cow;
+
 use wakeline_core::{CheckKind, FileOp};
 
-use self::arguments::{Arguments, is_one_of, program_name};
+use self::arguments::{Arguments, program_name};
 use self::directory::Directory;
 pub use self::exit::Exit;
 use self::exit::{Link, Role, ShellOptions};
 use self::syntax::{Body, Command, Grouping, Join, Step};
-use super::patch;
+use super::{MAX_FOUND, patch};
 
-/// One more than a caller keeps, so that it can tell when there were too many.
-const MAX_EFFECTS: usize = 257;
 /// Each `bash -c` reads its text again, so this bounds both the stack and the passes over the input.
 const MAX_SHELLS: usize = 4;
+/// Stands for the files that a command writes without naming them.
+const UNNAMED: &str = "?";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -43,9 +45,9 @@ pub fn read(command: &str) -> Vec<Effect> {
 }
 
 /// The effects of one program started without a shell, such as `["bash", "-lc", "…"]`.
-pub fn read_words(argv: &[String]) -> Vec<Effect> {
+pub fn read_words(words: Vec<Cow<'_, str>>) -> Vec<Effect> {
     let mut reader = Reader::default();
-    let command = Command { words: argv.to_vec(), ..Command::default() };
+    let command = Command { words, ..Command::default() };
     reader.command(&command, Input::default(), &mut Shell::default());
     reader.effects
 }
@@ -83,7 +85,7 @@ impl Reader {
     }
 
     /// Recurses once for each group, whose nesting the parser bounds.
-    fn steps(&mut self, steps: &[Step], heredocs: &[&str], piped: bool, shell: &mut Shell) {
+    fn steps(&mut self, steps: &[Step<'_>], heredocs: &[&str], piped: bool, shell: &mut Shell) {
         let mut input = Input { piped, ..Input::default() };
         let mut links = Vec::new();
         let mut spans = Vec::new();
@@ -123,8 +125,8 @@ impl Reader {
         }
     }
 
-    fn command(&mut self, command: &Command, input: Input<'_>, shell: &mut Shell) -> Role {
-        let words: Vec<&str> = command.words.iter().map(String::as_str).collect();
+    fn command(&mut self, command: &Command<'_>, input: Input<'_>, shell: &mut Shell) -> Role {
+        let words: Vec<&str> = command.words.iter().map(AsRef::as_ref).collect();
         let words = wrappers::unwrap(&words);
         let (path, arguments) = words.split_first().map_or(("", &[][..]), |(path, rest)| (*path, rest));
         let program = program_name(path);
@@ -142,25 +144,35 @@ impl Reader {
             "tee" if input.is_log => {}
             _ => {
                 self.checks(checks::kinds(path, arguments));
-                let touched = files::touched(program, arguments, command, input.piped);
-                let literal = touched.iter().filter(|(_, path)| directory::is_literal(path));
-                self.files(literal.map(|(op, path)| (*op, shell.directory.locate(path))));
-                let is_unnamed_write = |(op, path): &(FileOp, _)| {
-                    matches!(op, FileOp::Create | FileOp::Edit) && !directory::is_literal(AsRef::as_ref(path))
-                };
-                let writes =
-                    touched.iter().any(is_unnamed_write) || files::rewrites_files(program, arguments);
-                self.record(
-                    writes
-                        .then(|| Effect::File { op: FileOp::Edit, path: "?".into(), exit: Exit::Hidden })
-                        .into_iter(),
-                );
+                self.touched(program, arguments, command, input, shell);
             }
         }
-        let prepares =
-            program.is_empty() || is_one_of(program, "cd pushd popd export unset source . set true :");
-        let announces = is_one_of(program, "echo printf");
+        let prepares = matches!(
+            program,
+            "" | "cd" | "pushd" | "popd" | "export" | "unset" | "source" | "." | "set" | "true" | ":"
+        );
+        let announces = matches!(program, "echo" | "printf");
         if (prepares || announces) && command.outputs.is_empty() { Role::Incidental } else { Role::Work }
+    }
+
+    /// The files that a program's command line shows it to touch.
+    fn touched(
+        &mut self,
+        program: &str,
+        arguments: &[&str],
+        command: &Command<'_>,
+        input: Input<'_>,
+        shell: &Shell,
+    ) {
+        let touched = files::touched(program, arguments, command, input.piped);
+        let named = touched.iter().filter(|(_, path)| directory::is_literal(path));
+        self.files(named.map(|(op, path)| (*op, shell.directory.locate(path))));
+        let writes_unnamed = touched
+            .iter()
+            .any(|(op, path)| matches!(op, FileOp::Create | FileOp::Edit) && !directory::is_literal(path));
+        if writes_unnamed || files::rewrites_files(program, arguments) {
+            self.record([Effect::File { op: FileOp::Edit, path: UNNAMED.into(), exit: Exit::Hidden }]);
+        }
     }
 
     fn inner_shell(&mut self, words: &[&str], input: Input<'_>, outer: &Shell) {
@@ -190,9 +202,9 @@ impl Reader {
         self.record(files.filter_map(|(op, path)| Some(Effect::File { op, path: path?, exit: Exit::Own })));
     }
 
-    fn record(&mut self, effects: impl Iterator<Item = Effect>) {
-        let room = MAX_EFFECTS.saturating_sub(self.effects.len());
-        self.effects.extend(effects.take(room));
+    fn record(&mut self, effects: impl IntoIterator<Item = Effect>) {
+        let room = MAX_FOUND.saturating_sub(self.effects.len());
+        self.effects.extend(effects.into_iter().take(room));
     }
 
     /// An effect's exit is the weakest that any list around it allows.

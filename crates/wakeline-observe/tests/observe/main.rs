@@ -16,6 +16,32 @@ fn header_map(headers: &[(&str, &str)]) -> HeaderMap {
     headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
 }
 
+fn caller(email: &str) -> Caller {
+    let owner = OwnerId::of_user(email);
+    let key = DeploymentSecret::new(&Credential::new("secret")).owner_key(owner);
+    Caller { owner, kind: CallerKind::User, team: None, namespace: None, key, inspection: Inspection::Full }
+}
+
+fn arrival<'a>(
+    caller: &'a Caller,
+    operation: Operation,
+    headers: &'a HeaderMap,
+    body: &'a [u8],
+) -> Arrival<'a> {
+    Arrival {
+        id: RequestId::default(),
+        at: Time::default(),
+        caller,
+        operation,
+        headers,
+        tags: Tags::default(),
+        model: None,
+        streamed: None,
+        body: Some(body),
+        wire_bytes: 0,
+    }
+}
+
 fn begin(
     observer: &Observer,
     email: &str,
@@ -23,27 +49,7 @@ fn begin(
     headers: &[(&str, &str)],
     body: &[u8],
 ) -> Begun {
-    let owner = OwnerId::of_user(email);
-    let key = DeploymentSecret::new(&Credential::new("secret")).owner_key(owner);
-    observer.begin(Arrival {
-        id: RequestId::default(),
-        at: Time::default(),
-        caller: &Caller {
-            owner,
-            kind: CallerKind::User,
-            team: None,
-            namespace: None,
-            key,
-            inspection: Inspection::Full,
-        },
-        operation,
-        headers: &header_map(headers),
-        tags: Tags::default(),
-        model: None,
-        streamed: None,
-        body: Some(body),
-        wire_bytes: 0,
-    })
+    observer.begin(arrival(&caller(email), operation, &header_map(headers), body))
 }
 
 fn answer<'a>(

@@ -56,27 +56,8 @@ fn is_aws_stream(bytes: &[u8]) -> bool {
 
 /// Gives `take` the arrival of a frame or of an MCP request.
 fn arriving<T>(body: &[u8], take: impl FnOnce(Arrival<'_>) -> T) -> T {
-    let owner = OwnerId::of_user("ada");
-    let key = DeploymentSecret::new(&Credential::new("secret")).owner_key(owner);
-    take(Arrival {
-        id: RequestId::default(),
-        at: Time::default(),
-        caller: &Caller {
-            owner,
-            kind: CallerKind::User,
-            team: None,
-            namespace: None,
-            key,
-            inspection: Inspection::Full,
-        },
-        operation: Operation::Responses,
-        headers: &http::HeaderMap::new(),
-        tags: Tags::default(),
-        model: None,
-        streamed: Some(true),
-        body: Some(body),
-        wire_bytes: 0,
-    })
+    let (caller, headers) = (crate::caller("ada"), http::HeaderMap::new());
+    take(Arrival { streamed: Some(true), ..crate::arrival(&caller, Operation::Responses, &headers, body) })
 }
 
 fn facts<'a>(

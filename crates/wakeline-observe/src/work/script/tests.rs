@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::{MAX_CALLS, calls};
+use super::{MAX_FOUND, calls};
 
 fn names(script: &str) -> Vec<String> {
     calls(script).into_iter().map(|call| call.name).collect()
@@ -90,7 +90,7 @@ fn a_name_that_may_have_changed_does_not_resolve() {
 
 #[test]
 fn work_is_bounded() {
-    assert_eq!(calls(&"tools.t();".repeat(1000)).len(), MAX_CALLS);
+    assert_eq!(calls(&"tools.t();".repeat(1000)).len(), MAX_FOUND);
     for growth in ["a + a", "[a, a]", "[a]", "{a}"] {
         let script = format!("var a = 'xx'; {} tools.t(a)", format!("var a = {growth};").repeat(5000));
         assert!(argument(&script).is_none_or(|value| value.to_string().len() < 1000), "{growth}");
@@ -114,7 +114,7 @@ proptest! {
 
     #[test]
     fn any_text_is_read_without_panic(text in r#"(tools\.t\(|const a = |\$\{|\\u|[-+a1'"`/*\\\[\]{}(),:.\n]|.){0,60}"#) {
-        prop_assert!(calls(&text).len() <= MAX_CALLS);
+        prop_assert!(calls(&text).len() <= MAX_FOUND);
     }
 }
 

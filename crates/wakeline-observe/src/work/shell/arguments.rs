@@ -2,8 +2,21 @@
 //!
 //! Lists of names, here and in the tables that use this, are strings with spaces between the names.
 
+use std::collections::HashMap;
+
 pub fn is_one_of(word: &str, names: &str) -> bool {
     names.split_ascii_whitespace().any(|name| name == word)
+}
+
+/// The rows of a table that name each program, in the table's order.
+pub fn by_program<T>(table: &[T], programs: fn(&T) -> &'static str) -> HashMap<&'static str, Vec<&T>> {
+    let mut rows = HashMap::<_, Vec<_>>::new();
+    for row in table {
+        for program in programs(row).split_ascii_whitespace() {
+            rows.entry(program).or_default().push(row);
+        }
+    }
+    rows
 }
 
 /// `jest` for `node_modules/.bin/jest` or `jest@29`, and `python` for `python3.12`.
@@ -12,7 +25,7 @@ pub fn program_name(word: &str) -> &str {
     let name = name.split('@').next().unwrap_or(name);
     let name = [".exe", ".cmd", ".bat"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if is_one_of(unversioned, "python pypy") { "python" } else { name }
+    if matches!(unversioned, "python" | "pypy") { "python" } else { name }
 }
 
 /// Whether the word is `NAME=value`.

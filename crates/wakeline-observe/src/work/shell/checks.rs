@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use wakeline_core::CheckKind::{self, Build, Lint, Test, TypeCheck};
 
-use super::arguments::{Arguments, is_one_of, program_name};
+use super::arguments::{Arguments, by_program, is_one_of, program_name};
 use super::tasks;
 
 /// With one of these, any program only describes itself or what it would do.
@@ -119,27 +119,18 @@ const RULES: &[Rule] = &[
     check("clang-tidy cppcheck shellcheck hadolint yamllint actionlint", "", Lint),
 ];
 
-static RULES_BY_PROGRAM: LazyLock<HashMap<&str, Vec<&Rule>>> = LazyLock::new(|| {
-    let mut rules = HashMap::<_, Vec<_>>::new();
-    for rule in RULES {
-        rule.programs
-            .split_ascii_whitespace()
-            .for_each(|program| rules.entry(program).or_default().push(rule));
-    }
-    rules
-});
+static RULES_BY_PROGRAM: LazyLock<HashMap<&str, Vec<&Rule>>> =
+    LazyLock::new(|| by_program(RULES, |rule| rule.programs));
 
 /// The kinds of check that a program runs with these arguments, each once.
 pub fn kinds(path: &str, words: &[&str]) -> Vec<CheckKind> {
     let program = program_name(path);
     let arguments = Arguments::new(words, VALUED);
-    if arguments.has(DESCRIBING) {
-        return Vec::new();
-    }
-    if let Some(rule) = rule_for(program, arguments) {
-        return rule.kind.into_iter().collect();
-    }
-    tasks::kinds(program, words).unwrap_or_else(|| tasks::kind_of_script(path).into_iter().collect())
+    let kinds = match rule_for(program, arguments) {
+        Some(rule) => Vec::from_iter(rule.kind),
+        None => tasks::kinds(program, words).unwrap_or_else(|| Vec::from_iter(tasks::kind_of_script(path))),
+    };
+    if kinds.is_empty() || arguments.has(DESCRIBING) { Vec::new() } else { kinds }
 }
 
 /// For `yarn jest`, where a package's program stands in place of a script.
@@ -148,13 +139,14 @@ pub fn kind_of_program(program: &str, words: &[&str]) -> Option<CheckKind> {
 }
 
 fn rule_for(program: &str, arguments: Arguments<'_>) -> Option<&'static Rule> {
+    let rules = RULES_BY_PROGRAM.get(program)?;
     // The `+nightly` of `cargo +nightly test` is no subcommand.
     let mut operands = arguments.operands().filter(|operand| !operand.starts_with('+'));
     let subcommand = operands.next().unwrap_or_default();
     if is_one_of(subcommand, "help version") || (subcommand, operands.next()) == ("nextest", Some("list")) {
         return None;
     }
-    RULES_BY_PROGRAM.get(program)?.iter().copied().find(|rule| {
+    rules.iter().copied().find(|rule| {
         (rule.subcommands.is_empty() || is_one_of(subcommand, rule.subcommands))
             && (rule.options.is_empty() || arguments.has(rule.options))
     })

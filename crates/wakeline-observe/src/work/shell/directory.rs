@@ -1,7 +1,6 @@
 //! Follows `cd`, so that paths are relative to where the line started.
 
-/// Linux's `PATH_MAX`. It also keeps a long directory from being copied into every effect.
-const MAX_PATH_BYTES: usize = 4096;
+use crate::findings::MAX_PATH_BYTES;
 
 #[derive(Clone, Default)]
 pub enum Directory {

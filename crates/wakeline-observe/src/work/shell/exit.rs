@@ -1,5 +1,7 @@
 //! What a line's exit status says about each command in it.
 
+use wakeline_core::Evidence;
+
 use super::syntax::Join;
 
 /// Ordered from the most telling to the least.
@@ -11,6 +13,16 @@ pub enum Exit {
     SharedInChain,
     /// The line's status says nothing about this command.
     Hidden,
+}
+
+impl From<Exit> for Evidence {
+    fn from(exit: Exit) -> Self {
+        match exit {
+            Exit::Own => Self::Full,
+            Exit::SharedInChain => Self::SuccessOnly,
+            Exit::Hidden => Self::None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use wakeline_core::FileOp::{self, Create, Delete, Edit, Read, Search};
 
-use super::MAX_EFFECTS;
+use super::MAX_FOUND;
 use super::arguments::{Arguments, is_assignment, is_one_of};
 use super::syntax::Command;
 
@@ -33,7 +33,12 @@ const SED_OPTIONS: &str = "-e -f -l --expression --file";
 type Touched<'a> = Vec<(FileOp, Cow<'a, str>)>;
 
 /// Paths are as written, and may still hold variables or globs.
-pub fn touched<'a>(program: &str, words: &'a [&'a str], command: &'a Command, piped: bool) -> Touched<'a> {
+pub fn touched<'a>(
+    program: &str,
+    words: &'a [&'a str],
+    command: &'a Command<'_>,
+    piped: bool,
+) -> Touched<'a> {
     if matches!(words, ["--help" | "--version"]) {
         return Vec::new();
     }
@@ -78,7 +83,7 @@ pub fn touched<'a>(program: &str, words: &'a [&'a str], command: &'a Command, pi
     if WRITERS.contains(&program) {
         let outputs = command.outputs.iter();
         touched.extend(
-            outputs.map(|output| (if output.appends { Edit } else { Create }, (&output.path).into())),
+            outputs.map(|output| (if output.appends { Edit } else { Create }, (&*output.path).into())),
         );
     }
     touched
@@ -152,7 +157,7 @@ fn git(arguments: Arguments<'_>) -> Touched<'_> {
         _ if path.starts_with('/') => Some((op, path)),
         _ => Some((op, inside(directory, &path)?)),
     });
-    moved.take(MAX_EFFECTS).collect()
+    moved.take(MAX_FOUND).collect()
 }
 
 fn copies(arguments: Arguments<'_>) -> Touched<'_> {
@@ -167,7 +172,7 @@ fn copies(arguments: Arguments<'_>) -> Touched<'_> {
         return vec![(Create, target.into())];
     }
     let names = sources.into_iter().filter_map(|source| source.trim_end_matches('/').rsplit('/').next());
-    names.filter_map(|name| Some((Create, inside(target, name)?))).take(MAX_EFFECTS).collect()
+    names.filter_map(|name| Some((Create, inside(target, name)?))).take(MAX_FOUND).collect()
 }
 
 /// The directory is copied for every name, so its length is bounded.

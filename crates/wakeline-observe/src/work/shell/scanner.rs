@@ -1,14 +1,16 @@
 //! Finds where words, operators and heredocs end. Taking the quotes off a word is left to `shlex`.
 
+use std::borrow::Cow;
+
 /// Longer operators come before those they start with.
 const OPERATORS: &[&str] = &[
     "&>>", "<<<", "<<-", "&&", "||", "|&", "&>", ">>", ">|", ">&", "<<", "<&", "<>", "|", "&", ";", "\n",
     "(", ")", "<", ">",
 ];
 
-pub enum Token {
+pub enum Token<'a> {
     Word {
-        text: String,
+        text: Cow<'a, str>,
         quoted: bool,
     },
     /// `descriptor` is the `2` of `2>`.
@@ -18,8 +20,8 @@ pub enum Token {
     },
 }
 
-struct OpenHeredoc {
-    delimiter: String,
+struct OpenHeredoc<'a> {
+    delimiter: Cow<'a, str>,
     indented: bool,
 }
 
@@ -27,7 +29,7 @@ pub struct Scanner<'a> {
     text: &'a str,
     at: usize,
     /// Their bodies start after the next newline.
-    open_heredocs: Vec<OpenHeredoc>,
+    open_heredocs: Vec<OpenHeredoc<'a>>,
     pub heredocs: Vec<&'a str>,
 }
 
@@ -36,7 +38,7 @@ impl<'a> Scanner<'a> {
         Self { text, at: 0, open_heredocs: Vec::new(), heredocs: Vec::new() }
     }
 
-    pub fn token(&mut self) -> Option<Token> {
+    pub fn token(&mut self) -> Option<Token<'a>> {
         self.skip_blanks();
         let descriptor = match self.rest() {
             [] => return None,
@@ -44,16 +46,15 @@ impl<'a> Scanner<'a> {
             _ => None,
         };
         self.at += usize::from(descriptor.is_some());
-        let is_substitution = matches!(self.rest(), [b'<' | b'>', b'(', ..] | [b'(', b'(', ..]);
-        match OPERATORS.iter().find(|text| self.rest().starts_with(text.as_bytes())) {
-            Some(text) if !is_substitution => {
+        match operator_at(self.rest()) {
+            Some(text) => {
                 self.at += text.len();
-                if *text == "\n" {
+                if text == "\n" {
                     self.read_heredocs(0);
                 }
                 Some(Token::Operator { text, descriptor })
             }
-            _ => {
+            None => {
                 let raw = self.raw_word();
                 Some(Token::Word { text: unquote(raw), quoted: raw.contains(['\'', '"', '\\']) })
             }
@@ -61,7 +62,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The word after a redirection.
-    pub fn target(&mut self) -> String {
+    pub fn target(&mut self) -> Cow<'a, str> {
         self.skip_blanks();
         unquote(self.raw_word())
     }
@@ -173,15 +174,29 @@ impl<'a> Scanner<'a> {
     }
 }
 
+fn operator_at(text: &[u8]) -> Option<&'static str> {
+    match text {
+        // Substitutions are words.
+        [b'<' | b'>' | b'(', b'(', ..] => None,
+        [first, ..] if *first == b'(' || ends_word(*first) => {
+            OPERATORS.iter().copied().find(|operator| text.starts_with(operator.as_bytes()))
+        }
+        _ => None,
+    }
+}
+
 fn ends_word(byte: u8) -> bool {
-    b" \t\r\n|&;<>)".contains(&byte)
+    matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b'|' | b'&' | b';' | b'<' | b'>' | b')')
 }
 
 /// A word that `shlex` reads otherwise holds a substitution or an open quote, and stays as it is.
-fn unquote(raw: &str) -> String {
+fn unquote(raw: &str) -> Cow<'_, str> {
+    if !raw.bytes().any(|byte| matches!(byte, b'\'' | b'"' | b'\\' | b' ' | b'\t' | b'\n')) {
+        return raw.into();
+    }
     let mut words = shlex::Shlex::new(raw);
     match (words.next(), words.next()) {
-        (Some(word), None) if !words.had_error => word,
-        _ => raw.to_owned(),
+        (Some(word), None) if !words.had_error => word.into(),
+        _ => raw.into(),
     }
 }

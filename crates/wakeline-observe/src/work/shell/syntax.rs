@@ -1,5 +1,7 @@
 //! Splits a line into simple commands, groups of them, and what joins them.
 
+use std::borrow::Cow;
+
 use super::scanner::{Scanner, Token};
 
 /// Far beyond any real line. The rest of a longer or deeper one is not read.
@@ -7,21 +9,21 @@ const MAX_TOKENS: usize = 50_000;
 const MAX_NESTING: usize = 16;
 
 pub struct Script<'a> {
-    pub steps: Vec<Step>,
+    pub steps: Vec<Step<'a>>,
     pub heredocs: Vec<&'a str>,
     pub complete: bool,
 }
 
-pub struct Step {
-    pub body: Body,
+pub struct Step<'a> {
+    pub body: Body<'a>,
     pub negated: bool,
     /// What follows the step.
     pub join: Join,
 }
 
-pub enum Body {
-    Command(Command),
-    Group(Grouping, Vec<Step>),
+pub enum Body<'a> {
+    Command(Command<'a>),
+    Group(Grouping, Vec<Step<'a>>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,18 +44,18 @@ pub enum Join {
 }
 
 #[derive(Default)]
-pub struct Command {
-    pub words: Vec<String>,
+pub struct Command<'a> {
+    pub words: Vec<Cow<'a, str>>,
     /// The files that standard output is sent to.
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<Output<'a>>,
     /// The file after `<`.
-    pub input: Option<String>,
+    pub input: Option<Cow<'a, str>>,
     /// A position in the script's `heredocs`.
     pub heredoc: Option<usize>,
 }
 
-pub struct Output {
-    pub path: String,
+pub struct Output<'a> {
+    pub path: Cow<'a, str>,
     pub appends: bool,
 }
 
@@ -70,15 +72,15 @@ struct Parser<'a> {
 
 /// A step that has not ended yet.
 #[derive(Default)]
-struct Draft {
-    command: Command,
-    group: Option<Body>,
+struct Draft<'a> {
+    command: Command<'a>,
+    group: Option<Body<'a>>,
     negated: bool,
 }
 
-impl Draft {
+impl<'a> Draft<'a> {
     /// With nothing to run, as at a newline after `&&`, no step is added.
-    fn finish(&mut self, join: Join, steps: &mut Vec<Step>) {
+    fn finish(&mut self, join: Join, steps: &mut Vec<Step<'a>>) {
         let Self { command, group, negated } = std::mem::take(self);
         let runs = !command.words.is_empty() || !command.outputs.is_empty();
         let body = group.or(runs.then_some(Body::Command(command)));
@@ -88,8 +90,8 @@ impl Draft {
     }
 }
 
-impl Parser<'_> {
-    fn list(&mut self, closer: &str, depth: usize) -> Vec<Step> {
+impl<'a> Parser<'a> {
+    fn list(&mut self, closer: &str, depth: usize) -> Vec<Step<'a>> {
         if depth > MAX_NESTING {
             self.tokens_left = 0;
         }
@@ -107,7 +109,7 @@ impl Parser<'_> {
                         draft.command.words.push(text);
                     }
                 }
-                Token::Word { text, .. } => match text.as_str() {
+                Token::Word { text, .. } => match &*text {
                     word if word == closer => break,
                     "!" => draft.negated = true,
                     "then" | "elif" | "else" | "do" => {}
@@ -142,12 +144,12 @@ impl Parser<'_> {
         steps
     }
 
-    fn token(&mut self) -> Option<Token> {
+    fn token(&mut self) -> Option<Token<'a>> {
         self.tokens_left = self.tokens_left.checked_sub(1)?;
         self.scanner.token()
     }
 
-    fn redirect(&mut self, operator: &str, descriptor: Option<u8>, command: &mut Command) {
+    fn redirect(&mut self, operator: &str, descriptor: Option<u8>, command: &mut Command<'a>) {
         if matches!(operator, "<<" | "<<-") {
             command.heredoc = Some(self.scanner.open_heredoc(operator == "<<-"));
             return;
@@ -158,7 +160,7 @@ impl Parser<'_> {
                 command.outputs.push(Output { path, appends: operator.ends_with(">>") });
             }
             ("<", None | Some(0)) => command.input = Some(path),
-            ("<<<", _) => command.input = Some("/dev/stdin".to_owned()),
+            ("<<<", _) => command.input = Some("/dev/stdin".into()),
             _ => {}
         }
     }

@@ -7,7 +7,7 @@ mod files;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Effect, Exit, MAX_EFFECTS, read, read_words};
+use super::{Effect, Exit, MAX_FOUND, read, read_words};
 
 fn written(effects: &[Effect]) -> String {
     let each = effects.iter().map(|effect| match effect {
@@ -47,8 +47,7 @@ fn only_commands_are_read_as_commands() {
 
 #[test]
 fn words_are_read_without_a_shell() {
-    let effects =
-        |words: &[&str]| written(&read_words(&words.iter().map(|word| word.to_string()).collect::<Vec<_>>()));
+    let effects = |words: &[&str]| written(&read_words(words.iter().map(|word| (*word).into()).collect()));
     assert_eq!(effects(&["/bin/bash", "-lc", "cd a && cat b && go test"]), "Read a/b, Test");
     assert_eq!(effects(&["echo", ";", "pytest"]), "");
     assert_eq!(effects(&["apply_patch", "*** Begin Patch\n*** Delete File: a\n*** End Patch"]), "Delete a");
@@ -57,7 +56,7 @@ fn words_are_read_without_a_shell() {
 
 #[test]
 fn work_is_bounded() {
-    assert_eq!(read(&"cat a b;".repeat(1000)).len(), MAX_EFFECTS);
+    assert_eq!(read(&"cat a b;".repeat(1000)).len(), MAX_FOUND);
     for piece in ["( ", "{ ", "\"$(", "env ", "cd a;", "a|", "<<a ", "bash <<a\n", "$(<<a\n"] {
         assert!(read(&piece.repeat(100_000)).is_empty(), "{piece}");
     }
@@ -73,6 +72,6 @@ proptest! {
     fn any_text_is_read_without_panic(
         text in r#"((cat|cd|sh -c|npm|sed|cp|if|fi|make) |<<|\$\(|[-2 '"`\\(){}<>|&;#\n]|.){0,60}"#
     ) {
-        prop_assert!(read(&text).len() <= MAX_EFFECTS);
+        prop_assert!(read(&text).len() <= MAX_FOUND);
     }
 }

@@ -1,6 +1,9 @@
 //! Sees through programs that only start another.
 
-use super::arguments::{Arguments, is_assignment, is_one_of, program_name};
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::arguments::{Arguments, by_program, is_assignment, is_one_of, program_name};
 
 const MAX_WRAPPERS: usize = 16;
 
@@ -48,6 +51,9 @@ const WRAPPERS: &[Wrapper] = &[
     wrapper("php", "", "-d"),
 ];
 
+static WRAPPERS_BY_PROGRAM: LazyLock<HashMap<&str, Vec<&Wrapper>>> =
+    LazyLock::new(|| by_program(WRAPPERS, |wrapper| wrapper.programs));
+
 /// The words of the command that does the work.
 pub fn unwrap<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     for _ in 0..MAX_WRAPPERS {
@@ -73,10 +79,10 @@ fn in_container<'a>(words: &'a [&'a str]) -> Option<&'a [&'a str]> {
 fn wrapped<'a>(words: &'a [&'a str]) -> Option<&'a [&'a str]> {
     let (path, rest) = words.split_first()?;
     let program = program_name(path);
-    if is_one_of(program, "docker podman docker-compose") {
+    if matches!(program, "docker" | "podman" | "docker-compose") {
         return in_container(rest);
     }
-    let wrapper = WRAPPERS.iter().find(|wrapper| is_one_of(program, wrapper.programs))?;
+    let wrapper = WRAPPERS_BY_PROGRAM.get(program)?.first()?;
     let (options, mut rest) = Arguments::new(rest, wrapper.valued).split_at_operand();
     // `command -v` only looks a name up, and what follows `python -c` is code.
     let starts_nothing = match program {
