@@ -6,19 +6,14 @@ mod gemini_cli;
 mod gen_ai;
 mod opencode;
 
+pub use self::gen_ai::Wrappers;
 use crate::batch::Resource;
 use crate::facts::{Facts, Sender};
 use crate::key::Key;
 
-/// What one item leaves for a later one. It is bounded, and one process's own.
-#[derive(Default)]
-pub struct Memory {
-    wrappers: gen_ai::Wrappers,
-}
-
 /// Agents also use the GenAI conventions' names, on items that repeat their own. So an agent's module reads all of
 /// its items, and no other does. A user can rename the service, but not the scope or the events.
-pub fn read(resources: &[Resource<'_>], Memory { wrappers }: &Memory, facts: &mut Facts<'_>) {
+pub fn read(resources: &[Resource<'_>], wrappers: &Wrappers, facts: &mut Facts<'_>) {
     let items = || resources.iter().flat_map(|resource| &resource.items);
     wrappers.note(facts.export.caller.owner, items());
     let response_ids = gemini_cli::ResponseIds::of(items());

@@ -10,11 +10,12 @@ mod catalog;
 mod facts;
 mod item;
 mod key;
+mod sighting;
 mod wire;
 
 use wakeline_core::{Caller, Origin, Record, Time};
 
-use crate::agent::Memory;
+use crate::agent::Wrappers;
 use crate::facts::Facts;
 
 /// Of the log records, spans and span events in a batch that have an attribute which is read.
@@ -68,14 +69,15 @@ pub enum Fault {
 
 #[derive(Default)]
 pub struct Receiver {
-    memory: Memory,
+    /// All that one batch leaves for a later one. It is bounded, and this process's own.
+    wrappers: Wrappers,
 }
 
 impl Receiver {
     pub fn read(&self, export: &Export<'_>) -> Result<Received, Fault> {
         let resources = batch::read(export)?;
         let mut facts = Facts::new(export);
-        agent::read(&resources, &self.memory, &mut facts);
+        agent::read(&resources, &self.wrappers, &mut facts);
         Ok(facts.finish())
     }
 }

@@ -4,9 +4,10 @@
 use wakeline_core::{CallKind, Lifetimes, Name, Operation, Purpose, Terms, ToolName, Usage};
 use wakeline_observe::{Json, Told};
 
-use crate::facts::{Facts, Sender, Sighting};
+use crate::facts::{Facts, Sender};
 use crate::item::Item;
 use crate::key::Key;
+use crate::sighting::Sighting;
 
 /// What every MCP tool is called, unless tool details are on.
 const MCP_TOOL: &str = "mcp_tool";
@@ -129,6 +130,6 @@ fn call(item: &Item<'_>, sender: &Sender, facts: &mut Facts<'_>) {
 fn mcp_tool(item: &Item<'_>) -> Option<ToolName> {
     let details = item.text(Key::ToolArguments)?;
     let names = Json::new(details.as_bytes()).fields(["mcp_server_name", "mcp_tool_name"]);
-    let [server, name] = names.map(|name| Name::token(&name.text()?));
+    let [server, name] = names.map(Json::token);
     Some(ToolName { server: Some(server?), name: name? })
 }

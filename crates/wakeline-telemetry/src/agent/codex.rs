@@ -1,12 +1,13 @@
 //! Codex. Only its logs are read: its spans repeat them. Their `conversation.id` is the thread, and other records
 //! tell which thread started which.
 
-use wakeline_core::{Billing, CallKind, Limit, Name, Operation, Terms, Usage};
+use wakeline_core::{Billing, CallKind, Limit, Operation, Terms, Usage};
 use wakeline_observe::{Json, Told};
 
-use crate::facts::{Facts, Sender, Sighting, usage_within};
+use crate::facts::{Facts, Sender};
 use crate::item::Item;
 use crate::key::Key;
+use crate::sighting::Sighting;
 
 pub fn read(item: &Item<'_>, sender: &Sender, facts: &mut Facts<'_>) {
     match &*item.event() {
@@ -21,10 +22,10 @@ pub fn read(item: &Item<'_>, sender: &Sender, facts: &mut Facts<'_>) {
             };
             facts.request(sender, item, failure);
         }
-        "codex.conversation_starts" => facts.spawning(sender, item, false),
+        "codex.conversation_starts" => facts.thread_start(sender, item),
         "codex.tool_result" => {
             if item.is(Key::ToolName, "spawn_agent") {
-                facts.spawning(sender, item, true);
+                facts.spawning_call(sender, item);
             }
             call(item, sender, facts);
         }
@@ -80,7 +81,7 @@ fn response(item: &Item<'_>) -> Sighting {
         // The least that it took.
         duration_ms: item.millis(Key::TtftMs),
         first_byte_ms: item.millis(Key::TtftMs),
-        usage: Usage { output, reasoning, ..usage_within(input, read, write) },
+        usage: Usage { output, reasoning, ..Usage::from_total_input(input, read, write) },
         terms: Terms { service_tier: item.token(Key::ServiceTier), ..Terms::default() },
         limits: Limit::DurationUnknown | Limit::PurposeUnknown,
         ..request(item)
@@ -95,7 +96,7 @@ fn call(item: &Item<'_>, sender: &Sender, facts: &mut Facts<'_>) {
     let told = Told { id: &id, name: &name, namespace: namespace.as_deref(), output: output.as_deref() };
     // With the older tools for sub-agents, only this result says which thread was started. It can be withheld.
     let started = output.as_deref().filter(|_| name == "spawn_agent");
-    let child = started.and_then(|json| Name::token(&Json::new(json.as_bytes()).get("agent_id").text()?));
+    let child = started.and_then(|json| Json::new(json.as_bytes()).get("agent_id").token());
     if let Some((child, parent)) = child.zip(sender.session.clone()) {
         facts.sub_agent(sender, item, child, parent);
     }

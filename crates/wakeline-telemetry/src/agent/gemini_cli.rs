@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use wakeline_core::{Billing, CallKind, Name, Operation, Purpose, Time, ToolName, Usage};
 use wakeline_observe::Told;
 
-use crate::facts::{Facts, Sender, Sighting, usage_within};
+use crate::facts::{Facts, Sender};
 use crate::item::Item;
 use crate::key::Key;
+use crate::sighting::Sighting;
 
 /// A response's id is on a companion record, with the same session, time and input. Where a batch ends between the
 /// two, the store matches the response by its usage.
@@ -93,7 +94,7 @@ fn usage(item: &Item<'_>) -> Usage {
         _ => output + thoughts.unwrap_or(0),
     };
     let output = item.count(Key::OutputTokenCount).map(whole);
-    Usage { output, reasoning: thoughts, ..usage_within(Some(input), read, None) }
+    Usage { output, reasoning: thoughts, ..Usage::from_total_input(Some(input), read, None) }
 }
 
 fn call(item: &Item<'_>, sender: &Sender, facts: &mut Facts<'_>) {

@@ -5,9 +5,10 @@ use wakeline_core::{Lifetimes, Name, Operation, OwnerId, SpanLink, Terms, Usage}
 use wakeline_observe::{Json, Told};
 
 use crate::catalog;
-use crate::facts::{Facts, Sender, Sighting, usage_within};
+use crate::facts::{Facts, Sender};
 use crate::item::Item;
 use crate::key::Key;
+use crate::sighting::Sighting;
 
 const REMEMBERED_SPANS: usize = 1 << 16;
 
@@ -117,7 +118,7 @@ fn means_an_error_status(exception: &str) -> bool {
 fn usage(item: &Item<'_>) -> Usage {
     let [input, read, write, output, reasoning] =
         [Key::Input, Key::CacheRead, Key::CacheWrite, Key::Output, Key::Reasoning].map(|key| item.count(key));
-    let within = usage_within(input, read, write);
+    let within = Usage::from_total_input(input, read, write);
     // The conventions count the cache within the input. One that cannot hold it is Anthropic's own count.
     Usage { fresh_input: within.fresh_input.or(input), output, reasoning, ..within }
 }

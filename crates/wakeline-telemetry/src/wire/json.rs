@@ -1,3 +1,5 @@
+//! OTLP's JSON, in which fields go by name and a repeated one is an array.
+
 use wakeline_observe::Cursor;
 
 use super::{Field, MALFORMED, Stop, Value, Wire};

@@ -1,3 +1,5 @@
+//! Protobuf, in which fields go by number and a repeated one just comes again.
+
 use prost::encoding::{WireType, decode_key, decode_varint};
 
 use super::{Field, MALFORMED, Stop, Value, Wire};
