@@ -1,22 +1,17 @@
 //! The gate in front of the store. A local import and an upload pass the same one, and it trusts neither.
 
+mod bounds;
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use wakeline_core::{
-    Block, Caller, ConversationId, Inspection, Limit, Name, Note, Origin, Record, Request, RequestId,
-    RequestLog, Source, Time, ToolResult,
+    Caller, ConversationId, Inspection, Limit, Name, Origin, Record, RequestId, Source, Time,
 };
 
+use self::bounds::{LEEWAY, block_is_bounded, request_is_bounded, result_is_bounded};
 use crate::agent;
 use crate::tally::{Skip, Tally};
-
-/// Clocks differ, and no request runs this long.
-const LEEWAY: Duration = Duration::from_hours(24);
-/// As on the wire. Sums of figures below it cannot overflow.
-const MAX_FIGURE: u64 = 1 << 32;
-const MAX_ITEMS: usize = 4096;
-const MAX_PARTS: usize = 256;
 
 /// A record, with the names that its conversation's id is made of.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -113,60 +108,18 @@ impl Admission<'_> {
     fn origin(&self, claimed: Origin) -> Origin {
         let Origin { agent, agent_version, external_session, thread, purpose, project, machine, .. } =
             claimed;
-        let is_allowed = |project: &Name| {
-            self.project_roots
-                .is_none_or(|roots| roots.iter().any(|root| project.split('/').next() == Some(root)))
-        };
         Origin {
             agent,
             agent_version,
             external_session,
             thread,
             purpose,
-            project: project.and_then(|project| Name::full_path(&project)).filter(is_allowed),
+            project: project
+                .and_then(|project| Name::full_path(&project))
+                .filter(|project| project.is_under(self.project_roots)),
             machine,
             is_coding_agent: true,
             ..self.caller.origin()
         }
     }
-}
-
-fn are_bounded(figures: impl IntoIterator<Item = Option<u64>>) -> bool {
-    figures.into_iter().flatten().all(|figure| figure <= MAX_FIGURE)
-}
-
-fn request_is_bounded(request: &Request, log: &RequestLog) -> bool {
-    let during = request.started_at..=request.started_at + LEEWAY;
-    let parts = request.bill.parts.iter().flat_map(|part| {
-        let (usage, split) = (part.usage, part.lifetimes.unwrap_or_default());
-        let written =
-            [split.five_minutes, split.thirty_minutes, split.one_hour, split.twelve_hours].map(Some);
-        [usage.fresh_input, usage.cache_read, usage.cache_write, usage.output, usage.reasoning]
-            .into_iter()
-            .chain(written)
-    });
-    let calls = log.calls.as_deref().unwrap_or_default();
-    request.operation.is_inference()
-        && during.contains(&request.ended_at)
-        && during.contains(&request.id.time())
-        && request.bill.parts.len() <= MAX_PARTS
-        && are_bounded(parts.chain([request.context_tokens, Some(request.bill.web_searches)]))
-        && calls.len() <= MAX_ITEMS
-        && calls.iter().all(|call| call.actions.len() <= MAX_ITEMS)
-}
-
-fn block_is_bounded(block: &Block) -> bool {
-    let note_is_bounded = |note: &Note| match note {
-        Note::Offered { bytes, .. } | Note::SkillListed { bytes, .. } | Note::SkillBody { bytes, .. } => {
-            *bytes <= MAX_FIGURE
-        }
-        Note::Result(result) => result_is_bounded(result),
-        _ => true,
-    };
-    block.bytes <= MAX_FIGURE && block.notes.len() <= MAX_ITEMS && block.notes.iter().all(note_is_bounded)
-}
-
-fn result_is_bounded(result: &ToolResult) -> bool {
-    are_bounded([Some(result.bytes), result.duration_ms])
-        && result.printed_commands.len() + result.printed_mcp_calls.len() <= MAX_ITEMS
 }

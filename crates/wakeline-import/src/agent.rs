@@ -6,10 +6,8 @@ pub mod gemini_cli;
 mod neutral;
 pub mod opencode;
 mod pi;
+mod values;
 
-use std::path::Path;
-
-use wakeline_core::{Name, Time};
 use wakeline_observe::Json;
 
 use crate::journal::Journal;
@@ -51,43 +49,4 @@ pub fn reader_of(line: Json<'_>, journal: &Journal<'_>) -> Option<(&'static str,
 
 pub fn is_known(agent: &str) -> bool {
     FORMATS.iter().any(|format| format.agent == agent)
-}
-
-fn token(value: Json<'_>) -> Option<Name> {
-    Name::token(&value.text()?)
-}
-
-fn model(value: Json<'_>) -> Option<Name> {
-    Name::model(&value.text()?)
-}
-
-/// RFC 3339, or milliseconds since 1970.
-fn time(value: Json<'_>) -> Option<Time> {
-    match value.text() {
-        Some(text) => text.parse().ok(),
-        None => str::from_utf8(value.raw()).ok()?.parse().ok().map(Time::from_millis),
-    }
-}
-
-fn error_status(number: Option<u64>) -> Option<u16> {
-    number.filter(|status| (400..600).contains(status)).map(|status| status as u16)
-}
-
-/// The status that an error's message begins with.
-fn leading_status(message: &str) -> Option<u16> {
-    error_status(message.split([' ', ':']).next()?.parse().ok())
-}
-
-/// The UUID that a file's or a folder's name ends in. No other part of a path may become a name.
-fn id_in(path: &Path) -> Option<Name> {
-    let stem = path.file_stem()?.to_str()?;
-    let id = stem.get(stem.len().checked_sub(36)?..)?;
-    id.parse::<wakeline_core::SessionId>().ok().map(|_| id.into())
-}
-
-/// Writes `parts` as one JSON text, for a value that a transcript holds in another wrapping than the wire.
-fn spliced<'a>(buffer: &'a mut Vec<u8>, parts: &[&[u8]]) -> Json<'a> {
-    buffer.clear();
-    parts.iter().for_each(|part| buffer.extend_from_slice(if part.is_empty() { b"null" } else { part }));
-    Json::new(buffer)
 }

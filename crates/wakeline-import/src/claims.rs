@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 
-use wakeline_core::{ConversationId, Limit, Record};
+use wakeline_core::{ConversationId, Limit, Record, Request};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::admission::Entry;
@@ -27,10 +27,8 @@ impl Claims {
             }
             _ => return true,
         };
-        let names = [&entry.session, &request.origin.thread]
-            .map(|name| xxh3_64(name.as_deref().unwrap_or_default().as_bytes()));
-        let thread = NonZeroU32::new((names[0] ^ names[1] >> 32) as u32 | 1)
-            .filter(|_| !request.limits.contains(Limit::OnlyCopyFound));
+        let is_copy = request.limits.contains(Limit::OnlyCopyFound);
+        let thread = thread_of(entry, request).filter(|_| !is_copy);
         let admits = match self.requests.entry(xxh3_64(request.id.as_bytes())) {
             Vacant(unclaimed) => {
                 *tally.requests.entry(entry.agent.clone()).or_default() += 1;
@@ -48,4 +46,11 @@ impl Claims {
         }
         admits
     }
+}
+
+/// Stands for the session and the sub-agent. It is short, since one is kept for every request.
+fn thread_of(entry: &Entry, request: &Request) -> Option<NonZeroU32> {
+    let [session, sub_agent] = [&entry.session, &request.origin.thread]
+        .map(|name| xxh3_64(name.as_deref().unwrap_or_default().as_bytes()));
+    NonZeroU32::new((session ^ sub_agent >> 32) as u32 | 1)
 }

@@ -5,16 +5,16 @@
 
 use std::path::Path;
 
-use wakeline_core::{Name, Origin, Record};
+use wakeline_core::{Name, Origin, OwnerKey, Record, Request, RequestLog};
 
 use crate::admission::Entry;
-use crate::importer::Importer;
 use crate::tally::{Skip, Tally};
+use crate::workstation::Workstation;
 
 const CHUNK_ENTRIES: usize = 64;
 
 pub struct Journal<'a> {
-    pub importer: &'a Importer,
+    pub workstation: &'a Workstation,
     pub path: &'a Path,
     /// Earlier runs have imported what lies before this position.
     pub resume_at: u64,
@@ -30,18 +30,41 @@ pub struct Journal<'a> {
 }
 
 impl<'a> Journal<'a> {
-    pub fn new(importer: &'a Importer, path: &'a Path, send: &'a dyn Fn(Vec<Entry>) -> bool) -> Self {
+    pub fn new(workstation: &'a Workstation, path: &'a Path, send: &'a dyn Fn(Vec<Entry>) -> bool) -> Self {
         let (tally, entries) = Default::default();
-        Self { importer, path, resume_at: 0, position: 0, line: 0, tally, is_abandoned: false, entries, send }
+        Self {
+            workstation,
+            path,
+            resume_at: 0,
+            position: 0,
+            line: 0,
+            tally,
+            is_abandoned: false,
+            entries,
+            send,
+        }
     }
 
-    pub fn is_new(&self) -> bool {
-        self.position >= self.resume_at
+    pub fn key(&self) -> &'a OwnerKey {
+        &self.workstation.caller.key
+    }
+
+    /// Whether no earlier run has imported the record at `position`.
+    pub fn is_new(&self, position: u64) -> bool {
+        position >= self.resume_at
     }
 
     pub fn push(&mut self, origin: &Origin, record: Record) {
-        let agent = origin.agent.clone().unwrap_or_default();
-        self.entries.push(Entry { agent, session: origin.external_session.clone(), record });
+        self.add(origin.agent.clone(), origin.external_session.clone(), record);
+    }
+
+    pub fn push_request(&mut self, facts: Box<(Request, RequestLog)>) {
+        let origin = &facts.0.origin;
+        self.add(origin.agent.clone(), origin.external_session.clone(), Record::Request(facts));
+    }
+
+    fn add(&mut self, agent: Option<Name>, session: Option<Name>, record: Record) {
+        self.entries.push(Entry { agent: agent.unwrap_or_default(), session, record });
         if self.entries.len() >= CHUNK_ENTRIES {
             self.flush();
         }
@@ -61,15 +84,12 @@ impl<'a> Journal<'a> {
         self.skip_with(Skip::UnknownType, Name::token(name).as_deref());
     }
 
-    pub fn skip_with(&mut self, reason: Skip, detail: Option<&str>) {
+    fn skip_with(&mut self, reason: Skip, detail: Option<&str>) {
         let (path, line) = (self.path, self.line);
-        self.tally.skip(reason, self.is_new().into(), || {
+        self.tally.skip(reason, self.is_new(self.position).into(), || {
             let line = if line > 0 { format!(":{line}") } else { String::new() };
-            Some(format!(
-                "{}{line}{}",
-                path.display(),
-                detail.map(|detail| format!(": {detail}")).unwrap_or_default()
-            ))
+            let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
+            Some(format!("{}{line}{detail}", path.display()))
         });
     }
 }

@@ -6,17 +6,23 @@
 mod admission;
 mod agent;
 mod claims;
+mod delivery;
 mod importer;
 mod journal;
 mod ledger;
 mod lines;
+mod places;
 mod survey;
 mod tally;
 mod thread;
 mod transcript;
+mod workstation;
 
 pub use admission::{Admission, Entry};
-pub use importer::{Destination, Importer, Place};
+pub use delivery::Destination;
+pub use importer::Importer;
 pub use ledger::Ledger;
-pub use survey::{Survey, usual_places};
+pub use places::usual_places;
+pub use survey::Survey;
 pub use tally::{Skip, Skipped, Tally};
+pub use workstation::Place;

@@ -41,7 +41,7 @@ pub fn read(
     if !head.contains(&b'{') && !head.contains(&b'"') && head.iter().any(|byte| *byte != 0) {
         return Ok(None);
     }
-    let key = &journal.importer.caller.key;
+    let key = journal.key();
     if cursor.position > 0 && check(&mut file, cursor.position, key)? == cursor.check {
         journal.resume_at = cursor.position;
     }

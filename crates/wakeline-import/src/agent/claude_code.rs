@@ -3,18 +3,18 @@
 mod context;
 mod strand;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use wakeline_core::Operation::Messages;
-use wakeline_core::{Billing, BlockKind, Name};
+use wakeline_core::{Billing, BlockKind, Name, Time};
 use wakeline_observe::Json;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64;
 
-use self::strand::Strand;
-use super::{Format, Lines, Reader, error_status, leading_status, model, time, token};
+use self::strand::{Asked, Strand};
+use super::values::{Seen, error_status, leading_status, members, time};
+use super::{Format, Lines, Reader};
 use crate::journal::Journal;
-use crate::tally::Skip;
-use crate::thread::Thread;
+use crate::thread::{Compaction, Thread};
 
 pub static FORMAT: Format = Format {
     agent: "claude-code",
@@ -62,153 +62,52 @@ const IGNORED: [&str; 28] = [
     "worktree-state",
 ];
 
+members! {
+    struct Line {
+        kind: "type",
+        session: "sessionId",
+        agent: "agentId",
+        is_sidechain: "isSidechain",
+        uuid: "uuid",
+        parent: "parentUuid",
+        at: "timestamp",
+        cwd: "cwd",
+        version: "version",
+        message: "message",
+        attachment: "attachment",
+        rendered: "rendered",
+        request_id: "requestId",
+        requested_in: "requestSessionId",
+        forked_from: "forkedFrom",
+        lifetime: "promptCacheRequested",
+        is_error: "isApiErrorMessage",
+    }
+}
+
 #[derive(Default)]
 struct ClaudeCode {
-    /// By session and sub-agent: older versions write them all to one file.
+    /// By session and sub-agent: older versions write them all to one file. The latest used is last.
     strands: Vec<Strand>,
-    /// The lines and the responses so far. Some are written again.
-    seen: HashSet<u64>,
+    lines: Seen,
+    responses: Seen,
     /// For sub-agents that have no id: the first line of the chain that each line is in.
     roots: HashMap<u64, u64>,
     billing: Billing,
 }
 
 impl Reader for ClaudeCode {
-    fn line(&mut self, line: Json<'_>, journal: &mut Journal<'_>) -> Option<()> {
-        let [
-            kind,
-            session,
-            agent,
-            is_sidechain,
-            uuid,
-            parent,
-            at,
-            cwd,
-            version,
-            message,
-            attachment,
-            rendered,
-            request_id,
-            requested_in,
-            forked_from,
-            lifetime,
-            is_error,
-        ] = line.whole_fields([
-            "type",
-            "sessionId",
-            "agentId",
-            "isSidechain",
-            "uuid",
-            "parentUuid",
-            "timestamp",
-            "cwd",
-            "version",
-            "message",
-            "attachment",
-            "rendered",
-            "requestId",
-            "requestSessionId",
-            "forkedFrom",
-            "promptCacheRequested",
-            "isApiErrorMessage",
-        ])?;
-        let kind = kind.lossy_text();
+    fn line(&mut self, json: Json<'_>, journal: &mut Journal<'_>) -> Option<()> {
+        let line = Line::read(json)?;
+        let kind = line.kind.lossy_text();
         match &*kind {
-            "user" | "assistant" | "attachment" | "system" | "api-request" | "api-request-shape" => {}
-            "api-request-route" => {
-                self.billing = context::billing(line.get("credential"));
-                return Some(());
-            }
-            other if IGNORED.contains(&other) => return Some(()),
-            other => {
-                journal.unknown_type(other);
-                return Some(());
-            }
-        }
-        let at = time(at);
-        if uuid.is_text() && !self.seen.insert(xxh3_64(uuid.raw())) {
-            return Some(());
-        }
-        let is_response = kind == "assistant" && !is_error.is_true();
-        let [id, answered_by, content] = if kind == "assistant" {
-            message.try_fields(["id", "model", "content"]).ok()?
-        } else {
-            Default::default()
-        };
-        if is_response && !answered_by.is("<synthetic>") && (!id.is_text() || at.is_none()) {
-            return None;
-        }
-        // The seed keeps a response apart from a line with the same id.
-        let is_first_line = is_response && self.seen.insert(xxh3_64_with_seed(id.raw(), 1));
-        let sub_agent = token(agent).or_else(|| is_sidechain.is_true().then(|| self.chain_of(uuid, parent)));
-        let strand = self.strand(session, sub_agent, journal);
-        strand.thread.prompt.enter(&cwd.lossy_text());
-        if version.is_text() {
-            strand.thread.origin.agent_version = token(version);
-        }
-        let copied_from = || token(requested_in).or_else(|| token(forked_from.get("sessionId")));
-        match &*kind {
-            "assistant" => {
-                strand.copied_from =
-                    copied_from().filter(|from| Some(from) != strand.thread.origin.external_session.as_ref());
-                if !is_response {
-                    let text = content.items().next().unwrap_or_default().get("text").lossy_text();
-                    let status = error_status(line.get("apiErrorStatus").count())
-                        .or_else(|| leading_status(text.strip_prefix("API Error: ")?));
-                    strand.fail(status, request_id, uuid, at?, journal);
-                } else if !answered_by.is("<synthetic>") {
-                    if is_first_line {
-                        let mut turn = strand.begin(at?, journal);
-                        turn.facts.0.provider_request_id = token(request_id);
-                        turn.facts.0.bill.terms.asked_lifetime =
-                            lifetime.text().and_then(|text| text.parse().ok());
-                        strand.open = Some((token(id)?, turn));
-                    }
-                    strand.answer(id, message, content, at, journal);
+            "user" | "assistant" | "attachment" | "system" | "api-request" | "api-request-shape" => {
+                if !line.uuid.is_text() || self.lines.insert(line.uuid) {
+                    return self.record(&kind, &line, json, journal);
                 }
             }
-            "user" => {
-                strand.thread.prompt.message(Messages, BlockKind::User, message);
-                strand.thread.heard(at);
-            }
-            "attachment" if attachment.get("type").is("model_call") => {
-                strand.model_call(attachment, uuid, at?, journal)
-            }
-            "attachment" => context::attachment(attachment, rendered, &mut strand.thread.prompt),
-            "system" => match &*line.get("subtype").lossy_text() {
-                "api_error" => {
-                    let [status, id, older_id] =
-                        line.get("error").fields(["status", "requestId", "requestID"]);
-                    strand.copied_from = copied_from().or(strand.copied_from.take());
-                    strand.fail(
-                        error_status(status.count()),
-                        if id.is_set() { id } else { older_id },
-                        uuid,
-                        at?,
-                        journal,
-                    );
-                }
-                "compact_boundary" => {
-                    strand.close(journal);
-                    strand.thread.compact(false);
-                }
-                _ => {}
-            },
-            "api-request" => {
-                let [shape, parameters] = line.fields(["shapeHash", "params"]);
-                let earlier = strand.asked.replace((at, model(parameters.get("model"))));
-                if earlier.is_some_and(|(sent_at, _)| sent_at != at) {
-                    journal.skip(Skip::NoUsage);
-                }
-                if let Some(shape) = strand.shapes.get(&xxh3_64(shape.raw())) {
-                    [strand.thread.tips.tools, strand.thread.tips.system] = *shape;
-                }
-                strand.copied_from = None;
-            }
-            _ => {
-                let [name, shape] = line.fields(["shapeHash", "shape"]);
-                strand.shapes.insert(xxh3_64(name.raw()), context::shape(shape, &mut strand.thread, journal));
-            }
+            "api-request-route" => self.billing = context::billing(json.get("credential")),
+            other if IGNORED.contains(&other) => {}
+            other => journal.unknown_type(other),
         }
         Some(())
     }
@@ -222,6 +121,104 @@ impl ClaudeCode {
     /// Beyond this many in one file, the one that was used longest ago has ended.
     const MAX_STRANDS: usize = 64;
 
+    /// A line of some strand. `json` is all of it, for the members that few lines have.
+    fn record(
+        &mut self,
+        kind: &str,
+        line: &Line<'_>,
+        json: Json<'_>,
+        journal: &mut Journal<'_>,
+    ) -> Option<()> {
+        let at = time(line.at);
+        if kind == "assistant" {
+            return self.assistant(line, json, at, journal);
+        }
+        let strand = self.enter(line, journal);
+        match kind {
+            "user" => {
+                strand.thread.prompt.message(Messages, BlockKind::User, line.message);
+                strand.thread.heard(at);
+            }
+            "attachment" if line.attachment.get("type").is("model_call") => {
+                strand.model_call(line.attachment, line.uuid, at?, journal)
+            }
+            "attachment" => context::attachment(line.attachment, line.rendered, &mut strand.thread.prompt),
+            "system" => match &*json.get("subtype").lossy_text() {
+                "api_error" => {
+                    let [status, id, older_id] =
+                        json.get("error").fields(["status", "requestId", "requestID"]);
+                    let id = if id.is_set() { id } else { older_id };
+                    strand.copied_from = line.copied_from().or(strand.copied_from.take());
+                    strand.fail(error_status(status.count()), id, line.uuid, at?, journal);
+                }
+                "compact_boundary" => {
+                    strand.close(journal);
+                    strand.thread.compact(Compaction::Unrecorded);
+                }
+                _ => {}
+            },
+            "api-request" => {
+                let [shape, parameters] = json.fields(["shapeHash", "params"]);
+                strand.ask(Asked { at, model: parameters.get("model").model_name() }, shape, journal);
+            }
+            "api-request-shape" => {
+                let [name, shape] = json.fields(["shapeHash", "shape"]);
+                strand.define_shape(name, shape, journal);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// A block of a response, or an error in its place.
+    fn assistant(
+        &mut self,
+        line: &Line<'_>,
+        json: Json<'_>,
+        at: Option<Time>,
+        journal: &mut Journal<'_>,
+    ) -> Option<()> {
+        let [id, model, content] = line.message.try_fields(["id", "model", "content"]).ok()?;
+        let is_error = line.is_error.is_true();
+        let is_response = !is_error && !model.is("<synthetic>");
+        if is_response && (!id.is_text() || at.is_none()) {
+            return None;
+        }
+        let is_first_line = !is_error && self.responses.insert(id);
+        let strand = self.enter(line, journal);
+        strand.copied_from =
+            line.copied_from().filter(|from| Some(from) != strand.thread.origin.external_session.as_ref());
+        if is_error {
+            let text = content.items().next().unwrap_or_default().get("text").lossy_text();
+            let status = error_status(json.get("apiErrorStatus").count())
+                .or_else(|| leading_status(text.strip_prefix("API Error: ")?));
+            strand.fail(status, line.request_id, line.uuid, at?, journal);
+        } else if is_response {
+            if is_first_line {
+                let mut turn = strand.begin(at?, journal);
+                turn.request().provider_request_id = line.request_id.token();
+                turn.request().bill.terms.asked_lifetime = line.lifetime.parse();
+                strand.open = Some((id.token()?, turn));
+            }
+            strand.answer(id, line.message, content, at, journal);
+        }
+        Some(())
+    }
+
+    /// The line's strand, with what every line says of it.
+    fn enter(&mut self, line: &Line<'_>, journal: &mut Journal<'_>) -> &mut Strand {
+        let sub_agent =
+            line.agent.token().or_else(|| line.is_sidechain.is_true().then(|| self.chain_of(line)));
+        let billing = self.billing;
+        let strand = self.strand(line.session, sub_agent, journal);
+        strand.thread.billing = billing;
+        strand.thread.prompt.enter(&line.cwd.lossy_text());
+        if line.version.is_text() {
+            strand.thread.origin.agent_version = line.version.token();
+        }
+        strand
+    }
+
     fn strand(
         &mut self,
         session: Json<'_>,
@@ -233,7 +230,7 @@ impl ClaudeCode {
                 && origin
                     .external_session
                     .as_ref()
-                    .map_or_else(|| token(session).is_none(), |id| session.is(id))
+                    .map_or_else(|| session.token().is_none(), |id| session.is(id))
         };
         match self.strands.iter().rposition(is_it) {
             Some(index) => self.strands[index..].rotate_left(1),
@@ -241,18 +238,24 @@ impl ClaudeCode {
                 if self.strands.len() == Self::MAX_STRANDS {
                     self.strands.remove(0).close(journal);
                 }
-                self.strands.push(Strand::new(token(session), sub_agent, journal));
+                self.strands.push(Strand::new(session.token(), sub_agent, journal));
             }
         }
         let last = self.strands.len() - 1;
-        self.strands[last].thread.billing = self.billing;
         &mut self.strands[last]
     }
 
-    fn chain_of(&mut self, uuid: Json<'_>, parent: Json<'_>) -> Name {
-        let own = xxh3_64(uuid.raw());
-        let root = self.roots.get(&xxh3_64(parent.raw())).copied().unwrap_or(own);
+    fn chain_of(&mut self, line: &Line<'_>) -> Name {
+        let own = xxh3_64(line.uuid.raw());
+        let root = self.roots.get(&xxh3_64(line.parent.raw())).copied().unwrap_or(own);
         self.roots.insert(own, root);
         Name::new(&format!("sub-{:08x}", root as u32))
+    }
+}
+
+impl Line<'_> {
+    /// The session that a fork took it from.
+    fn copied_from(&self) -> Option<Name> {
+        self.requested_in.token().or_else(|| self.forked_from.get("sessionId").token())
     }
 }

@@ -1,16 +1,16 @@
 //! Gemini CLI. A message is written again whenever it changes. Older versions keep one JSON document.
 
-use std::collections::HashSet;
+mod message;
 
 use wakeline_core::Operation::GenerateContent;
 use wakeline_core::{BlockKind, Name};
 use wakeline_observe::Json;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Format, Lines, Reader, id_in, model, spliced, time, token};
+use super::values::{Seen, id_in, members, time};
+use super::{Format, Lines, Reader};
 use crate::journal::Journal;
 use crate::tally::Skip;
-use crate::thread::{Thread, Turn};
+use crate::thread::{Compaction, Thread, Turn};
 
 pub static FORMAT: Format = Format {
     agent: "gemini-cli",
@@ -30,6 +30,23 @@ pub static FORMAT: Format = Format {
 /// What the agent puts in the model's mouth after a summary.
 const AFTER_COMPACTION: &[u8] = b"Got it. Thanks for the additional context!";
 
+members! {
+    /// A message, the file's header, or a change to either.
+    struct Line {
+        id: "id",
+        at: "timestamp",
+        kind: "type",
+        content: "content",
+        tokens: "tokens",
+        calls: "toolCalls",
+        set: "$set",
+        patch: "$patch",
+        rewind: "$rewindTo",
+        session: "sessionId",
+        messages: "messages",
+    }
+}
+
 struct GeminiCli {
     thread: Thread,
     open: Option<(Name, Turn)>,
@@ -37,8 +54,7 @@ struct GeminiCli {
     message: Vec<u8>,
     /// The agent has opened the file again since the last request: to resume, unless it then compacted.
     is_taken_up: bool,
-    seen: HashSet<u64>,
-    body: Vec<u8>,
+    seen: Seen,
 }
 
 /// `head` is the start of a file.
@@ -58,24 +74,12 @@ pub fn read_document(document: Json<'_>, journal: &mut Journal<'_>) {
 
 impl Reader for GeminiCli {
     fn line(&mut self, line: Json<'_>, journal: &mut Journal<'_>) -> Option<()> {
-        let [id, at, kind, content, tokens, calls, set, patch, rewind, session, messages] = line
-            .whole_fields([
-                "id",
-                "timestamp",
-                "type",
-                "content",
-                "tokens",
-                "toolCalls",
-                "$set",
-                "$patch",
-                "$rewindTo",
-                "sessionId",
-                "messages",
-            ])?;
+        let Line { id, at, kind, content, tokens, calls, set, patch, rewind, session, messages } =
+            Line::read(line)?;
         match &*kind.lossy_text() {
             "gemini" if tokens.is_object() || calls.is_set() => {
-                let (name, at) = (token(id)?, time(at)?);
-                if self.seen.insert(xxh3_64(id.raw())) {
+                let (name, at) = (id.token()?, time(at)?);
+                if self.seen.insert(id) {
                     self.close(journal);
                     if std::mem::take(&mut self.is_taken_up) {
                         self.thread.end_run(journal);
@@ -89,13 +93,13 @@ impl Reader for GeminiCli {
             }
             "gemini"
                 if memchr::memmem::find(content.raw(), AFTER_COMPACTION).is_some()
-                    && self.seen.insert(xxh3_64(id.raw())) =>
+                    && self.seen.insert(id) =>
             {
                 self.close(journal);
-                self.thread.compact(false);
+                self.thread.compact(Compaction::Unrecorded);
                 self.is_taken_up = false;
             }
-            "user" if self.seen.insert(xxh3_64(id.raw())) => {
+            "user" if self.seen.insert(id) => {
                 // Results are read where they stand beside their calls, as they do in every version.
                 let texts =
                     content.items().filter_map(|part| part.members().next().filter(|(key, _)| key == "text"));
@@ -126,14 +130,7 @@ impl GeminiCli {
         let marker = journal.path.ancestors().skip(2).take(2).map(|folder| folder.join(".project_root"));
         let folder = marker.filter(|file| file.is_file()).find_map(|file| std::fs::read_to_string(file).ok());
         thread.prompt.enter(folder.unwrap_or_default().trim());
-        Self {
-            thread,
-            open: None,
-            message: Vec::new(),
-            is_taken_up: false,
-            seen: HashSet::new(),
-            body: Vec::new(),
-        }
+        Self { thread, open: None, message: Vec::new(), is_taken_up: false, seen: Seen::default() }
     }
 
     fn header(&mut self, header: Json<'_>, messages: Json<'_>, journal: &mut Journal<'_>) {
@@ -141,10 +138,10 @@ impl GeminiCli {
         // A sub-agent's file lies in a folder that is named after its session.
         let parent = journal.path.parent().and_then(id_in).filter(|_| kind.is("subagent"));
         let origin = &mut self.thread.origin;
-        origin.thread = parent.as_ref().and(token(session));
-        origin.external_session = parent.or(token(session));
+        origin.thread = parent.as_ref().and(session.token());
+        origin.external_session = parent.or(session.token());
         self.thread.prompt.enter(&folders.items().next().unwrap_or_default().lossy_text());
-        self.thread.run_starts_at = time(at);
+        self.thread.runs.starts_at = time(at);
         self.messages(messages, journal);
     }
 
@@ -154,7 +151,7 @@ impl GeminiCli {
             self.close(journal);
             self.is_taken_up = true;
         } else if self.open.is_none() {
-            self.thread.run_starts_at = self.thread.run_starts_at.or(time(updated));
+            self.thread.runs.starts_at = self.thread.runs.starts_at.or(time(updated));
         }
         self.messages(messages, journal);
     }
@@ -173,61 +170,7 @@ impl GeminiCli {
 
     fn close(&mut self, journal: &mut Journal<'_>) {
         let Some((id, mut turn)) = self.open.take() else { return };
-        let [content, tokens, name, calls] =
-            Json::new(&self.message).fields(["content", "tokens", "model", "toolCalls"]);
-        let (mut issued, mut results, mut part, prompt) =
-            (Vec::new(), Vec::new(), Vec::new(), &mut self.thread.prompt);
-        let (mut answered_at, mut skills) = (None, Vec::new());
-        for call in calls.items() {
-            let [tool, arguments, result, at, shown] =
-                call.fields(["name", "args", "result", "timestamp", "resultDisplay"]);
-            issued.extend(
-                spliced(
-                    &mut part,
-                    &[br#"{"functionCall":{"name":"#, tool.raw(), br#","args":"#, arguments.raw(), b"}},"],
-                )
-                .raw(),
-            );
-            result.items().for_each(|part| results.extend(part.raw().iter().chain(b",")));
-            answered_at = answered_at.max(time(at));
-            skills.extend(
-                tool.is("activate_skill").then(|| (arguments.get("name").lossy_text(), shown.lossy_text())),
-            );
-        }
-        let [input, cached, tool, output, thoughts, total] =
-            tokens.fields(["input", "cached", "tool", "output", "thoughts", "total"]).map(Json::raw);
-        issued.extend(b"{}");
-        results.extend(b"{}");
-        let body: [&[u8]; _] = [
-            br#"{"candidates":[{"finishReason":"STOP","content":{"parts":["#,
-            &issued,
-            br#"]}}],"usageMetadata":{"promptTokenCount":"#,
-            input,
-            br#","cachedContentTokenCount":"#,
-            cached,
-            br#","toolUsePromptTokenCount":"#,
-            tool,
-            br#","candidatesTokenCount":"#,
-            output,
-            br#","thoughtsTokenCount":"#,
-            thoughts,
-            br#","totalTokenCount":"#,
-            total,
-            b"}}",
-        ];
-        prompt.response(spliced(&mut self.body, &body), true, &mut turn.facts);
-        (turn.facts.0.model, turn.facts.1.provider_reason) = (model(name), None);
-        prompt.said(content.raw().len() + issued.len());
-        prompt.message(
-            GenerateContent,
-            BlockKind::User,
-            spliced(&mut self.body, &[br#"{"parts":["#, &results, b"]}"]),
-        );
-        skills.iter().for_each(|(name, shown)| {
-            shown.split('`').nth(1).into_iter().for_each(|folder| prompt.skill_at(name, folder))
-        });
-        self.thread.heard(answered_at);
-        if tokens.is_object() {
+        if message::read(Json::new(&self.message), &mut turn, &mut self.thread) {
             self.thread.finish(turn, id.as_bytes(), journal)
         } else {
             journal.skip(Skip::NoUsage)

@@ -44,12 +44,10 @@ pub fn take_usage(request: &mut Request, usage: Usage, written_for_an_hour: Opti
         })
     });
     let lifetimes = Lifetimes::checked(split, usage.cache_write);
-    if lifetimes.is_none() && usage.cache_write.is_some() && request.operation == Operation::Messages {
-        request.limits |= Limit::CacheLifetimeUnknown;
-    }
-    if request.outcome != Outcome::Succeeded {
-        request.limits |= Limit::UsageMissing;
-    }
+    let lacks_split =
+        lifetimes.is_none() && usage.cache_write.is_some() && request.operation == Operation::Messages;
+    request.limits |= Limit::CacheLifetimeUnknown.when(lacks_split);
+    request.limits |= Limit::UsageMissing.when(request.outcome != Outcome::Succeeded);
     (request.bill.parts, request.context_tokens) =
         (vec![Part { usage, lifetimes, ..Part::default() }], usage.total_input());
     true

@@ -57,8 +57,7 @@ pub fn read(cursor: &mut Cursor, journal: &mut Journal<'_>) -> Result<Option<&'s
         })
     };
     let sessions: Vec<_> = database.prepare(sql)?.query_map([], session)?.collect::<Result<_>>()?;
-    let check =
-        journal.importer.caller.key.fingerprint(sessions.first().map_or("", |first| &first.id).as_bytes());
+    let check = journal.key().fingerprint(sessions.first().map_or("", |first| &first.id).as_bytes());
     journal.resume_at = if check == cursor.check { cursor.position } else { 0 };
 
     let sql =

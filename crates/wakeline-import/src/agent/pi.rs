@@ -1,16 +1,15 @@
 //! Pi. A response is one line. A fork begins with its parent's lines, which keep their times.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use wakeline_core::{BlockKind, Name, Operation, Outcome, Time, Usage};
 use wakeline_observe::Json;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Format, Lines, Reader, id_in, leading_status, model, neutral, time, token};
+use super::values::{Seen, id_in, leading_status, time};
+use super::{Format, Lines, Reader, neutral};
 use crate::journal::Journal;
 use crate::tally::Skip;
-use crate::thread::Thread;
+use crate::thread::{Compaction, Thread};
 
 pub static FORMAT: Format = Format {
     agent: "pi",
@@ -26,7 +25,7 @@ pub static FORMAT: Format = Format {
         reader: |journal| {
             let mut thread = Thread::new(&FORMAT, journal);
             thread.origin.external_session = id_in(journal.path);
-            Box::new(Pi { thread, fork: None, seen: HashSet::new() })
+            Box::new(Pi { thread, fork: None, seen: Seen::default() })
         },
     }),
 };
@@ -38,13 +37,13 @@ struct Pi {
     thread: Thread,
     /// When it was forked, and from which session.
     fork: Option<(Time, Option<Name>)>,
-    seen: HashSet<u64>,
+    seen: Seen,
 }
 
 impl Reader for Pi {
     fn line(&mut self, line: Json<'_>, journal: &mut Journal<'_>) -> Option<()> {
         let [kind, id, at, message] = line.whole_fields(["type", "id", "timestamp", "message"])?;
-        if !self.seen.insert(xxh3_64(line.raw())) {
+        if !self.seen.insert(line) {
             return Some(());
         }
         let (at, prompt) = (time(at), &mut self.thread.prompt);
@@ -52,9 +51,9 @@ impl Reader for Pi {
             "session" => {
                 let [folder, parent, older_parent] = line.fields(["cwd", "parentSession", "branchedFrom"]);
                 prompt.enter(&folder.lossy_text());
-                self.thread.origin.external_session = token(id);
+                self.thread.origin.external_session = id.token();
                 let parent = parent.text().or(older_parent.text());
-                self.fork = at.zip(parent.map(|file| id_in(Path::new(&*file)).or(token(id))));
+                self.fork = at.zip(parent.map(|file| id_in(Path::new(&*file)).or(id.token())));
             }
             "message" if message.get("role").is("assistant") => self.response(message, at?, journal),
             "message" => {
@@ -69,7 +68,7 @@ impl Reader for Pi {
                 self.thread.heard(at);
             }
             "custom_message" => prompt.message(Operation::Messages, BlockKind::User, line),
-            "compaction" => self.thread.compact(false),
+            "compaction" => self.thread.compact(Compaction::Unrecorded),
             other if IGNORED.contains(&other) => {}
             other => journal.unknown_type(other),
         }
@@ -106,17 +105,15 @@ impl Pi {
             if kind.is("toolCall") {
                 // The list of skills is not written down, but a skill is loaded by reading it.
                 let path = arguments.get("path").lossy_text();
-                if let ["SKILL.md", skill, "skills", ..] =
-                    path.rsplitn(4, ['/', '\\']).collect::<Vec<_>>()[..]
-                {
+                if let Some(skill) = skill_in(&path) {
                     prompt.skill_at(skill, &path);
                 }
                 prompt.call(call_id(&id.lossy_text()), &tool.lossy_text(), arguments, &mut turn.facts);
             }
         }
-        let request = &mut turn.facts.0;
-        self.thread.billing = neutral::served_by(request, token(provider), model(name));
-        request.response_id = token(id);
+        let request = turn.request();
+        self.thread.billing = neutral::served_by(request, provider.token(), name.model_name());
+        request.response_id = id.token();
         neutral::take_ending(request, &reason.lossy_text());
         let [fresh_input, cache_read, cache_write, output, reasoning, for_an_hour] = usage
             .fields(["input", "cacheRead", "cacheWrite", "output", "reasoning", "cacheWrite1h"])
@@ -124,19 +121,23 @@ impl Pi {
         let status = leading_status(&error.lossy_text()).filter(|_| request.outcome == Outcome::Failed);
         if let Some(status) = status {
             turn.refuse(status);
-        } else if neutral::take_usage(
-            request,
-            Usage { fresh_input, cache_read, cache_write, output, reasoning },
-            for_an_hour,
-        ) || request.outcome == Outcome::Succeeded
-            || request.response_id.is_some()
-        {
-            prompt.said(content.raw().len());
         } else {
-            return journal.skip(Skip::NoUsage);
+            let usage = Usage { fresh_input, cache_read, cache_write, output, reasoning };
+            let has_usage = neutral::take_usage(request, usage, for_an_hour);
+            if !has_usage && request.outcome != Outcome::Succeeded && request.response_id.is_none() {
+                return journal.skip(Skip::NoUsage);
+            }
+            prompt.said(content.raw().len());
         }
         self.thread.finish(turn, &[id.raw(), sent_at.raw()].concat(), journal);
     }
+}
+
+/// The name in `…/skills/NAME/SKILL.md`.
+fn skill_in(path: &str) -> Option<&str> {
+    let mut segments = path.rsplit(['/', '\\']);
+    let [file, skill, folder] = [segments.next()?, segments.next()?, segments.next()?];
+    (file == "SKILL.md" && folder == "skills").then_some(skill)
 }
 
 /// On the Responses API, Pi adds the item's id to the call's.

@@ -1,11 +1,8 @@
 //! What Claude Code adds to a prompt by itself.
 
 use wakeline_core::Operation::Messages;
-use wakeline_core::{Billing, BlockKind, Fingerprint};
+use wakeline_core::{Billing, BlockKind};
 use wakeline_observe::{Interpreter, Json};
-
-use crate::journal::Journal;
-use crate::thread::Thread;
 
 pub fn billing(credential: Json<'_>) -> Billing {
     match &*credential.lossy_text() {
@@ -33,14 +30,4 @@ pub fn attachment(attachment: Json<'_>, rendered: Json<'_>, prompt: &mut Interpr
         _ => return,
     };
     prompt.text(BlockKind::User, &text);
-}
-
-/// The tools and the system prompt of the requests that name this shape.
-pub fn shape(shape: Json<'_>, thread: &mut Thread, journal: &Journal<'_>) -> [Option<Fingerprint>; 2] {
-    let [tools, system] = shape.fields(["tools", "system"]);
-    [(BlockKind::Tool, tools), (BlockKind::System, system)].map(|(kind, list)| {
-        thread.preamble(kind, list.raw(), journal, |prompt| {
-            list.items().for_each(|item| prompt.message(Messages, kind, item))
-        })
-    })
 }

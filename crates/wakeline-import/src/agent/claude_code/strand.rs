@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use wakeline_core::Operation::Messages;
-use wakeline_core::{Fingerprint, Finish, Limit, Name, Purpose, Time};
+use wakeline_core::{BlockKind, Fingerprint, Finish, Limit, Name, Purpose, Time};
 use wakeline_observe::Json;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::FORMAT;
-use crate::agent::{model, spliced, token};
+use crate::agent::values::spliced;
 use crate::journal::Journal;
 use crate::tally::Skip;
 use crate::thread::{Thread, Turn};
@@ -17,14 +18,28 @@ pub struct Strand {
     pub open: Option<(Name, Turn)>,
     /// The open response's last line, whose usage counts.
     message: Vec<u8>,
-    /// When the request that has no answer yet was sent, and to which model.
-    pub asked: Option<(Option<Time>, Option<Name>)>,
+    asked: Option<Asked>,
     /// The sub-agent whose history that request held, for one that the agent made for itself.
     on_behalf_of: Option<Name>,
     last_model: Option<Name>,
     /// The session that the last lines were copied from.
     pub copied_from: Option<Name>,
-    pub shapes: HashMap<u64, [Option<Fingerprint>; 2]>,
+    /// By the hash of their names.
+    shapes: HashMap<u64, Shape>,
+}
+
+/// A request that has no answer yet.
+#[derive(Default)]
+pub struct Asked {
+    pub at: Option<Time>,
+    pub model: Option<Name>,
+}
+
+/// What requests have before their history. It is written once, and each of them names it.
+#[derive(Clone, Copy)]
+struct Shape {
+    tools: Option<Fingerprint>,
+    system: Option<Fingerprint>,
 }
 
 impl Strand {
@@ -43,17 +58,38 @@ impl Strand {
         }
     }
 
+    pub fn define_shape(&mut self, name: Json<'_>, shape: Json<'_>, journal: &Journal<'_>) {
+        let [tools, system] = shape.fields(["tools", "system"]);
+        let [tools, system] = [(BlockKind::Tool, tools), (BlockKind::System, system)].map(|(kind, list)| {
+            self.thread.preamble(kind, list.raw(), journal, |prompt| {
+                list.items().for_each(|item| prompt.message(Messages, kind, item))
+            })
+        });
+        self.shapes.insert(xxh3_64(name.raw()), Shape { tools, system });
+    }
+
+    /// `shape` is the name of the request's.
+    pub fn ask(&mut self, asked: Asked, shape: Json<'_>, journal: &mut Journal<'_>) {
+        if self.asked.as_ref().is_some_and(|unanswered| unanswered.at != asked.at) {
+            journal.skip(Skip::NoUsage);
+        }
+        (self.asked, self.copied_from) = (Some(asked), None);
+        if let Some(&Shape { tools, system }) = self.shapes.get(&xxh3_64(shape.raw())) {
+            (self.thread.blocks.tips.tools, self.thread.blocks.tips.system) = (tools, system);
+        }
+    }
+
     pub fn begin(&mut self, at: Time, journal: &mut Journal<'_>) -> Turn {
         self.close(journal);
         if self.copied_from.is_some() {
             return self.thread.begin_copy(Messages, at, self.copied_from.clone(), journal);
         }
-        let (mut turn, (sent_at, asked_for)) =
-            (self.thread.begin(Messages, at, journal), self.asked.take().unwrap_or_default());
-        turn.sent_at(sent_at);
-        turn.facts.1.requested_model = asked_for;
+        let mut turn = self.thread.begin(Messages, at, journal);
+        let asked = self.asked.take().unwrap_or_default();
+        turn.sent_at(asked.at);
+        turn.log().requested_model = asked.model;
         // Older versions keep their own housekeeping as sub-agents.
-        let origin = &mut turn.facts.0.origin;
+        let origin = &mut turn.request().origin;
         (origin.purpose, origin.thread) = match origin.thread.as_deref().and_then(|name| name.split_once('-'))
         {
             Some(("acompact", _)) => (Purpose::Compaction, None),
@@ -111,9 +147,9 @@ impl Strand {
         };
         let mut turn = self.begin(at, journal);
         turn.refuse(status);
-        turn.facts.0.provider_request_id = token(request_id);
-        turn.facts.0.model = turn.facts.1.requested_model.clone().or(self.last_model.clone());
-        self.thread.finish(turn, if request_id.is_text() { request_id } else { uuid }.raw(), journal);
+        turn.request().provider_request_id = request_id.token();
+        turn.request().model = turn.log().requested_model.clone().or(self.last_model.clone());
+        self.thread.finish(turn, key_of(request_id, uuid), journal);
         self.thread.heard(Some(at));
     }
 
@@ -121,28 +157,33 @@ impl Strand {
     pub fn model_call(&mut self, call: Json<'_>, uuid: Json<'_>, at: Time, journal: &mut Journal<'_>) {
         let [source, sent, came] = call.fields(["source", "sent", "came"]);
         if sent.is_set() {
-            self.asked = Some((Some(at), model(sent.get("model"))));
+            self.asked = Some(Asked { at: Some(at), model: sent.get("model").model_name() });
             let first_run = sent.get("from").get("runs").items().next().unwrap_or_default();
             self.on_behalf_of =
-                token(first_run.get("agentId")).filter(|id| Some(id) != self.thread.origin.thread.as_ref());
+                first_run.get("agentId").token().filter(|id| Some(id) != self.thread.origin.thread.as_ref());
             return;
         }
         let [request_id, reason, usage] = came.fields(["requestId", "stop_reason", "usage"]);
         if !usage.is_object() {
             return journal.skip(Skip::NoUsage);
         }
-        let (mut turn, (sent_at, asked_for)) =
-            (self.thread.aside(Messages, at, journal), self.asked.take().unwrap_or_default());
-        turn.sent_at(sent_at);
-        let request = &mut turn.facts.0;
+        let mut turn = self.thread.begin_aside(Messages, at, journal);
+        let asked = self.asked.take().unwrap_or_default();
+        turn.sent_at(asked.at);
+        let request = turn.request();
         (request.model, request.provider_request_id, request.origin.thread) =
-            (asked_for, token(request_id), self.on_behalf_of.take());
+            (asked.model, request_id.token(), self.on_behalf_of.take());
         request.origin.purpose = if source.is("compact") { Purpose::Compaction } else { Purpose::Side };
         let body = spliced(
             &mut self.message,
             &[br#"{"content":[],"stop_reason":"#, reason.raw(), br#","usage":"#, usage.raw(), b"}"],
         );
         self.thread.prompt.response(body, false, &mut turn.facts);
-        self.thread.finish(turn, if request_id.is_text() { request_id } else { uuid }.raw(), journal);
+        self.thread.finish(turn, key_of(request_id, uuid), journal);
     }
+}
+
+/// Names a request whose response has no id: by the provider's id for the request, or else by its line's.
+fn key_of<'a>(request_id: Json<'a>, uuid: Json<'a>) -> &'a [u8] {
+    if request_id.is_text() { request_id.raw() } else { uuid.raw() }
 }

@@ -8,10 +8,17 @@ const MAX_WAITING: usize = 256;
 
 #[derive(Default)]
 pub struct Outcomes {
-    /// Whether each call failed that has ended and has no result yet, by its id.
-    ended: Vec<(u64, Step, bool)>,
+    ended: Vec<Ended>,
     /// A script runs steps side by side, so they may end in another order than it names them.
     is_concurrent: bool,
+}
+
+/// A call that has ended, and has no result yet.
+struct Ended {
+    /// The hash of its id.
+    id: u64,
+    step: Step,
+    failed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,8 +61,8 @@ impl Outcomes {
             self.ended.remove(0);
         }
         let id = xxh3_64(id.raw());
-        self.ended.retain(|(earlier, ..)| *earlier != id);
-        self.ended.push((id, step, failed));
+        self.ended.retain(|earlier| earlier.id != id);
+        self.ended.push(Ended { id, step, failed });
     }
 
     /// Adds what the events told to the result in `item`, and says whether that was news.
@@ -64,11 +71,13 @@ impl Outcomes {
             return false;
         }
         let id = xxh3_64(item.get("call_id").raw());
-        if let Some(index) = self.ended.iter().position(|(own, ..)| *own == id) {
-            let failed = self.ended.remove(index).2;
-            return result.failed.is_none()
-                && result.still_running.is_none()
-                && result.failed.replace(failed).is_none();
+        if let Some(index) = self.ended.iter().position(|ended| ended.id == id) {
+            let failed = self.ended.remove(index).failed;
+            let is_news = result.failed.is_none() && result.still_running.is_none();
+            if is_news {
+                result.failed = Some(failed);
+            }
+            return is_news;
         }
         if !item.get("type").is("custom_tool_call_output")
             || memchr::memmem::find(item.raw(), b"\"Script ").is_none()
@@ -81,7 +90,7 @@ impl Outcomes {
             [(Step::Command, &mut result.printed_commands), (Step::Mcp, &mut result.printed_mcp_calls)]
         {
             let failures: Vec<_> =
-                ended.iter().filter(|ended| ended.1 == step).map(|ended| ended.2).collect();
+                ended.iter().filter(|ended| ended.step == step).map(|ended| ended.failed).collect();
             let is_ordered = !self.is_concurrent || failures.iter().all(|failed| *failed == failures[0]);
             if failures.len() > printed.len() && is_ordered {
                 (*printed, is_news) = (failures, true);

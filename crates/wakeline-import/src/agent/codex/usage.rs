@@ -1,10 +1,6 @@
 //! Where a response's usage stands: in a record of its own or, in older versions, only in a running count.
 
-use wakeline_observe::Json;
-
-/// Input, cache reads, cache writes, output and reasoning. The input includes the cache.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Counts([Option<u64>; 5]);
+use wakeline_observe::{Json, OpenAiCounts};
 
 #[derive(Default)]
 pub struct Meter {
@@ -21,26 +17,15 @@ const NAMES: [&str; 5] = [
     "reasoning_output_tokens",
 ];
 
-impl Counts {
-    /// As the Responses API spells it.
-    pub fn on_the_wire(self) -> String {
-        let [input, read, write, output, reasoning] =
-            self.0.map(|count| count.map_or("null".into(), |count| count.to_string()));
-        format!(
-            r#"{{"input_tokens":{input},"input_tokens_details":{{"cached_tokens":{read},"cache_write_tokens":{write}}},"output_tokens":{output},"output_tokens_details":{{"reasoning_tokens":{reasoning}}}}}"#
-        )
-    }
-}
-
 impl Meter {
-    pub fn recorded(&mut self, usage: Json<'_>) -> Option<Counts> {
+    pub fn recorded(&mut self, usage: Json<'_>) -> Option<OpenAiCounts> {
         self.has_records = true;
-        Some(Counts(usage.try_fields(NAMES).ok()?.map(Json::count)))
+        Some(named(usage.try_fields(NAMES).ok()?.map(Json::count)))
     }
 
     /// The usage of the response that a `token_count` event reports, if it reports one. Events are repeated
     /// when only the rate limits change, and after a compaction one holds an estimate with no input.
-    pub fn counted(&mut self, info: Json<'_>) -> Option<Counts> {
+    pub fn counted(&mut self, info: Json<'_>) -> Option<OpenAiCounts> {
         if self.has_records {
             return None;
         }
@@ -55,6 +40,11 @@ impl Meter {
             let (now, before) = (total.fields(NAMES), Json::new(&earlier).fields(NAMES));
             std::array::from_fn(|index| now[index].count()?.checked_sub(before[index].count().unwrap_or(0)))
         };
-        (counts[0] > Some(0)).then_some(Counts(counts))
+        Some(named(counts)).filter(|counts| counts.input > Some(0))
     }
+}
+
+/// They come in the order of [`NAMES`].
+fn named([input, cache_read, cache_write, output, reasoning]: [Option<u64>; 5]) -> OpenAiCounts {
+    OpenAiCounts { input, cache_read, cache_write, output, reasoning }
 }

@@ -3,10 +3,11 @@
 use wakeline_core::{BlockKind, Note, Operation, Outcome, Purpose, Time, Usage};
 use wakeline_observe::Json;
 
-use crate::agent::{error_status, model, neutral, time, token};
+use crate::agent::neutral;
+use crate::agent::values::{error_status, members, time};
 use crate::journal::Journal;
 use crate::tally::Skip;
-use crate::thread::{Thread, Turn};
+use crate::thread::{Compaction, Thread, Turn};
 
 pub struct Message<'a> {
     pub data: Json<'a>,
@@ -15,74 +16,75 @@ pub struct Message<'a> {
     pub session_created_at: Time,
 }
 
-impl Message<'_> {
+members! {
+    struct Data {
+        role: "role",
+        times: "time",
+        tokens: "tokens",
+        model: "modelID",
+        provider: "providerID",
+        finish: "finish",
+        error: "error",
+        is_summary: "summary",
+        path: "path",
+    }
+}
+
+/// One request of a message.
+struct Step<'a> {
+    parts: &'a [Json<'a>],
+    tokens: Json<'a>,
+    reason: Json<'a>,
+}
+
+impl<'a> Message<'a> {
     /// `None` if it is corrupt.
     pub fn read(&self, thread: &mut Thread, journal: &mut Journal<'_>) -> Option<()> {
-        let [role, times, tokens, name, provider, finish, error, is_summary, path] =
-            self.data.whole_fields([
-                "role",
-                "time",
-                "tokens",
-                "modelID",
-                "providerID",
-                "finish",
-                "error",
-                "summary",
-                "path",
-            ])?;
-        self.parts
-            .iter()
-            .filter(|part| part.whole_fields([]).is_none())
-            .for_each(|_| journal.skip(Skip::Corrupt));
-        if !role.is("assistant") {
-            let texts = self.parts.iter().filter(|part| part.get("type").is("text"));
-            texts.for_each(|part| {
-                thread.prompt.message(Operation::Messages, BlockKind::User, part.get("text"))
-            });
-            return Some(());
+        let data = Data::read(self.data)?;
+        for part in self.parts {
+            if part.whole_fields([]).is_none() {
+                journal.skip(Skip::Corrupt);
+            }
         }
-        let [created, completed] = times.fields(["created", "completed"]).map(time);
-        let (created, operation) = (created?, neutral::operation(&provider.lossy_text()));
-        thread.prompt.enter(&path.get("cwd").lossy_text());
-        let ends_a_step = |part: &Json<'_>| part.get("type").is("step-finish");
-        let mut steps: Vec<_> = self
-            .parts
-            .split_inclusive(ends_a_step)
-            .filter(|step| step.last().is_some_and(ends_a_step))
-            .collect();
-        let has_steps = steps.len() > 1;
-        if !has_steps {
-            steps = vec![self.parts];
+        if data.role.is("assistant") {
+            return self.requests(&data, thread, journal);
         }
-        let mut at = created;
+        for part in self.parts.iter().filter(|part| part.get("type").is("text")) {
+            thread.prompt.message(Operation::Messages, BlockKind::User, part.get("text"));
+        }
+        Some(())
+    }
+
+    fn requests(&self, data: &Data<'a>, thread: &mut Thread, journal: &mut Journal<'_>) -> Option<()> {
+        let [created, completed] = data.times.fields(["created", "completed"]).map(time);
+        let (created, operation) = (created?, neutral::operation(&data.provider.lossy_text()));
+        thread.prompt.enter(&data.path.get("cwd").lossy_text());
+        let (steps, mut at) = (self.steps(data), created);
         for (index, step) in steps.iter().enumerate() {
-            let [own_tokens, own_reason] =
-                step.last().filter(|_| has_steps).copied().unwrap_or_default().fields(["tokens", "reason"]);
-            let (tokens, reason) = if has_steps { (own_tokens, own_reason) } else { (tokens, finish) };
-            let mut turn = match created < self.session_created_at {
-                true => thread.begin_copy(operation, at, thread.origin.external_session.clone(), journal),
-                false => thread.begin(operation, at, journal),
+            let is_last = index + 1 == steps.len();
+            let mut turn = if created < self.session_created_at {
+                thread.begin_copy(operation, at, thread.origin.external_session.clone(), journal)
+            } else {
+                thread.begin(operation, at, journal)
             };
-            let request = &mut turn.facts.0;
-            thread.billing = neutral::served_by(request, token(provider), model(name));
-            request.origin.purpose = if is_summary.is_true() { Purpose::Compaction } else { Purpose::Turn };
-            let error = if index + 1 == steps.len() { error } else { Json::default() };
+            let request = turn.request();
+            thread.billing = neutral::served_by(request, data.provider.token(), data.model.model_name());
+            request.origin.purpose =
+                if data.is_summary.is_true() { Purpose::Compaction } else { Purpose::Turn };
+            let error = if is_last { data.error } else { Json::default() };
             let ending = match error.get("name") {
                 name if name.is("MessageAbortedError") => "aborted".into(),
                 name if name.is_set() => "error".into(),
-                _ => reason.lossy_text(),
+                _ => step.reason.lossy_text(),
             };
             neutral::take_ending(request, &ending);
-            let has_usage = neutral::take_usage(request, usage(tokens, name), None);
-            let (succeeded, status) = (
-                request.outcome == Outcome::Succeeded,
-                error_status(error.get("data").get("statusCode").count()),
-            );
+            let has_usage = neutral::take_usage(request, usage(step.tokens, data.model), None);
+            let succeeded = request.outcome == Outcome::Succeeded;
             // A message is complete only when its calls have run, which can be long after its response.
-            let (last_issued, last_answered) = calls(step, &mut turn, thread, journal);
-            turn.touch(last_issued.or(completed.filter(|_| index + 1 == steps.len())), journal);
+            let (last_issued, last_answered) = calls(step.parts, &mut turn, thread, journal);
+            turn.touch(last_issued.or(completed.filter(|_| is_last)), journal);
             at = at.max(last_answered.unwrap_or(at));
-            match status.filter(|_| !has_usage) {
+            match error_status(error.get("data").get("statusCode").count()).filter(|_| !has_usage) {
                 Some(status) => turn.refuse(status),
                 None if has_usage || succeeded && completed.is_some() => {}
                 None if completed.is_none() => continue,
@@ -93,13 +95,29 @@ impl Message<'_> {
             }
             // Two sub-agents can start in one millisecond, and fail alike.
             let key =
-                format!("{index} {:?} {:?}", turn.facts.0.bill.usage(), completed.filter(|_| !has_usage));
+                format!("{index} {:?} {:?}", turn.request().bill.usage(), completed.filter(|_| !has_usage));
             thread.finish(turn, key.as_bytes(), journal);
         }
-        if is_summary.is_true() && !error.is_set() {
-            thread.compact(true);
+        if data.is_summary.is_true() && !data.error.is_set() {
+            thread.compact(Compaction::Recorded);
         }
         Some(())
+    }
+
+    /// Unless several steps have finished, the whole message is one.
+    fn steps(&self, data: &Data<'a>) -> Vec<Step<'a>> {
+        let ends_a_step = |part: &Json<'_>| part.get("type").is("step-finish");
+        let finished = |parts: &'a [Json<'a>]| {
+            let [tokens, reason] =
+                parts.last().filter(|last| ends_a_step(last))?.fields(["tokens", "reason"]);
+            Some(Step { parts, tokens, reason })
+        };
+        let steps: Vec<_> = self.parts.split_inclusive(ends_a_step).filter_map(finished).collect();
+        if steps.len() > 1 {
+            steps
+        } else {
+            vec![Step { parts: self.parts, tokens: data.tokens, reason: data.finish }]
+        }
     }
 }
 
@@ -135,8 +153,10 @@ fn calls(
             let is_news = result.failed.replace(failed) != Some(failed);
             result.truncated |= truncated.is_true();
             result.duration_ms = start.map(|start| end.millis_since(start));
-            let result = is_news.then(|| result.clone());
-            result.into_iter().for_each(|result| thread.report(turn, result, end, journal));
+            if is_news {
+                let result = result.clone();
+                thread.report(turn, result, end, journal);
+            }
         }
     }
     last
