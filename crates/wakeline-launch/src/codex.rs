@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use crate::setup::{has_wakeline_key, proxy_bypass, set};
+use crate::env::{proxy_bypass, value_of};
+use crate::key::has_wakeline_key;
 use crate::{Agent, Launch, Obstacle, Protocol, Setup, Survey, Upstream, json};
 
 pub const AGENT: Agent =
@@ -47,7 +48,7 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
         upstreams: vec![upstream.clone()],
         unrelayed: Vec::new(),
         env: setup.env.clone(),
-        extra_roots: set(&setup.env, "CODEX_CA_CERTIFICATE").map(PathBuf::from).into_iter().collect(),
+        extra_roots: value_of(&setup.env, "CODEX_CA_CERTIFICATE").map(PathBuf::from).into_iter().collect(),
         credentials: key_variable.and_then(|name| setup.env.get(&name).cloned()).into_iter().collect(),
         redirect: Box::new(move |gateway| {
             let url = Value::from(format!("{}/v1", upstream.at(gateway)));
@@ -64,7 +65,7 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
 }
 
 fn folder(setup: &Setup) -> PathBuf {
-    setup.cwd.join(setup.values("--cd", Some("-C")).pop().map_or("", |(_, folder)| folder))
+    setup.cwd.join(setup.value("--cd", Some("-C")).unwrap_or_default())
 }
 
 fn user_folder(setup: &Setup) -> PathBuf {
@@ -83,12 +84,12 @@ fn layered_config(setup: &Setup) -> Result<Table, Obstacle> {
     if setup.flag(&["--ignore-user-config"]).is_none() {
         merge(&mut config, read(&home.join("config.toml"))?);
     }
-    let profile = setup.values("--profile", Some("-p")).pop().map(|(_, name)| name.to_owned());
-    if let Some(name) = &profile {
+    let profile = setup.value("--profile", Some("-p"));
+    if let Some(name) = profile {
         merge(&mut config, read(&home.join(format!("{name}.config.toml")))?);
     }
     // Older versions keep profiles in the one file.
-    let name = profile.as_deref().or_else(|| config.get("profile")?.as_str());
+    let name = profile.or_else(|| config.get("profile")?.as_str());
     if let Some(Value::Table(inline)) = name.and_then(|name| config.get("profiles")?.get(name)).cloned() {
         merge(&mut config, inline);
     }

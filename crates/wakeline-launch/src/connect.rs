@@ -1,20 +1,17 @@
 //! Works out the lasting changes that connect an agent to Wakeline. Nothing here writes a file.
 
+mod change;
 mod document;
 pub(crate) mod hooks;
+mod plan;
 mod receipt;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
+pub(crate) use self::plan::Plan;
 pub use self::receipt::{Receipt, Rewrite};
-use crate::{Agent, Obstacle, Setup, Survey, Upstream};
+use crate::{Agent, Obstacle, Setup, Upstream};
 
-pub(crate) const KEY_HEADER: &str = "x-wakeline-key";
-/// For an agent that insists on an API key, where the server holds the real one.
-pub(crate) const STAND_IN_KEY: &str = "held-by-wakeline";
 pub const OTHER_GATEWAY: &str = "it goes through a Wakeline gateway by settings that `connect` has no record of. \
     To end that, remove the base URL and the header `x-wakeline-key` from its settings and your shell";
 /// The first line of each script.
@@ -50,27 +47,6 @@ pub struct Relay {
     pub holds_key: bool,
     /// Requests reach the protocol's vendor, and no other host.
     pub is_vendor: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Change {
-    /// An empty path stands for the whole file.
-    Set {
-        path: Vec<String>,
-        value: Value,
-    },
-    Hook {
-        event: String,
-        handler: Value,
-    },
-}
-
-#[derive(Default)]
-pub(crate) struct Plan {
-    pub changes: Vec<(PathBuf, Change)>,
-    pub base_url: Option<String>,
-    pub notes: Vec<String>,
 }
 
 /// What `connect` would do.
@@ -127,48 +103,6 @@ impl Agent {
             Err(obstacle) => faults.push(Fault::new(obstacle.to_string(), "Correct that setting.")),
         }
         faults
-    }
-}
-
-impl Plan {
-    pub fn set(&mut self, file: &Path, path: &[&str], value: impl Into<Value>) {
-        let path = path.iter().map(|key| String::from(*key)).collect();
-        self.changes.push((file.into(), Change::Set { path, value: value.into() }));
-    }
-
-    pub fn hook(&mut self, file: &Path, event: &str, handler: &Value) {
-        self.changes.push((file.into(), Change::Hook { event: event.into(), handler: handler.clone() }));
-    }
-
-    /// `None`, with a note, where the agent's traffic must be left as it is.
-    pub fn surveyed(&mut self, survey: Result<Survey, Obstacle>) -> Result<Option<Survey>, Obstacle> {
-        match survey {
-            Err(unreadable @ Obstacle::Unreadable(_)) => Err(unreadable),
-            Err(Obstacle::AlreadyRecorded) => {
-                self.leave_traffic(&OTHER_GATEWAY);
-                Ok(None)
-            }
-            survey => Ok(survey.inspect_err(|obstacle| self.leave_traffic(obstacle)).ok()),
-        }
-    }
-
-    /// The same, for an agent with one upstream.
-    pub fn relayed(
-        &mut self,
-        survey: Result<Survey, Obstacle>,
-        find: &FindRelay<'_>,
-    ) -> Result<Option<(Survey, Relay)>, Obstacle> {
-        let Some(survey) = self.surveyed(survey)? else { return Ok(None) };
-        let found = survey.upstreams.first().map(find);
-        let relay = found.and_then(|found| found.inspect_err(|reason| self.leave_traffic(reason)).ok());
-        if relay.as_ref().is_some_and(|relay| relay.holds_key) {
-            self.notes.push("The server's own provider key pays for its requests.".into());
-        }
-        Ok(relay.map(|relay| (survey, relay)))
-    }
-
-    pub fn leave_traffic(&mut self, reason: &dyn std::fmt::Display) {
-        self.notes.push(format!("Only hooks are set up, and its requests go where they did: {reason}."));
     }
 }
 

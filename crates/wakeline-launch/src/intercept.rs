@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempPath;
 
 use crate::upstream::MAX_ID_LENGTH;
-use crate::{Launch, Obstacle, Protocol, Setup, SignIn, Survey, Upstream, node, setup};
+use crate::{Launch, Obstacle, Protocol, Setup, SignIn, Survey, Upstream, env, files, node};
 
 /// Where a ChatGPT sign-in goes. The gateway's own OpenAI upstream covers it.
 pub(crate) const CHATGPT: &str = "https://chatgpt.com/backend-api/codex";
@@ -54,7 +54,7 @@ pub(crate) fn survey(
             unrelayed.push(provider.name.clone());
         }
     }
-    let bypass = setup::proxy_bypass(&setup.env);
+    let bypass = env::proxy_bypass(&setup.env);
     Ok(Survey {
         upstreams: routes.0.iter().map(|(_, upstream)| upstream.clone()).collect(),
         unrelayed,
@@ -62,7 +62,7 @@ pub(crate) fn survey(
         extra_roots: node::extra_roots(&setup.env)?,
         credentials,
         redirect: Box::new(move |gateway| {
-            let script = setup::scratch(".mjs", &routes.script(gateway, hook))?;
+            let script = files::scratch(".mjs", &routes.script(gateway, hook))?;
             let mut launch = launch(&script)?;
             launch.env.extend(bypass);
             Ok(Launch { scratch: Some(script), ..launch })

@@ -5,7 +5,7 @@ use std::path::Path;
 use jsonc_parser::errors::ParseError;
 use serde_json::Value;
 
-use crate::{Obstacle, setup};
+use crate::{Obstacle, files};
 
 pub(crate) fn parse(text: &str) -> Result<Value, ParseError> {
     jsonc_parser::parse_to_serde_value(text, &Default::default())
@@ -13,7 +13,7 @@ pub(crate) fn parse(text: &str) -> Result<Value, ParseError> {
 
 /// Null when there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Value, Obstacle> {
-    Ok(setup::read(path, parse)?.unwrap_or_default())
+    Ok(files::read(path, parse)?.unwrap_or_default())
 }
 
 pub(crate) fn merge(base: &mut Value, layer: Value) {

@@ -7,9 +7,13 @@
 mod claude_code;
 mod codex;
 mod connect;
+mod dotenv;
+mod env;
+mod files;
 mod gemini_cli;
 mod intercept;
 mod json;
+mod key;
 mod node;
 mod opencode;
 mod pi;
@@ -24,7 +28,8 @@ use crate::connect::Connector;
 pub use crate::connect::{
     ConnectError, Fault, OTHER_GATEWAY, Proposal, Receipt, Relay, Rewrite, Traffic, Wanted, loopback_host,
 };
-pub use crate::setup::{Env, Setup};
+pub use crate::env::Env;
+pub use crate::setup::Setup;
 pub use crate::upstream::{Protocol, SignIn, Upstream};
 
 pub const AGENTS: [Agent; 5] =

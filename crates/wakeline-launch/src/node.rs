@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::setup::set;
+use crate::env::value_of;
 use crate::{Env, Obstacle};
 
 pub(crate) const EXTRA_ROOTS: &str = "NODE_EXTRA_CA_CERTS";
@@ -10,8 +10,8 @@ const VERIFY: &str = "NODE_TLS_REJECT_UNAUTHORIZED";
 
 /// The certificates that the gateway must trust too. Unlike the agent, it cannot be told to trust them all.
 pub(crate) fn extra_roots(env: &Env) -> Result<Vec<PathBuf>, Obstacle> {
-    if set(env, VERIFY) == Some("0") {
+    if value_of(env, VERIFY) == Some("0") {
         return Err(Obstacle::Unsupported(VERIFY.into()));
     }
-    Ok(set(env, EXTRA_ROOTS).map(PathBuf::from).into_iter().collect())
+    Ok(value_of(env, EXTRA_ROOTS).map(PathBuf::from).into_iter().collect())
 }

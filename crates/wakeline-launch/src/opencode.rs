@@ -11,9 +11,10 @@ use serde_json::Value;
 
 use self::config::CONTENT;
 use crate::connect::{Connector, Plan};
+use crate::env::value_of;
 use crate::intercept::{self, CHATGPT, Provider};
 use crate::json::{self, entries, items, text};
-use crate::setup::{has_wakeline_key, set};
+use crate::key::has_wakeline_key;
 use crate::{Agent, ConnectError, Env, Fault, Launch, Obstacle, Protocol, Setup, Survey, Wanted};
 
 pub const AGENT: Agent = Agent {
@@ -39,7 +40,7 @@ fn survey(setup: &Setup) -> Result<Survey, Obstacle> {
     if intercept::connect::relays(setup, &plugin_file(setup)) {
         return Err(Obstacle::AlreadyRecorded);
     }
-    let (args, content) = (setup.args.clone(), set(&setup.env, CONTENT).map(String::from));
+    let (args, content) = (setup.args.clone(), value_of(&setup.env, CONTENT).map(String::from));
     config::with_plugin(content.as_deref(), "").ok_or(Obstacle::Unreadable(CONTENT.into()))?;
     let mut env = Env::new();
     if !setup.env.keys().any(|name| name.eq_ignore_ascii_case(NO_RETRIES.0)) {
@@ -112,7 +113,7 @@ fn provider(env: &Env, name: &str, entry: &Value) -> Provider {
         let url = text(&options["baseURL"]).or(field("api"));
         catalog::endpoint(field("npm").unwrap_or(catalog::COMPATIBLE), url, env)
     });
-    let from_env = items(&entry["env"]).find_map(|variable| set(env, variable.as_str()?));
+    let from_env = items(&entry["env"]).find_map(|variable| value_of(env, variable.as_str()?));
     Provider {
         name: name.into(),
         endpoints: endpoints.collect(),

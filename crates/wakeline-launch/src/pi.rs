@@ -11,9 +11,10 @@ use serde_json::Value;
 
 use self::built_in::{CHAT, CODEX, GEMINI, MESSAGES, PROVIDERS, RESPONSES};
 use crate::connect::{Connector, Plan};
+use crate::env::value_of;
 use crate::intercept::{self, Endpoint, Provider};
 use crate::json::{self, entries, items, text};
-use crate::setup::{has_wakeline_key, set};
+use crate::key::has_wakeline_key;
 use crate::{Agent, ConnectError, Launch, Obstacle, Protocol, Setup, Survey, Wanted};
 
 pub const AGENT: Agent = Agent {
@@ -29,7 +30,7 @@ pub const AGENT: Agent = Agent {
 const COMMANDS: [&str; 6] = ["install", "remove", "uninstall", "update", "list", "config"];
 
 fn user_folder(setup: &Setup) -> PathBuf {
-    match set(&setup.env, "PI_CODING_AGENT_DIR").and_then(|path| path.strip_prefix("~/")) {
+    match value_of(&setup.env, "PI_CODING_AGENT_DIR").and_then(|path| path.strip_prefix("~/")) {
         Some(path) => setup.home.join(path),
         None => setup.folder("PI_CODING_AGENT_DIR", ".pi/agent"),
     }
@@ -74,9 +75,9 @@ fn provider(setup: &Setup, name: &str, config: &Value, auth: &Value) -> Provider
         endpoint(field("api").or(default.0)?, field("baseUrl").or(default.1)?)
     });
 
-    let from_env = built_in.first().and_then(|[_, variable, ..]| set(&setup.env, variable));
+    let from_env = built_in.first().and_then(|[_, variable, ..]| value_of(&setup.env, variable));
     // A key in a file may be the name of a variable.
-    let from_file = |key| text(key).map(|key| set(&setup.env, key).unwrap_or(key));
+    let from_file = |key| text(key).map(|key| value_of(&setup.env, key).unwrap_or(key));
     let key = from_file(&auth["key"]).or(from_env).or(from_file(&config["apiKey"]));
     let overrides = entries(&config["modelOverrides"]).map(|(_, model)| model);
     Provider {

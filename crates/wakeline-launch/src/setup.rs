@@ -2,19 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{self, ErrorKind, Write};
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
-
-use crate::Obstacle;
-
-pub type Env = BTreeMap<String, String>;
-
-pub(crate) const PROXY_VARIABLES: [&str; 3] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
-/// The address that the gateway listens on.
-const LOOPBACK: &str = "127.0.0.1";
+use crate::env::value_of;
+use crate::{Env, Obstacle, files};
 
 #[derive(Clone, Default)]
 pub struct Setup {
@@ -34,13 +27,13 @@ impl Setup {
         self.assumed.get(path).cloned().map_or_else(|| std::fs::read_to_string(path), Ok)
     }
 
-    /// Like [`read`], for a file that `connect` changes.
+    /// Like [`files::read`], for a file that `connect` changes.
     pub(crate) fn read<T, E>(
         &self,
         path: &Path,
         parse: impl FnOnce(&str) -> Result<T, E>,
     ) -> Result<Option<T>, Obstacle> {
-        parsed(path, self.text(path), parse)
+        files::parsed(path, self.text(path), parse)
     }
 
     /// The arguments before any `--`.
@@ -73,63 +66,13 @@ impl Setup {
         (0..options.len()).filter_map(value_at).collect()
     }
 
+    /// Of an option that is given several times, only the last counts.
+    pub(crate) fn value(&self, long: &str, short: Option<&str>) -> Option<&str> {
+        self.values(long, short).pop().map(|(_, value)| value)
+    }
+
     /// The folder that `variable` names, else `default` in the home folder.
     pub(crate) fn folder(&self, variable: &str, default: &str) -> PathBuf {
-        set(&self.env, variable).map_or_else(|| self.home.join(default), |folder| self.cwd.join(folder))
-    }
-}
-
-pub(crate) fn set<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
-    env.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
-}
-
-/// Whether some extra headers hold a Wakeline key, and so are meant for a gateway.
-pub(crate) fn has_wakeline_key(headers: &str) -> bool {
-    headers.to_lowercase().contains("x-wakeline-key")
-}
-
-/// The variables that keep traffic for the gateway away from the agent's proxy, if it has one.
-pub(crate) fn proxy_bypass(env: &Env) -> Env {
-    proxy_bypass_for(env, Some(LOOPBACK))
-}
-
-pub(crate) fn proxy_bypass_for(env: &Env, host: Option<&str>) -> Env {
-    let Some(host) = host else { return Env::new() };
-    let either_case = |name: &str| set(env, &name.to_lowercase()).or(set(env, name));
-    let hosts = match either_case("NO_PROXY") {
-        _ if PROXY_VARIABLES.into_iter().all(|name| either_case(name).is_none()) => return Env::new(),
-        Some("*") => return Env::new(),
-        Some(hosts) => format!("{hosts},{host}"),
-        None => host.into(),
-    };
-    ["NO_PROXY", "no_proxy"].map(|name| (name.into(), hosts.clone())).into()
-}
-
-/// A temporary file that only this user can read.
-pub(crate) fn scratch(suffix: &str, content: &str) -> io::Result<TempPath> {
-    let mut file = tempfile::Builder::new().prefix("wakeline-").suffix(suffix).tempfile()?;
-    file.write_all(content.as_bytes())?;
-    Ok(file.into_temp_path())
-}
-
-/// A settings file; `None` when there is none.
-pub(crate) fn read<T, E>(
-    path: &Path,
-    parse: impl FnOnce(&str) -> Result<T, E>,
-) -> Result<Option<T>, Obstacle> {
-    parsed(path, std::fs::read_to_string(path), parse)
-}
-
-fn parsed<T, E>(
-    path: &Path,
-    text: io::Result<String>,
-    parse: impl FnOnce(&str) -> Result<T, E>,
-) -> Result<Option<T>, Obstacle> {
-    let unreadable = || Obstacle::Unreadable(path.into());
-    match text {
-        Ok(text) if text.trim().is_empty() => Ok(None),
-        Ok(text) => parse(text.trim_start_matches('\u{feff}')).map(Some).map_err(|_| unreadable()),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        Err(_) => Err(unreadable()),
+        value_of(&self.env, variable).map_or_else(|| self.home.join(default), |folder| self.cwd.join(folder))
     }
 }

@@ -1,9 +1,11 @@
 //! Claude Code's hooks and variables all go in its user settings.
 
-use super::{BASE_URL, HEADERS, gateway_defaults, managed_settings, read, settings_env, survey, user_file};
+use super::settings::{managed_settings, read, settings_env, user_file};
+use super::{BASE_URL, HEADERS, gateway_defaults, survey};
 use crate::connect::hooks::Shell;
-use crate::connect::{Connector, KEY_HEADER, Plan, STAND_IN_KEY, hooks, loopback_host};
-use crate::setup::{proxy_bypass_for, set};
+use crate::connect::{Connector, Plan, hooks, loopback_host};
+use crate::env::{proxy_bypass_for, value_of};
+use crate::key::{KEY_HEADER, STAND_IN_KEY};
 use crate::{ConnectError, Env, Fault, Obstacle, Setup, Traffic, Wanted};
 
 pub(super) const CONNECTOR: Connector = Connector { plan, check };
@@ -31,7 +33,7 @@ fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
             if let Some((survey, relay)) = plan.relayed(survey(setup), relay)? {
                 changes.extend(gateway_defaults(&survey.env, relay.is_vendor));
                 changes.extend(proxy_bypass_for(&survey.env, loopback_host(server)));
-                let own = set(&survey.env, HEADERS).map(|own| format!("{own}\n")).unwrap_or_default();
+                let own = value_of(&survey.env, HEADERS).map(|own| format!("{own}\n")).unwrap_or_default();
                 changes.insert(HEADERS.into(), format!("{own}{KEY_HEADER}: {key}"));
                 changes.insert(BASE_URL.into(), relay.url.clone());
                 if relay.holds_key && survey.credentials.is_empty() {
@@ -47,7 +49,7 @@ fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
             })?;
             let is_endpoint =
                 |name: &&String| name.starts_with("OTEL_EXPORTER_OTLP") && name.ends_with("_ENDPOINT");
-            if let Some(name) = env.keys().filter(is_endpoint).find(|name| set(&env, name).is_some()) {
+            if let Some(name) = env.keys().filter(is_endpoint).find(|name| value_of(&env, name).is_some()) {
                 return Err(ConnectError::exports_elsewhere(name));
             }
             let (endpoint, header) = (format!("{server}/otlp"), format!("{KEY_HEADER}={key}"));
@@ -88,7 +90,7 @@ fn check(setup: &Setup, base_url: Option<&str>) -> Result<Vec<Fault>, Obstacle> 
             faults.push(Fault::new(problem, "Remove that setting."));
         }
     }
-    if base_url.is_some() && set(&effective_env(setup)?, BASE_URL) != base_url {
+    if base_url.is_some() && value_of(&effective_env(setup)?, BASE_URL) != base_url {
         faults.push(Fault::new(
             "this folder's settings send its requests, with your Wakeline key, to another base URL",
             format!("Remove {BASE_URL} from the settings in its .claude folder, or set {HEADERS} there too."),

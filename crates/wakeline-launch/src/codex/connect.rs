@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{BUILT_IN, layered_config, survey, user_folder};
-use crate::connect::hooks::Shell;
-use crate::connect::{Connector, KEY_HEADER, Plan, hooks};
+use crate::connect::hooks::{Place, Shell};
+use crate::connect::{Connector, Plan, hooks};
+use crate::env::value_of;
 use crate::json::{self, text};
-use crate::setup::set;
+use crate::key::KEY_HEADER;
 use crate::{ConnectError, Fault, Obstacle, Setup, Traffic, Wanted};
 
 pub(super) const CONNECTOR: Connector = Connector { plan, check };
@@ -29,7 +30,7 @@ fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
     let present = json::read(&hooks_file)?;
     for event in events() {
         plan.hook(&hooks_file, event, &handler);
-        let mut kept = hooks::find(&present, event).map_or(&handler, |(.., ours)| ours).clone();
+        let mut kept = hooks::find(&present, event).map_or(&handler, |(_, ours)| ours).clone();
         kept["command"] = handler["command"].clone();
         let (key, hash) = trust(&hooks_file, event, hooks::place(&present, event), kept);
         plan.set(&file, &["hooks", "state", &key, "trusted_hash"], hash);
@@ -77,8 +78,8 @@ fn check(setup: &Setup, base_url: Option<&str>) -> Result<Vec<Fault>, Obstacle> 
     let (present, mut faults) = (json::read(&hooks_file)?, Vec::new());
     let (mut untrusted, mut disabled) = (Vec::new(), Vec::new());
     for event in events() {
-        let Some((group, index, handler)) = hooks::find(&present, event) else { continue };
-        let (key, hash) = trust(&hooks_file, event, (group, index), handler.clone());
+        let Some((place, handler)) = hooks::find(&present, event) else { continue };
+        let (key, hash) = trust(&hooks_file, event, place, handler.clone());
         let state = &config["hooks"]["state"][key];
         untrusted.extend((state["trusted_hash"] != hash).then_some(event));
         disabled.extend((state["enabled"] == false).then_some(event));
@@ -116,12 +117,12 @@ fn config(setup: &Setup) -> Result<Value, Obstacle> {
 /// As Codex spells it: it resolves links only in a folder that it was given.
 fn hooks_file(setup: &Setup) -> PathBuf {
     let folder = user_folder(setup);
-    let resolved = set(&setup.env, "CODEX_HOME").and_then(|_| dunce::canonicalize(&folder).ok());
+    let resolved = value_of(&setup.env, "CODEX_HOME").and_then(|_| dunce::canonicalize(&folder).ok());
     resolved.unwrap_or(folder).join("hooks.json")
 }
 
 /// What Codex stores when the user approves a hook: its place, and a hash of it as JSON with sorted keys.
-fn trust(file: &Path, event: &str, (group, index): (usize, usize), mut handler: Value) -> (String, String) {
+fn trust(file: &Path, event: &str, Place { group, index }: Place, mut handler: Value) -> (String, String) {
     let label: String = (event.char_indices())
         .flat_map(|(at, c)| {
             (at > 0 && c.is_ascii_uppercase()).then_some('_').into_iter().chain([c.to_ascii_lowercase()])

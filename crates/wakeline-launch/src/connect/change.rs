@@ -1,14 +1,30 @@
 //! One change to a settings file: making it, taking it back, and saying what it did.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::connect::document::Document;
-use crate::connect::{Change, NOTICE, hooks};
+use super::NOTICE;
+use super::document::Document;
+use super::hooks::{self, Place};
 use crate::json::items;
-use crate::setup::has_wakeline_key;
+use crate::key::has_wakeline_key;
 
 /// A table of this name is Wakeline's, whatever has been added to it.
 const OWN_TABLE: &str = "wakeline";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Change {
+    /// An empty path stands for the whole file.
+    Set {
+        path: Vec<String>,
+        value: Value,
+    },
+    Hook {
+        event: String,
+        handler: Value,
+    },
+}
 
 impl Change {
     /// Unique within its file.
@@ -45,11 +61,13 @@ impl Change {
             Self::Set { path, value } => return document.set(path, Some(value)),
             Self::Hook { event, handler } => (event, handler),
         };
-        let (group, index) = hooks::place(&document.values, event);
-        let (path, entry) = (handler_path(event, group, index), json!({"hooks": [handler]}));
+        let place = hooks::place(&document.values, event);
+        let (path, entry) = (handler_path(event, place), json!({"hooks": [handler]}));
         match document.get(&path[..2]) {
             None => document.set(&path[..2], Some(&json!([entry]))),
-            Some(Value::Array(groups)) if groups.len() == group => document.set(&path[..3], Some(&entry)),
+            Some(Value::Array(groups)) if groups.len() == place.group => {
+                document.set(&path[..3], Some(&entry))
+            }
             Some(Value::Array(_)) => {
                 document.set(&[&path[..], &["command".into()]].concat(), handler.get("command"))
             }
@@ -82,11 +100,11 @@ impl Change {
                 }
             }
             Self::Hook { event, .. } => {
-                let Some((group, index, _)) = hooks::find(&document.values, event) else { return Ok(()) };
+                let Some((place, _)) = hooks::find(&document.values, event) else { return Ok(()) };
                 let groups = &document.values["hooks"][event];
-                let group_stays = items(&groups[group]["hooks"]).count() > 1
-                    || keeps_places && group + 1 < items(groups).count();
-                let path = handler_path(event, group, index);
+                let group_stays = items(&groups[place.group]["hooks"]).count() > 1
+                    || keeps_places && place.group + 1 < items(groups).count();
+                let path = handler_path(event, place);
                 document.set(&path[..if group_stays { 5 } else { 3 }], None)?;
                 prune(document, original, &path[..3])
             }
@@ -120,13 +138,13 @@ impl Change {
         match self {
             Self::Set { path, .. } => document.get(path).filter(|value| !path.is_empty() || *value != ""),
             Self::Hook { event, .. } => {
-                hooks::find(&document.values, event).map(|(.., ours)| &ours["command"])
+                hooks::find(&document.values, event).map(|(_, ours)| &ours["command"])
             }
         }
     }
 }
 
-fn handler_path(event: &str, group: usize, index: usize) -> [String; 5] {
+fn handler_path(event: &str, Place { group, index }: Place) -> [String; 5] {
     ["hooks".into(), event.into(), group.to_string(), "hooks".into(), index.to_string()]
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::gemini_cli::dotenv;
+use crate::dotenv;
 
 const BOM: &str = "\u{feff}";
 /// Marks the lines that Wakeline added to a `.env` file.

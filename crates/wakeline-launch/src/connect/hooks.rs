@@ -42,11 +42,19 @@ pub(crate) fn handler(wanted: &Wanted<'_>, shell: Shell, timeout: u32) -> Result
     Ok(json!({"type": "command", "command": command, "timeout": timeout}))
 }
 
-/// Wakeline's handler for `event`, with the index of its group and its index in that.
-pub(crate) fn find<'a>(settings: &'a Value, event: &str) -> Option<(usize, usize, &'a Value)> {
+/// Where a handler stands among those of its event.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub group: usize,
+    /// Within its group.
+    pub index: usize,
+}
+
+/// Wakeline's handler for `event`.
+pub(crate) fn find<'a>(settings: &'a Value, event: &str) -> Option<(Place, &'a Value)> {
     items(&settings["hooks"][event]).enumerate().find_map(|(group, entry)| {
         let (index, handler) = items(&entry["hooks"]).enumerate().find(|(_, handler)| is_ours(handler))?;
-        Some((group, index, handler))
+        Some((Place { group, index }, handler))
     })
 }
 
@@ -65,9 +73,9 @@ fn is_ours(handler: &Value) -> bool {
 }
 
 /// Where Wakeline's handler is, or else where it would be added.
-pub(crate) fn place(settings: &Value, event: &str) -> (usize, usize) {
-    let end = (items(&settings["hooks"][event]).count(), 0);
-    find(settings, event).map_or(end, |(group, index, _)| (group, index))
+pub(crate) fn place(settings: &Value, event: &str) -> Place {
+    let end = Place { group: items(&settings["hooks"][event]).count(), index: 0 };
+    find(settings, event).map_or(end, |(place, _)| place)
 }
 
 #[cfg(test)]

@@ -1,15 +1,14 @@
 //! What `connect` changed, kept so that it can be repeated, checked and undone.
 
-mod change;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::change::Change;
 use super::document::Document;
-use super::{Change, ConnectError, Fault, Plan, Proposal};
+use super::{ConnectError, Fault, Plan, Proposal};
 use crate::Setup;
 
 /// It holds copies of the user's settings, so it is as secret as they are.

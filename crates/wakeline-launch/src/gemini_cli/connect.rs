@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use super::settings::{Settings, home};
-use super::{API_KEY, BASE_URL, HEADERS, KEY_SIGN_IN, dotenv, survey};
+use super::{API_KEY, BASE_URL, HEADERS, KEY_SIGN_IN, env_file, survey};
 use crate::connect::hooks::Shell;
-use crate::connect::{Connector, FindRelay, KEY_HEADER, Plan, STAND_IN_KEY, hooks, loopback_host};
+use crate::connect::{Connector, FindRelay, Plan, hooks, loopback_host};
+use crate::env::{proxy_bypass_for, value_of};
 use crate::json::{items, text};
-use crate::setup::{proxy_bypass_for, set};
+use crate::key::{KEY_HEADER, STAND_IN_KEY};
 use crate::{ConnectError, Fault, Obstacle, Setup, Traffic, Wanted};
 
 pub(super) const CONNECTOR: Connector = Connector { plan, check };
@@ -28,9 +29,9 @@ fn plan(setup: &Setup, wanted: &Wanted<'_>) -> Result<Plan, ConnectError> {
         Traffic::Gateway { server, key, relay } => redirect(&mut plan, setup, (server, key), relay)?,
         Traffic::Telemetry { server, key } => {
             let settings = Settings::read(&setup)?;
-            let (env, own) = (dotenv::environment(&setup, &settings, true), &settings.values["telemetry"]);
+            let (env, own) = (env_file::environment(&setup, &settings, true), &settings.values["telemetry"]);
             let variables = ["GEMINI_TELEMETRY_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"];
-            let variable = variables.into_iter().find(|name| set(&env, name).is_some());
+            let variable = variables.into_iter().find(|name| value_of(&env, name).is_some());
             let is_set_up =
                 own["enabled"] == true || !own["outfile"].is_null() || !own["otlpHeaders"].is_null();
             if let Some(setting) = variable.or(is_set_up.then_some("`telemetry` in its settings")) {
@@ -66,7 +67,7 @@ fn redirect(
     }
     let settings = Settings::read(&setup)?;
     let has_chosen = text(&settings.values["security"]["auth"]["selectedType"]).is_some();
-    let has_key = has_chosen || set(&dotenv::environment(&setup, &settings, true), API_KEY).is_some();
+    let has_key = has_chosen || value_of(&env_file::environment(&setup, &settings, true), API_KEY).is_some();
     setup.env.entry(API_KEY.into()).or_insert(STAND_IN_KEY.into());
     let usable = |upstream: &_| match relay(upstream)? {
         relay if relay.holds_key || has_key => Ok(relay),
@@ -74,8 +75,8 @@ fn redirect(
     };
     let Some((survey, relay)) = plan.relayed(survey(&setup), &usable)? else { return Ok(()) };
 
-    let file = env_file(&setup);
-    let own = set(&survey.env, HEADERS).map(|own| format!("{own},")).unwrap_or_default();
+    let file = loaded_env_file(&setup);
+    let own = value_of(&survey.env, HEADERS).map(|own| format!("{own},")).unwrap_or_default();
     plan.set(&file, &[BASE_URL], &*relay.url);
     plan.set(&file, &[HEADERS], format!("{own}{KEY_HEADER}:{key}"));
     for (name, value) in proxy_bypass_for(&survey.env, loopback_host(server)) {
@@ -102,7 +103,7 @@ fn settings_file(setup: &Setup) -> PathBuf {
 }
 
 /// It loads only the first of these, so a new one must not hide the other.
-fn env_file(setup: &Setup) -> PathBuf {
+fn loaded_env_file(setup: &Setup) -> PathBuf {
     let [own, general] = [".gemini/.env", ".env"].map(|name| home(setup).join(name));
     if general.is_file() && !own.exists() { general } else { own }
 }
@@ -117,7 +118,9 @@ fn check(setup: &Setup, base_url: Option<&str>) -> Result<Vec<Fault>, Obstacle> 
     if settings.trust != Some(true) {
         let problem = "it does not trust this folder, so it loads neither its hooks nor a base URL here";
         faults.push(Fault::new(problem, "Start Gemini CLI here, and trust the folder."));
-    } else if base_url.is_some() && set(&dotenv::environment(setup, &settings, true), BASE_URL) != base_url {
+    } else if base_url.is_some()
+        && value_of(&env_file::environment(setup, &settings, true), BASE_URL) != base_url
+    {
         faults.push(Fault::new(
             "your shell, or a .env in or above this folder, makes it go around the gateway",
             "Run `wakeline connect gemini --telemetry`, or set `advanced.ignoreLocalEnv` in its settings.",

@@ -4,8 +4,9 @@ use std::io;
 
 use serde_json::Value;
 
+use crate::env::value_of;
+use crate::files::scratch;
 use crate::intercept::Routes;
-use crate::setup::{scratch, set};
 use crate::{Env, Launch, Upstream};
 
 const NODE_OPTIONS: &str = "NODE_OPTIONS";
@@ -27,7 +28,7 @@ impl Preload {
         let script = scratch(".cjs", &Routes::to_vendor(self.intercepted).script(gateway, &hook))?;
         // Node reads a quoted option as JSON writes it.
         let (quoted, own) =
-            (Value::from(script.to_string_lossy()), set(env, NODE_OPTIONS).unwrap_or_default());
+            (Value::from(script.to_string_lossy()), value_of(env, NODE_OPTIONS).unwrap_or_default());
         launch.env.insert(NODE_OPTIONS.into(), format!("--require {quoted} {own}"));
         Ok(Launch { scratch: Some(script), ..launch })
     }

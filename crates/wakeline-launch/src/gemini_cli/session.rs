@@ -22,11 +22,11 @@ struct Saved {
 
 /// `None` for a session that has no id yet.
 pub(super) fn given(setup: &Setup) -> Option<String> {
-    if let Some((_, id)) = setup.values("--session-id", None).pop() {
+    if let Some(id) = setup.value("--session-id", None) {
         return Some(id.trim().into());
     }
     setup.flag(&["--resume", "-r"])?;
-    let value = setup.values("--resume", Some("-r")).pop().map(|(_, value)| value.trim());
+    let value = setup.value("--resume", Some("-r")).map(str::trim);
     let wanted = value.filter(|value| !value.is_empty() && !value.starts_with('-')).unwrap_or("latest");
     if wanted == "latest" {
         return saved(setup)?

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::setup::set;
+use crate::env::value_of;
 use crate::{Obstacle, Setup, json};
 
 const SYSTEM_FOLDER: &str = if cfg!(target_os = "macos") {
@@ -51,11 +51,11 @@ pub(super) fn skips_trust(setup: &Setup) -> bool {
 }
 
 fn is_restricted(setup: &Setup) -> bool {
-    set(&setup.env, "GEMINI_RESTRICTED_MODE") == Some("true")
+    value_of(&setup.env, "GEMINI_RESTRICTED_MODE") == Some("true")
 }
 
 fn file(setup: &Setup, variable: &str, default: PathBuf) -> PathBuf {
-    set(&setup.env, variable).map_or(default, |path| setup.cwd.join(path))
+    value_of(&setup.env, variable).map_or(default, |path| setup.cwd.join(path))
 }
 
 fn merged(setup: &Setup, files: &[&PathBuf]) -> Result<Value, Obstacle> {

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{CHATGPT, rows, script};
-use crate::connect::{KEY_HEADER, NOTICE, Plan, STAND_IN_KEY};
-use crate::setup::has_wakeline_key;
+use crate::connect::{NOTICE, Plan};
+use crate::key::{KEY_HEADER, STAND_IN_KEY, has_wakeline_key};
 use crate::{ConnectError, Obstacle, Protocol, Setup, SignIn, Survey, Traffic, Upstream, Wanted};
 
 /// Whether the script at `file` sends requests to a server.

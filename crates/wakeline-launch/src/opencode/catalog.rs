@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::env::value_of;
 use crate::intercept::Endpoint;
 use crate::json;
-use crate::setup::set;
 use crate::{Env, Protocol, Setup};
 
 pub(super) const COMPATIBLE: &str = "@ai-sdk/openai-compatible";
@@ -43,7 +43,7 @@ pub(super) fn read(setup: &Setup) -> Value {
         |[name, key, npm, api]: &[&str; 4]| (name.to_string(), json!({"env": [key], "npm": npm, "api": api}));
     let mut catalog = COMMON.iter().map(entry).collect();
     let cache = setup.folder("XDG_CACHE_HOME", ".cache").join("opencode/models.json");
-    let path = set(&setup.env, "OPENCODE_MODELS_PATH").map_or(cache, |path| setup.cwd.join(path));
+    let path = value_of(&setup.env, "OPENCODE_MODELS_PATH").map_or(cache, |path| setup.cwd.join(path));
     // OpenCode, too, does without a damaged one.
     json::merge(&mut catalog, json::read(&path).unwrap_or_default());
     catalog
@@ -53,8 +53,10 @@ pub(super) fn read(setup: &Setup) -> Value {
 pub(super) fn endpoint(package: &str, url: Option<&str>, env: &Env) -> Option<Endpoint> {
     use Protocol::{Anthropic, Gemini, OpenAi};
     let (protocol, default) = match package {
-        "@ai-sdk/anthropic" => (Anthropic, set(env, "ANTHROPIC_BASE_URL").unwrap_or(Anthropic.vendor_url())),
-        "@ai-sdk/openai" => (OpenAi, set(env, "OPENAI_BASE_URL").unwrap_or(OpenAi.vendor_url())),
+        "@ai-sdk/anthropic" => {
+            (Anthropic, value_of(env, "ANTHROPIC_BASE_URL").unwrap_or(Anthropic.vendor_url()))
+        }
+        "@ai-sdk/openai" => (OpenAi, value_of(env, "OPENAI_BASE_URL").unwrap_or(OpenAi.vendor_url())),
         "@ai-sdk/google" => (Gemini, Gemini.vendor_url()),
         "@ai-sdk/cerebras" => (OpenAi, "https://api.cerebras.ai/v1"),
         "@ai-sdk/groq" => (OpenAi, "https://api.groq.com/openai/v1"),

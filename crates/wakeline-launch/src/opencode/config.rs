@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::cst::CstRootNode;
 use serde_json::Value;
 
-use crate::setup::{self, set};
-use crate::{Obstacle, Setup, json};
+use crate::env::value_of;
+use crate::{Obstacle, Setup, files, json};
 
 pub(super) const CONTENT: &str = "OPENCODE_CONFIG_CONTENT";
 const MANAGED_FOLDERS: [&str; 3] =
     ["etc/opencode", "Library/Application Support/opencode", "ProgramData/opencode"];
 
 pub(super) fn is_on(setup: &Setup, variable: &str) -> bool {
-    set(&setup.env, variable).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+    value_of(&setup.env, variable).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
 }
 
 pub(super) fn user_folder(setup: &Setup) -> PathBuf {
@@ -21,7 +21,7 @@ pub(super) fn user_folder(setup: &Setup) -> PathBuf {
 }
 
 pub(super) fn start_folder(setup: &Setup) -> PathBuf {
-    let given = setup.values("--dir", None).pop().map(|(_, folder)| setup.cwd.join(folder));
+    let given = setup.value("--dir", None).map(|folder| setup.cwd.join(folder));
     let first = setup.args.first().filter(|arg| *arg != "run").map(|arg| setup.cwd.join(arg));
     let start = given.or(first).filter(|path| path.is_dir()).and_then(|path| dunce::canonicalize(path).ok());
     start.unwrap_or_else(|| setup.cwd.clone())
@@ -29,7 +29,7 @@ pub(super) fn start_folder(setup: &Setup) -> PathBuf {
 
 /// Merged in its own order of precedence. It asks for no trust before it reads a project's files.
 pub(super) fn read(setup: &Setup) -> Result<Value, Obstacle> {
-    let named = |variable| set(&setup.env, variable).map(|path| setup.cwd.join(path));
+    let named = |variable| value_of(&setup.env, variable).map(|path| setup.cwd.join(path));
     let global = user_folder(setup);
     let project = project_folders(setup);
     let dot_folders = project.iter().chain([&setup.home]).map(|folder| folder.join(".opencode"));
@@ -42,9 +42,9 @@ pub(super) fn read(setup: &Setup) -> Result<Value, Obstacle> {
 
     let from_file = |path: PathBuf| {
         let folder = path.parent().unwrap_or(&setup.cwd);
-        Ok(setup::read(&path, |text| json::parse(&substitute(setup, text, folder)))?.unwrap_or_default())
+        Ok(files::read(&path, |text| json::parse(&substitute(setup, text, folder)))?.unwrap_or_default())
     };
-    let inline = json::parse(&substitute(setup, set(&setup.env, CONTENT).unwrap_or("{}"), &setup.cwd));
+    let inline = json::parse(&substitute(setup, value_of(&setup.env, CONTENT).unwrap_or("{}"), &setup.cwd));
     let inline = inline.map_err(|_| Obstacle::Unreadable(CONTENT.into()));
     let mut config = Value::Null;
     for layer in files.into_iter().map(from_file).chain([inline]).chain(managed.map(from_file)) {
