@@ -1,5 +1,6 @@
 //! Commands, configuration and background work: the wiring of the other crates.
 
+mod account;
 pub mod cli;
 mod commands;
 pub mod config;
@@ -10,12 +11,13 @@ mod operations;
 mod people_copy;
 mod private_file;
 mod recorder;
-pub mod remote;
+mod remote;
 mod server;
 pub mod service;
 mod signals;
 mod start_up;
+mod surroundings;
 mod terminal;
 pub mod watch;
 pub mod webhook;
-pub mod workplace;
+mod workplace;
