@@ -18,9 +18,12 @@ pub mod run;
 pub mod serve;
 pub mod sessions;
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use tokio::runtime::{self, Runtime};
 use wakeline_core::Clock;
 use wakeline_gateway::Network;
@@ -37,6 +40,15 @@ fn up_to_date(config: Config) -> Result<Arc<Deployment>> {
 
 fn own_network() -> Result<Network> {
     Network::new(|name| std::env::var(name).ok(), Vec::new()).map_err(|problem| anyhow!(problem))
+}
+
+/// Stops one byte past `limit`, which is enough for the file to be refused.
+fn read_bounded(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(bytes)
 }
 
 /// For a command's own waiting. The gateway has runtimes of its own.

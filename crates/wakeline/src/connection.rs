@@ -2,6 +2,7 @@
 
 pub mod delivery;
 pub mod queue;
+pub mod recipient;
 pub mod relays;
 pub mod sign_in;
 
@@ -14,7 +15,7 @@ use wakeline_core::Credential;
 use wakeline_launch::{Agent, Receipt};
 
 use crate::remote::Remote;
-use crate::workplace;
+use crate::surroundings;
 
 pub const FILE_NAME: &str = "connection.json";
 
@@ -53,7 +54,7 @@ pub enum Mode {
 impl Connection {
     /// It holds the connection, and the events that wait.
     pub fn folder(agent: &Agent) -> Result<PathBuf> {
-        Ok(workplace::data_folder()?.join("connections").join(agent.name))
+        Ok(surroundings::data_folder()?.join("connections").join(agent.name))
     }
 
     pub fn load(folder: &Path) -> Result<Option<Self>> {
@@ -72,6 +73,15 @@ impl Target {
             Self::Server(server) => Some(server),
             Self::Local(_) => None,
         }
+    }
+
+    pub fn key(&self) -> Option<&str> {
+        self.server().map(|server| &*server.key)
+    }
+
+    /// For people. Each server has its own.
+    pub fn name(&self) -> &str {
+        self.server().map_or("the local database", |server| &server.url)
     }
 }
 

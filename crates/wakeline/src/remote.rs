@@ -3,20 +3,22 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use http::{Method, Request, StatusCode, header};
+use http::{Method, Request, Response, StatusCode, header};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use wakeline_console::Me;
 use wakeline_core::{Credential, Name};
 use wakeline_gateway::{BaseUrl, Network};
 
+pub const KEY_VARIABLE: &str = "WAKELINE_KEY";
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// Its calls are to the agent API, and wait for their answers. A refusal gives the server's own message.
 pub struct Remote {
     pub url: BaseUrl,
-    pub key: Credential,
-    pub network: Network,
+    key: Credential,
+    network: Network,
+    patience: Duration,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -32,13 +34,8 @@ pub fn status_of(error: &anyhow::Error) -> Option<StatusCode> {
     error.downcast_ref::<Refusal>().map(|refusal| refusal.status)
 }
 
-/// Waits for one small call.
-pub fn briefly<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let answer = runtime.block_on(async { tokio::time::timeout(PATIENCE, call).await });
-    // Dropping it would wait for a name lookup that hangs.
-    runtime.shutdown_background();
-    answer.map_err(|_| anyhow!("the server did not answer within {} seconds", PATIENCE.as_secs()))?
+pub fn key_in_environment() -> Option<String> {
+    std::env::var(KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty())
 }
 
 impl Remote {
@@ -46,29 +43,51 @@ impl Remote {
     pub fn new(url: BaseUrl, key: Credential) -> Result<Self> {
         let is_local = wakeline_launch::loopback_host(&url.to_string()).is_some();
         let network = Network::new(|name| std::env::var(name).ok().filter(|_| !is_local), Vec::new());
-        Ok(Self { url, key, network: network.map_err(|problem| anyhow!(problem))? })
+        Ok(Self { url, key, network: network.map_err(|problem| anyhow!(problem))?, patience: PATIENCE })
     }
 
-    pub async fn me(&self) -> Result<Me> {
-        self.ask(Method::GET, "me", Vec::new()).await
+    /// How long each call may take.
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
     }
 
-    /// Calls the agent API with a JSON body. A refusal gives the server's own message.
-    pub async fn ask<T: DeserializeOwned>(&self, method: Method, path: &str, body: Vec<u8>) -> Result<T> {
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.call(Method::GET, path, Vec::new())
+    }
+
+    pub fn post<T: DeserializeOwned>(&self, path: &str, json: Vec<u8>) -> Result<T> {
+        self.call(Method::POST, path, json)
+    }
+
+    /// For an answer that no Wakeline server would give.
+    pub fn wrong_server(&self) -> anyhow::Error {
+        anyhow!("{} is not a Wakeline server", self.url)
+    }
+
+    fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: Vec<u8>) -> Result<T> {
+        let answer = self.send(method, path, body)?;
+        if !answer.status().is_success() {
+            let error: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
+            let message = Name::new(error["error"]["message"].as_str().unwrap_or_default());
+            return Err(Refusal { url: self.url.to_string(), status: answer.status(), message }.into());
+        }
+        serde_json::from_slice(answer.body()).map_err(|_| self.wrong_server())
+    }
+
+    fn send(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Response<Vec<u8>>> {
         let url = format!("{}/api/v1/agents/{path}", self.url.to_string().trim_end_matches('/'));
         let url: BaseUrl = url.parse().map_err(|problem: &str| anyhow!(problem))?;
         let request = Request::builder()
             .method(method)
             .header(header::AUTHORIZATION, format!("Bearer {}", self.key.expose()))
             .header(header::CONTENT_TYPE, "application/json");
-        let answer = wakeline_gateway::send(&url, request, body, &self.network, MAX_ANSWER_BYTES)
-            .await
-            .map_err(|problem| anyhow!("cannot reach {}: {problem}", self.url))?;
-        if !answer.status().is_success() {
-            let error: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
-            let message = Name::new(error["error"]["message"].as_str().unwrap_or_default());
-            return Err(Refusal { url: self.url.to_string(), status: answer.status(), message }.into());
-        }
-        serde_json::from_slice(answer.body()).map_err(|_| anyhow!("{} is not a Wakeline server", self.url))
+        let call = wakeline_gateway::send(&url, request, body, &self.network, MAX_ANSWER_BYTES);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let answer = runtime.block_on(async { tokio::time::timeout(self.patience, call).await });
+        // Dropping it would wait for a name lookup that hangs.
+        runtime.shutdown_background();
+        answer
+            .map_err(|_| anyhow!("the server did not answer within {} seconds", self.patience.as_secs()))?
+            .map_err(|problem| anyhow!("cannot reach {}: {problem}", self.url))
     }
 }

@@ -1,14 +1,12 @@
 //! The project and the machine that an agent works in, in forms that may leave the machine.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result};
-use etcetera::BaseStrategy;
 use wakeline_core::{Name, OwnerKey, People};
 
 use crate::config::Config;
-use crate::private_file;
+use crate::{private_file, surroundings};
 
 /// The project of the repository that holds `folder`. With `roots`, it must lie under one of them.
 pub fn project(folder: &Path, roots: Option<&[Name]>) -> Option<Name> {
@@ -25,11 +23,7 @@ pub fn project(folder: &Path, roots: Option<&[Name]>) -> Option<Name> {
 }
 
 pub fn project_of_remote(remote: &str, roots: Option<&[Name]>) -> Option<Name> {
-    Name::of_remote(remote).filter(|project| is_under(project, roots))
-}
-
-pub fn is_under(project: &Name, roots: Option<&[Name]>) -> bool {
-    roots.is_none_or(|roots| roots.iter().any(|root| project.split('/').next() == Some(root)))
+    Name::of_remote(remote).filter(|project| project.is_under(roots))
 }
 
 /// The top-level groups whose projects a deployment takes; `None` for all.
@@ -49,23 +43,9 @@ fn is_machine_id(text: &str) -> bool {
 }
 
 fn own_machine_id() -> Option<String> {
-    let path = data_folder().ok()?.join("machine-id");
+    let path = surroundings::data_folder().ok()?.join("machine-id");
     private_file::create(&path, || format!("{:032x}\n", rand::random::<u128>())).ok()?;
     std::fs::read_to_string(path).ok().filter(|id| is_machine_id(id))
-}
-
-pub fn data_folder() -> Result<PathBuf> {
-    Ok(etcetera::choose_base_strategy().context("cannot find your home folder")?.data_dir().join("wakeline"))
-}
-
-/// Each program of this name in the absolute folders of `PATH`.
-pub fn on_path(name: impl AsRef<Path>) -> Vec<PathBuf> {
-    // On Windows, npm installs a program as a batch file.
-    const EXTENSIONS: &[&str] = if cfg!(windows) { &["exe", "cmd", "bat"] } else { &[""] };
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let stems = std::env::split_paths(&folders).map(|folder| folder.join(&name));
-    let files = stems.flat_map(|stem| EXTENSIONS.iter().map(move |ending| stem.with_added_extension(ending)));
-    files.filter(|file| file.is_absolute() && file.is_file()).collect()
 }
 
 #[cfg(test)]

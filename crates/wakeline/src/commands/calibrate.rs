@@ -1,17 +1,18 @@
+//! The reviews that must pass before scores are shown.
+
 mod text;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use wakeline_analysis::calibration::{Day, MAX_STATEMENT_BYTES, Verdict};
 use wakeline_console::calibration::{Calibrator, Invoice, SampleList};
 use wakeline_core::{Name, SessionId, Time};
 use wakeline_store::Mark;
 
-use super::sessions::print_json;
 use crate::config::Config;
+use crate::terminal::print_json;
 
 #[derive(clap::Args)]
 #[command(
@@ -105,7 +106,8 @@ pub fn run(config: Config, args: Args) -> Result<()> {
             (calibrator.status()?, Some("prices"))
         }
         Some(Step::Prices(Prices { provider, from, to, total, csv, .. })) => {
-            let (total, csv) = (total.as_deref().map(Name::new), csv.as_deref().map(read).transpose()?);
+            let total = total.as_deref().map(Name::new);
+            let csv = csv.map(|path| super::read_bounded(&path, MAX_STATEMENT_BYTES)).transpose()?;
             calibrator.compare(Invoice { provider: Name::parse(&provider), from, to, total, csv })?;
             (calibrator.status()?, Some("prices"))
         }
@@ -129,13 +131,4 @@ pub fn run(config: Config, args: Args) -> Result<()> {
 
 fn verdict(text: &str) -> Result<Verdict, &'static str> {
     text.parse().map_err(|_| "expected `right` or `wrong`")
-}
-
-/// One byte past the limit is enough for the file to be refused.
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_STATEMENT_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(bytes)
 }

@@ -1,3 +1,5 @@
+//! Checks the configuration, and ties a database to a new secret.
+
 use std::io::{self, Write};
 use std::path::Path;
 

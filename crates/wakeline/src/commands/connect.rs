@@ -1,22 +1,28 @@
+//! Changes an agent's settings, so that it reports to Wakeline from now on.
+
 mod fleet;
 mod key;
+mod proposal;
+mod rewrites;
+mod undo;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use wakeline_core::Name;
 use wakeline_gateway::BaseUrl;
-use wakeline_launch::{
-    AGENTS, Agent, OTHER_GATEWAY, Obstacle, Proposal, Receipt, Rewrite, Setup, Traffic, Wanted,
-};
+use wakeline_launch::{AGENTS, Agent, Proposal, Rewrite};
 
+use self::proposal::propose;
+use self::rewrites::{holds, prepare, summary};
+use self::undo::{empty_queue, undo};
 use crate::config::Config;
-use crate::connection::delivery::{self, Recipient};
-use crate::connection::queue::Queue;
+use crate::connection::recipient::Recipient;
 use crate::connection::relays::Relays;
 use crate::connection::{self, Connection, Mode, Server, Target};
-use crate::private_file::{self, Replacement};
-use crate::workplace;
+use crate::private_file::Replacement;
+use crate::surroundings;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("mode"))]
@@ -89,32 +95,34 @@ pub fn run(config: Option<PathBuf>, args: Args) -> Result<()> {
         path.to_str().map(String::from).with_context(|| format!("{} is not UTF-8", path.display()))
     };
     let hook = vec![text(&program)?, "hook".into(), agent.name.into(), text(&folder)?];
-    let relays = target.server().map(|server| Relays::of(server, &recipient.key)).transpose()?;
+    let relays = target.server().map(|server| Relays::of(server, recipient.key())).transpose()?;
     let Proposal { rewrites, receipt } = propose(
         &agent,
-        &super::run::setup(&[])?,
+        &surroundings::setup(&[])?,
         hook,
         target.server().zip(relays.as_ref()),
         &earlier.receipt,
     )?;
 
     let connection = Connection { target, program, receipt };
-    let key = connection.target.server().map(|server| &*server.key);
     let saved = Replacement::prepare(
         &folder.join(connection::FILE_NAME),
         Some(&serde_json::to_string(&connection)?),
         true,
     )?;
-    let files = prepare(&rewrites, key)?;
-    let url = |target: &Target| target.server().map(|server| server.url.clone());
-    if url(&earlier.target) != url(&connection.target) {
+    let files = prepare(&rewrites, connection.target.key())?;
+    if earlier.target.name() != connection.target.name() {
         empty_queue(&agent, &folder, &earlier.target)?;
     }
     [saved].into_iter().chain(files).try_for_each(Replacement::apply)?;
 
-    let mut out = summary(&rewrites)?;
-    let place = url(&connection.target).unwrap_or("the local database".into());
-    writeln!(out, "{} reports to {place} as {}, from its next start.", agent.title, recipient.owner)?;
+    announce(&agent, &connection, &recipient.account.name, &rewrites)
+}
+
+fn announce(agent: &Agent, connection: &Connection, owner: &Name, rewrites: &[Rewrite]) -> Result<()> {
+    let mut out = summary(rewrites)?;
+    let (place, key) = (connection.target.name(), connection.target.key());
+    writeln!(out, "{} reports to {place} as {owner}, from its next start.", agent.title)?;
     connection.receipt.notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
     for file in rewrites.iter().filter(|file| holds(file, key) && file.path.is_symlink()) {
         writeln!(out, "{} is a link, and now holds your key. Do not commit it.", file.path.display())?;
@@ -147,102 +155,10 @@ fn destination(args: &Args, earlier: Option<&Server>) -> Result<Option<(BaseUrl,
     Ok(Some((url, mode)))
 }
 
-fn propose(
-    agent: &Agent,
-    setup: &Setup,
-    hook: Vec<String>,
-    server: Option<(&Server, &Relays)>,
-    earlier: &Receipt,
-) -> Result<Proposal> {
-    let relay;
-    let traffic = match server {
-        None | Some((Server { mode: Mode::HooksOnly, .. }, _)) => Traffic::Untouched,
-        Some((Server { mode: Mode::Telemetry, url, key }, _)) => Traffic::Telemetry { server: url, key },
-        Some((Server { url, key, .. }, relays)) => {
-            relay = |upstream: &_| relays.find(upstream);
-            Traffic::Gateway { server: url, key, relay: &relay }
-        }
-    };
-    let proposal = agent.connect(setup, &Wanted { hook, traffic }, earlier);
-    let mut proposal = proposal.with_context(|| format!("{} is left as it was", agent.title))?;
-    if let Some((Server { url, .. }, relays)) = server {
-        let notes = &mut proposal.receipt.notes;
-        notes.extend(relays.unused_choice().map(|id| format!("It has no requests that `{id}` could serve.")));
-        if url.starts_with("http:") && wakeline_launch::loopback_host(url).is_none() {
-            notes.push(
-                "This server's URL is not HTTPS, so keys and prompts cross the network in the clear.".into(),
-            );
-        }
-    }
-    Ok(proposal)
-}
-
-fn undo(agent: &Agent, folder: &Path, earlier: Option<Connection>) -> Result<()> {
-    let Some(earlier) = earlier else {
-        writeln!(io::stdout(), "{} is not connected.", agent.title)?;
-        return mention_other_gateway(agent, &Receipt::default());
-    };
-    let rewrites = earlier.receipt.undo()?;
-    prepare(&rewrites, None)?.into_iter().try_for_each(Replacement::apply)?;
-    empty_queue(agent, folder, &earlier.target)?;
-    std::fs::remove_dir_all(folder).with_context(|| format!("cannot delete {}", folder.display()))?;
-
-    let mut out = summary(&rewrites)?;
-    writeln!(out, "{} is no longer connected.", agent.title)?;
-    if let Some(server) = earlier.target.server() {
-        writeln!(out, "Its key works until you revoke it at {}/admin/account.", server.url)?;
-    }
-    io::stdout().write_all(&out)?;
-    mention_other_gateway(agent, &earlier.receipt)
-}
-
-/// The base URL that came before is not known, and a guess could send a credential to the wrong host.
-fn mention_other_gateway(agent: &Agent, undone: &Receipt) -> Result<()> {
-    if (agent.survey)(&undone.outside(&super::run::setup(&[])?)).err() == Some(Obstacle::AlreadyRecorded) {
-        writeln!(io::stdout(), "But {OTHER_GATEWAY}.")?;
-    }
-    Ok(())
-}
-
-/// Events go only where they were meant to.
-fn empty_queue(agent: &Agent, folder: &Path, target: &Target) -> Result<()> {
-    let queue = Queue::of(folder);
-    let _turn = queue.turn()?;
-    if let Err(error) = delivery::deliver(agent, &queue, target) {
-        writeln!(
-            io::stderr(),
-            "wakeline: dropping {} hook events that waited: {error:#}",
-            queue.files().len()
-        )?;
-    }
-    Ok(queue.clear()?)
-}
-
-fn holds(file: &Rewrite, key: Option<&str>) -> bool {
-    file.new.as_ref().zip(key).is_some_and(|(text, key)| text.contains(key))
-}
-
-fn prepare(rewrites: &[Rewrite], key: Option<&str>) -> Result<Vec<Replacement>> {
-    let is_due =
-        |file: &&Rewrite| file.new != file.old || holds(file, key) && private_file::is_shared(&file.path);
-    let prepare = |file: &Rewrite| Replacement::prepare(&file.path, file.new.as_deref(), holds(file, key));
-    rewrites.iter().filter(is_due).map(prepare).collect()
-}
-
-fn summary(rewrites: &[Rewrite]) -> Result<Vec<u8>> {
-    let mut out = Vec::new();
-    for file in rewrites.iter().filter(|file| file.new != file.old) {
-        writeln!(out, "{}", file.path.display())?;
-        file.summary.iter().try_for_each(|line| writeln!(out, "  {line}"))?;
-    }
-    writeln!(out, "{}", if out.is_empty() { "No setting needed changing." } else { "" })?;
-    Ok(out)
-}
-
 /// A package manager's link outlasts the version that it leads to.
 fn own_path() -> Result<PathBuf> {
     let real = std::env::current_exe().and_then(dunce::canonicalize).context("cannot find this program")?;
-    let links = workplace::on_path("wakeline");
+    let links = surroundings::on_path("wakeline");
     Ok(links
         .into_iter()
         .find(|link| dunce::canonicalize(link).is_ok_and(|target| target == real))

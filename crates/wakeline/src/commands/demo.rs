@@ -1,20 +1,23 @@
+//! A server with made-up sessions.
+
+mod configuration;
+mod folder;
+
 use std::io::{self, Write};
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde_json::json;
 use wakeline_core::Clock;
-use wakeline_demo::{CI, JIRA_SESSION, MEMBER, PEOPLE, PLATFORM_ADMIN, REPOSITORY_SESSION, TEAM_ADMIN};
+use wakeline_demo::{JIRA_SESSION, MEMBER, PLATFORM_ADMIN, REPOSITORY_SESSION, TEAM_ADMIN};
 use wakeline_store::{Paging, SessionFilter};
 
+use self::configuration::configure;
 use self::folder::Folder;
 use super::{open, serve};
-use crate::config::{Bind, Config, FILE_NAME};
+use crate::config::{Bind, FILE_NAME};
 use crate::deployment::Deployment;
-
-mod folder;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -72,54 +75,6 @@ fn seeded(folder: &Folder, args: &Args) -> Result<Arc<Deployment>> {
         Ok(())
     })?;
     Ok(deployment)
-}
-
-fn configure(file: &Path, args: &Args) -> Result<Config> {
-    let write = |access| {
-        std::fs::write(file, format!("{:#}\n", configuration(&args.bind, access)))?;
-        Config::load(file)
-    };
-    match args.access {
-        Some(access) => write(access),
-        None if args.seed_only && file.exists() => Config::load(file),
-        // Scores would show the pages that AGENT_ANALYSIS_SHADOW_DIAGNOSTICS_ENABLED=false is meant to hide.
-        None if !write(Access::Calibration)?.agent_analysis.visibility().platform_admins => {
-            write(Access::Hidden)
-        }
-        None => write(Access::TeamAdmins),
-    }
-}
-
-/// JSON is YAML too. With no provider and no key, nothing can be relayed.
-fn configuration(bind: &Bind, access: Access) -> serde_json::Value {
-    let mut teams =
-        PEOPLE.map(|person| json!({"id": person.team, "groups": [format!("acme/{}", person.team)]})).to_vec();
-    teams.dedup();
-    let users = PEOPLE.map(|person| {
-        let membership = json!({"team": person.team, "role": person.role});
-        json!({"email": person.email, "platform_admin": person.email == PLATFORM_ADMIN, "membership": membership})
-    });
-    json!({
-        "server": {"bind": bind.0},
-        "teams": teams,
-        "users": users,
-        "service_accounts": [{"name": CI.email, "team": CI.team}],
-        "budgets": {
-            "session": {"spend": {"alert": 1, "limit": 10}, "repeats": {"alert": 5}},
-            "users": {"default": {"month": {"alert": 20, "limit": 50}}},
-            "teams": {"default": {"day": {"alert": 1}, "month": {"alert": 100}}},
-        },
-        // A folder that is kept would otherwise lose a day of detail every day.
-        "request_logs": {"retention_days": 400},
-        "ai_governance": {"dashboard_enabled": true},
-        "agent_analysis": {
-            "shadow_diagnostics_enabled": access >= Access::Calibration,
-            "calibrated_score_enabled": access >= Access::Scores,
-            "calibration_approval_id": "demo",
-            "team_admin_enabled": access >= Access::TeamAdmins,
-            "self_access_enabled": access >= Access::Own,
-        },
-    })
 }
 
 fn count(deployment: &Deployment) -> Result<u64> {

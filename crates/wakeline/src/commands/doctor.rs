@@ -1,3 +1,5 @@
+//! Checks each connected agent, from its settings to the database that it reports to.
+
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -7,11 +9,11 @@ use http::StatusCode;
 use wakeline_core::{Machine, Name};
 use wakeline_launch::{AGENTS, Agent, Fault, Setup};
 
-use crate::connection::delivery::{self, Recipient};
 use crate::connection::queue::Queue;
+use crate::connection::recipient::Recipient;
 use crate::connection::relays::Relays;
-use crate::connection::{self, Connection, Target};
-use crate::{private_file, remote, workplace};
+use crate::connection::{self, Connection, Target, delivery};
+use crate::{private_file, remote, surroundings, workplace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,7 +29,7 @@ enum Line {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (setup, mut out) = (super::run::setup(&[])?, io::stdout());
+    let (setup, mut out) = (surroundings::setup(&[])?, io::stdout());
     let (mut has_checked, mut has_faults) = (false, false);
     for agent in args.agent.map_or(AGENTS.into(), |agent| vec![agent]) {
         let folder = Connection::folder(&agent)?;
@@ -80,10 +82,13 @@ fn examine(agent: &Agent, setup: &Setup, folder: &Path, connection: &Connection)
         }
     };
     let server = connection.target.server();
-    let place = server.map_or("the local database", |server| &server.url);
-    lines.push(Line::Fine(format!("it reports to {place} as {}", recipient.owner)));
+    lines.push(Line::Fine(format!(
+        "it reports to {} as {}",
+        connection.target.name(),
+        recipient.account.name
+    )));
     if let Some((server, url)) = server.zip(connection.receipt.base_url.as_ref()) {
-        lines.push(match Relays::of(server, &recipient.key) {
+        lines.push(match Relays::of(server, recipient.key()) {
             Ok(relays) if relays.lacks(url) => {
                 Line::Fault(Fault::outdated(format!("the server has no provider at {url}")))
             }
@@ -105,8 +110,7 @@ fn examine(agent: &Agent, setup: &Setup, folder: &Path, connection: &Connection)
         )),
     });
     let found = workplace::project(&setup.cwd, None);
-    let reported =
-        found.as_ref().filter(|found| workplace::is_under(found, recipient.project_roots.as_deref()));
+    let reported = found.as_ref().filter(|found| recipient.takes(found));
     lines.extend([project(found.as_ref(), reported.is_some()), machine(agent, reported, &recipient)]);
     lines
 }
@@ -122,8 +126,8 @@ fn program(path: &Path) -> Line {
 }
 
 fn exposed_files(folder: &Path, connection: &Connection) -> Vec<Line> {
-    let Some(server) = connection.target.server() else { return Vec::new() };
-    let holds_key = |path: &Path| std::fs::read_to_string(path).is_ok_and(|text| text.contains(&server.key));
+    let Some(key) = connection.target.key() else { return Vec::new() };
+    let holds_key = |path: &Path| std::fs::read_to_string(path).is_ok_and(|text| text.contains(key));
     (connection.receipt.paths().cloned().chain([folder.join(connection::FILE_NAME)]))
         .filter(|path| private_file::is_shared(path) && holds_key(path))
         .map(|path| {
@@ -147,7 +151,7 @@ fn unreachable(target: &Target, error: &anyhow::Error) -> Fault {
 }
 
 fn machine(agent: &Agent, project: Option<&Name>, recipient: &Recipient) -> Line {
-    let Some(machine) = workplace::machine(&recipient.key).as_deref().and_then(Machine::parse) else {
+    let Some(machine) = workplace::machine(recipient.key()).as_deref().and_then(Machine::parse) else {
         return Line::Fault(Fault::new("this machine has no id", "Let Wakeline write to its data folder."));
     };
     match recipient.has_revoked(agent, project, machine) {
@@ -162,7 +166,7 @@ fn machine(agent: &Agent, project: Option<&Name>, recipient: &Recipient) -> Line
 
 fn project(found: Option<&Name>, is_reported: bool) -> Line {
     match found {
-        None if workplace::on_path("git").is_empty() => {
+        None if surroundings::on_path("git").is_empty() => {
             Line::Fault(Fault::new("git is not on the PATH, so no session has a project", "Install git."))
         }
         None => {

@@ -2,7 +2,7 @@
 //! the event, says nothing, and leaves the rest to a process of its own.
 
 use std::ffi::OsString;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
@@ -17,6 +17,7 @@ use crate::connection::{self, Connection, delivery};
 
 /// Set by a `run` whose sessions belong to another user than local hooks would report them for.
 pub const MUTED: &str = "WAKELINE_HOOKS_MUTED";
+const BOM: &[u8] = "\u{feff}".as_bytes();
 const DELIVER: &str = "--deliver";
 /// Whatever holds it up, the agent waits no longer.
 const TIME_LIMIT: Duration = Duration::from_millis(900);
@@ -65,7 +66,9 @@ pub fn run(args: Args) -> ExitCode {
         let mut input = io::stdin().lock();
         let queued = enqueue(args, &mut input);
         // An agent may complain of a closed pipe.
-        _ = queued.is_err().then(|| io::copy(&mut input, &mut io::sink()));
+        if queued.is_err() {
+            _ = io::copy(&mut input, &mut io::sink());
+        }
         queued
     });
     ExitCode::SUCCESS
@@ -85,8 +88,8 @@ fn enqueue(args: Args, input: impl Read) -> Result<()> {
     let agent = Agent::named(&args.agent).context("no such agent")?;
     let mut input = BufReader::new(input);
     // PowerShell puts a byte order mark first.
-    if io::BufRead::fill_buf(&mut input)?.starts_with("\u{feff}".as_bytes()) {
-        io::BufRead::consume(&mut input, 3);
+    if input.fill_buf()?.starts_with(BOM) {
+        input.consume(BOM.len());
     }
     let payload = Payload::deserialize(&mut serde_json::Deserializer::from_reader(input))?;
     let (event, ends_turn) = meaning(&payload).context("no event of a session")?;
@@ -115,6 +118,11 @@ fn enqueue(args: Args, input: impl Read) -> Result<()> {
             .or(payload.transcript_path)
             .filter(|path| ends_turn && path.is_absolute() && is_local()),
     })?;
+    start_delivery(&agent, &folder)
+}
+
+/// In a process that outlives this one.
+fn start_delivery(agent: &Agent, folder: &Path) -> Result<()> {
     let mut delivery = Command::new(std::env::current_exe()?);
     delivery.args(["hook", DELIVER, agent.name]).arg(std::path::absolute(folder)?);
     // Agents end a hook's whole process group.

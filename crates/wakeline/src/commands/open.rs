@@ -1,3 +1,5 @@
+//! Makes a link that signs a user in to the console.
+
 use std::fs;
 use std::io::{self, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs};

@@ -1,5 +1,6 @@
-use std::fs::File;
-use std::io::{self, Read, Write};
+//! Shows and refreshes the price catalog, and prices requests again.
+
+use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -77,11 +78,8 @@ fn load(source: &str, now: Time) -> Result<(String, Catalog)> {
 }
 
 fn read(path: &str) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read =
-        File::open(path).and_then(|file| file.take(MAX_CATALOG_BYTES as u64 + 1).read_to_end(&mut bytes));
-    let length = read.with_context(|| format!("cannot read {path}"))?;
-    ensure!(length <= MAX_CATALOG_BYTES, "{path} is larger than {} MiB", MAX_CATALOG_BYTES >> 20);
+    let bytes = super::read_bounded(path.as_ref(), MAX_CATALOG_BYTES)?;
+    ensure!(bytes.len() <= MAX_CATALOG_BYTES, "{path} is larger than {} MiB", MAX_CATALOG_BYTES >> 20);
     Ok(bytes)
 }
 

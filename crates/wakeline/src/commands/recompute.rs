@@ -1,3 +1,5 @@
+//! Queues finalized sessions for new reports.
+
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};

@@ -1,3 +1,5 @@
+//! Lists sessions, or explains one.
+
 use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result, bail};
@@ -8,7 +10,7 @@ use wakeline_store::{Paging, SessionFilter};
 
 use crate::config::Config;
 use crate::deployment::Deployment;
-use crate::terminal;
+use crate::terminal::{self, print_json};
 
 const HOW_TO_START: &str = "Start with `wakeline import` or `wakeline run -- claude`";
 
@@ -94,9 +96,4 @@ fn find(deployment: &Deployment, id: &str) -> Result<SessionDetailView> {
         "last" => format!("there are no sessions yet. {HOW_TO_START}"),
         _ => format!("there is no session `{}`", Name::new(id)),
     })
-}
-
-pub fn print_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
-    writeln!(out)
 }

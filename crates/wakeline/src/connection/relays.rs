@@ -4,14 +4,12 @@
 use std::cell::Cell;
 
 use anyhow::{Result, ensure};
-use http::Method;
 use wakeline_console::{Offer, Offers};
 use wakeline_core::{Credential, DeploymentSecret, OwnerId, OwnerKey};
 use wakeline_gateway::{BaseUrl, Provider, ProviderKind};
 use wakeline_launch::{Protocol, Relay, SignIn, Upstream};
 
 use super::{Mode, Server};
-use crate::remote;
 
 /// As a server lists them. It prefers a provider of the client's own type, so those come first.
 pub fn offers(providers: &[Provider]) -> Vec<Offer<String>> {
@@ -50,7 +48,7 @@ pub struct Relays {
 
 impl Relays {
     pub fn of(server: &Server, key: &OwnerKey) -> Result<Self> {
-        let Offers { items } = remote::briefly(server.remote()?.ask(Method::GET, "providers", Vec::new()))?;
+        let Offers { items } = server.remote()?.get("providers")?;
         Self::new(server, key.clone(), items)
     }
 

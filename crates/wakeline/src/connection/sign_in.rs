@@ -4,7 +4,6 @@ use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use http::Method;
 use wakeline_console::{KeyGrant, KeyRequest};
 use wakeline_core::Credential;
 use wakeline_gateway::BaseUrl;
@@ -16,7 +15,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(500);
 pub fn new_key(url: &BaseUrl) -> Result<String> {
     let (remote, request) =
         (Remote::new(url.clone(), Credential::new(""))?, KeyRequest::new("wakeline connect"));
-    let ask = || remote::briefly(remote.ask::<KeyGrant>(Method::POST, "keys", serde_json::to_vec(&request)?));
+    let ask = || remote.post::<KeyGrant>("keys", serde_json::to_vec(&request)?);
     ask().context("cannot sign in")?;
 
     let link = format!("{url}{}", request.link());

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use wakeline_launch::{Agent, Proposal, Receipt, Setup};
 
-use crate::connection::delivery::Recipient;
+use super::proposal::propose;
+use crate::account::Account;
 use crate::connection::relays::Relays;
 use crate::connection::{self, Connection, Mode, Server, Target};
 
@@ -22,7 +23,7 @@ pub fn print(agent: &Agent, server: Option<(String, Mode)>, key: Option<String>)
     let relays = server.as_ref().map(|server| relays(server, key)).transpose()?;
     let hook = [PROGRAM, "hook", agent.name].map(String::from).into();
     let Proposal { rewrites, receipt } =
-        super::propose(agent, &setup, hook, server.as_ref().zip(relays.as_ref()), &Receipt::default())?;
+        propose(agent, &setup, hook, server.as_ref().zip(relays.as_ref()), &Receipt::default())?;
 
     receipt.notes.iter().try_for_each(|note| writeln!(io::stderr(), "{note}"))?;
     let target = server.map_or_else(Target::default, Target::Server);
@@ -39,7 +40,7 @@ pub fn print(agent: &Agent, server: Option<(String, Mode)>, key: Option<String>)
 fn relays(server: &Server, key: Option<String>) -> Result<Relays> {
     if let Some(key) = key {
         let server = Server { key, ..server.clone() };
-        return Relays::of(&server, &Recipient::reach(&Target::Server(server.clone()))?.key);
+        return Relays::of(&server, &Account::at(&server.remote()?)?.caller.key);
     }
     if let Mode::Gateway { .. } = server.mode {
         let assumption =

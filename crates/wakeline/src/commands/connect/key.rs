@@ -7,10 +7,10 @@ use wakeline_core::Credential;
 use wakeline_gateway::BaseUrl;
 use wakeline_launch::AGENTS;
 
+use crate::account::Account;
 use crate::connection::{Connection, Server, sign_in};
-use crate::remote::{self, Remote};
+use crate::remote::{self, KEY_VARIABLE, Remote};
 
-const VARIABLE: &str = "WAKELINE_KEY";
 const MAX_BYTES: u64 = 4096;
 
 /// The one that is given, else one that `preferred` or another agent has for this server, and that works.
@@ -20,7 +20,7 @@ pub fn known(url: &BaseUrl, is_on_stdin: bool, preferred: Option<&Server>) -> Re
         io::stdin().lock().take(MAX_BYTES).read_line(&mut line).context("cannot read the key")?;
         Some(line)
     } else {
-        std::env::var(VARIABLE).ok().filter(|key| !key.trim().is_empty())
+        remote::key_in_environment()
     };
     if let Some(given) = given {
         let key = given.trim_start_matches('\u{feff}').trim();
@@ -32,7 +32,7 @@ pub fn known(url: &BaseUrl, is_on_stdin: bool, preferred: Option<&Server>) -> Re
             is_accepted(url, key)?,
             "{url} does not accept the key {}. It must be a gateway key, and not an admin token. Give none to sign in \
              through a browser",
-            if is_on_stdin { "on standard input".into() } else { format!("in {VARIABLE}") }
+            if is_on_stdin { "on standard input".into() } else { format!("in {KEY_VARIABLE}") }
         );
         return Ok(Some(key.into()));
     }
@@ -53,13 +53,13 @@ pub fn new(url: &BaseUrl) -> Result<String> {
     ensure!(
         io::stdin().is_terminal() || io::stderr().is_terminal(),
         "there is no key for {url}, and no terminal to sign in from. Create one at {url}/admin/account, and give it \
-         in {VARIABLE} or with --key-stdin"
+         in {KEY_VARIABLE} or with --key-stdin"
     );
     sign_in::new_key(url)
 }
 
 fn is_accepted(url: &BaseUrl, key: &str) -> Result<bool> {
-    match remote::briefly(Remote::new(url.clone(), Credential::new(key))?.me()) {
+    match Account::at(&Remote::new(url.clone(), Credential::new(key))?) {
         Err(error) if remote::status_of(&error) == Some(http::StatusCode::UNAUTHORIZED) => Ok(false),
         answer => answer.map(|_| true),
     }

@@ -14,7 +14,8 @@ use wakeline_import::{Admission, Entry, Skip, Tally};
 use wakeline_store::{Dimension, Paging, Scope, SessionFilter, SessionState, SpendFilter};
 
 use super::summary::{Found, Totals};
-use super::{Target, Terms};
+use super::target::{Target, Terms};
+use crate::account::Account;
 use crate::config::Config;
 use crate::deployment::Deployment;
 
@@ -28,18 +29,16 @@ struct Local {
 
 pub fn open(config: Config, email: Option<&str>) -> Result<(Terms, Box<dyn Target>)> {
     let deployment = Deployment::open(config, Clock::system())?;
-    let (config, people) = (&deployment.config, deployment.directory()?.people());
-    let (owner, retention) = (deployment.local_user(&people, email)?, config.retention());
+    let (account, retention) = (Account::local(&deployment, email)?, deployment.config.retention());
+    let owner = account.caller.owner;
     let terms = Terms {
-        caller: config.caller(&people, owner, &deployment.secret()?),
-        owner_name: owner.name.clone(),
-        project_roots: (!config.ai_governance.all_projects).then(|| people.top_level_groups()),
-        database: deployment.store.begin_import(owner.id, rand::random)?,
+        account,
+        database: deployment.store.begin_import(owner, rand::random)?,
         usage_retention: retention.usage,
         log_retention: retention.request_logs,
         ledger_folder: deployment.state_dir.join("imports"),
     };
-    Ok((terms, Box::new(Local { owner: owner.id, deployment })))
+    Ok((terms, Box::new(Local { owner, deployment })))
 }
 
 impl Target for Local {
@@ -71,7 +70,7 @@ impl Target for Local {
         }
         let mut offsets = HashMap::<_, Money>::new();
         for (cause, extra) in tallies.iter().flat_map(|tally| &tally.offsets) {
-            offsets.entry(*cause).and_modify(|sum| *sum += *extra).or_insert(*extra);
+            *offsets.entry(*cause).or_default() += *extra;
         }
         let findings = summed(tallies.into_iter().flat_map(|tally| tally.found));
         Ok(Totals { by_agent, is_uploaded: false, findings, offsets })

@@ -11,10 +11,7 @@ use wakeline_core::{Clock, Money, Name};
 use wakeline_import::{Skip, Tally};
 use wakeline_store::SpendRow;
 
-use crate::commands::sessions::print_json;
-use crate::terminal;
-
-const TOP_FINDINGS: usize = 3;
+use crate::terminal::{self, TOP_FINDINGS, print_json};
 
 /// Findings with one cause and tool server.
 pub type Found = (Cause, Option<Name>, Sum);

@@ -4,62 +4,46 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use etcetera::BaseStrategy;
-use http::Method;
 use indicatif::ProgressBar;
-use tokio::runtime::Runtime;
 use wakeline_analysis::price::PriceBook;
 use wakeline_analysis::session::Spend;
 use wakeline_console::uploads::{MAX_BYTES, MAX_ENTRIES, Receipt, UploadTerms};
-use wakeline_core::{Caller, Credential, Name, OwnerKey, Record, Request, Time};
+use wakeline_core::{Credential, Name, Record, Request, Time};
 use wakeline_gateway::BaseUrl;
 use wakeline_import::{Admission, Entry, Skip, Tally};
 use wakeline_store::SpendRow;
 
 use super::summary::Totals;
-use super::{Target, Terms};
-use crate::commands::{own_network, runtime};
-use crate::remote::Remote;
+use super::target::{Target, Terms};
+use crate::account::Account;
+use crate::remote::{self, KEY_VARIABLE, Remote};
+use crate::surroundings;
 
 const PATH: &str = "uploads";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 struct Uploader {
     remote: Remote,
-    runtime: Runtime,
     /// The server's own prices are not known here.
     list_prices: PriceBook,
     sent: BTreeMap<Name, SpendRow>,
 }
 
 pub fn connect(url: &BaseUrl) -> Result<(Terms, Box<dyn Target>)> {
-    let key = std::env::var("WAKELINE_KEY").ok().filter(|key| !key.trim().is_empty());
-    let key = Credential::new(key.context("set WAKELINE_KEY to your key for the server")?.trim());
-    let remote = Remote { url: url.clone(), key, network: own_network()? };
-    let uploader =
-        Uploader { remote, runtime: runtime()?, list_prices: PriceBook::default(), sent: BTreeMap::new() };
-    let me = uploader.wait_for(uploader.remote.me())?;
-    let given: UploadTerms = uploader.wait_for(uploader.remote.ask(Method::GET, PATH, Vec::new()))?;
-    let key = OwnerKey::from_credential(&Credential::new(me.fingerprint_key))
-        .with_context(|| format!("{url} is not a Wakeline server"))?;
+    let key = remote::key_in_environment()
+        .with_context(|| format!("set {KEY_VARIABLE} to your key for the server"))?;
+    let remote = Remote::new(url.clone(), Credential::new(key.trim()))?.with_patience(PATIENCE);
+    let account = Account::at(&remote)?;
+    let given: UploadTerms = remote.get(PATH)?;
     let days = |count: u32| Duration::from_hours(24) * count;
     let terms = Terms {
-        caller: Caller {
-            owner: me.owner,
-            kind: me.kind,
-            team: None,
-            namespace: None,
-            key,
-            inspection: me.inspection,
-        },
-        owner_name: me.name.unwrap_or_default(),
-        project_roots: me.project_roots,
+        account,
         database: given.database,
         usage_retention: days(given.usage_retention_days),
         log_retention: days(given.request_log_retention_days),
-        ledger_folder: etcetera::choose_base_strategy()?.data_dir().join("wakeline/uploads"),
+        ledger_folder: surroundings::data_folder()?.join("uploads"),
     };
-    Ok((terms, Box::new(uploader)))
+    Ok((terms, Box::new(Uploader { remote, list_prices: PriceBook::default(), sent: BTreeMap::new() })))
 }
 
 impl Target for Uploader {
@@ -104,15 +88,10 @@ impl Target for Uploader {
 }
 
 impl Uploader {
-    fn wait_for<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        let answer = self.runtime.block_on(async { tokio::time::timeout(PATIENCE, call).await });
-        answer.ok().with_context(|| format!("{} did not answer within a minute", self.remote.url))?
-    }
-
     fn send(&self, entries: &[String], tally: &mut Tally) -> Result<()> {
         if !entries.is_empty() {
             let body = format!(r#"{{"entries":[{}]}}"#, entries.join(","));
-            let receipt: Receipt = self.wait_for(self.remote.ask(Method::POST, PATH, body.into()))?;
+            let receipt: Receipt = self.remote.post(PATH, body.into())?;
             tally.skip(Skip::TooOld, receipt.too_old, || None);
             tally.skip(Skip::OutOfRange, receipt.out_of_range, || None);
         }

@@ -8,8 +8,7 @@ use wakeline_core::Money;
 use wakeline_store::SpendRow;
 
 use super::{By, Report};
-use crate::commands::sessions::print_json;
-use crate::terminal;
+use crate::terminal::{self, print_json};
 
 pub fn table(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let Report { by, sum, .. } = report;

@@ -1,5 +1,7 @@
 //! `--server`, and what a server makes of an upload that no honest client would send.
 
+use std::net::TcpListener;
+
 use wakeline_core::{Origin, OwnerId, Part, Record, Request, RequestId, RequestLog, Source, Tips, Usage};
 use wakeline_import::Entry;
 
@@ -22,6 +24,18 @@ fn an_upload_gives_what_a_local_import_gives() {
     let before = remote.gateway.sessions();
     remote.import(&[]);
     assert_eq!(remote.gateway.sessions(), before);
+}
+
+#[test]
+fn an_upload_to_this_machine_goes_around_the_proxy() {
+    let (bench, proxy) = (Bench::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    bench.home.write("empty.jsonl", "");
+    let mut command = bench.home.command(&["import", "--server", &bench.gateway.url(), "empty.jsonl"]);
+    command.env("WAKELINE_KEY", KEY).env("http_proxy", format!("http://{}", proxy.local_addr().unwrap()));
+    let output = Output::of(command.spawn().unwrap());
+    assert!(output.stdout.starts_with("Read 0 requests"), "{output:?}");
+    proxy.set_nonblocking(true).unwrap();
+    assert!(proxy.accept().is_err());
 }
 
 fn entry(email: &str, change: impl FnOnce(&mut Request, &mut RequestLog)) -> Value {
