@@ -94,9 +94,12 @@ impl<'a> Message<'a> {
                 }
             }
             // Two sub-agents can start in one millisecond, and fail alike.
-            let key =
-                format!("{index} {:?} {:?}", turn.request().bill.usage(), completed.filter(|_| !has_usage));
-            thread.finish(turn, key.as_bytes(), journal);
+            let (usage, ended) = (turn.request().bill.usage(), completed.filter(|_| !has_usage));
+            let figures = [usage.fresh_input, usage.cache_read, usage.cache_write, usage.output]
+                .into_iter()
+                .chain([Some(index as u64), ended.map(|at| at.millis().cast_unsigned())]);
+            let key = Vec::from_iter(figures.flat_map(|figure| figure.unwrap_or(u64::MAX).to_le_bytes()));
+            thread.finish(turn, &key, journal);
         }
         if data.is_summary.is_true() && !data.error.is_set() {
             thread.compact(Compaction::Recorded);
