@@ -38,8 +38,7 @@ def test_it_can_restart_itself_and_then_has_a_new_session(home, wakeline, provid
         provider.script = [Step("Looking.", agent.shell('echo "$NODE_OPTIONS" >options')), Step("Here I am.")]
         screen.enter("Say it again")
         screen.wait_for("Here I am.")
-        screen.enter(agent.quit_command)
-        assert screen.exit_status() == 0
+        assert screen.quit(agent.quit_command) == 0
 
     recorded = [wakeline.session(session["id"])["external_session_id"] for session in wakeline.sessions()]
     assert len(recorded) == 2

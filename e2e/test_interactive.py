@@ -19,8 +19,7 @@ def test_all_its_traffic_is_recorded_and_the_summary_follows_its_screen(
         screen.wait_for(agent.ready_text)
         screen.enter(PROMPT)
         screen.wait_for(ANSWER)
-        screen.enter(agent.quit_command)
-        assert screen.exit_status() == 0
+        assert screen.quit(agent.quit_command) == 0
         summary = screen.text()
 
     task.assert_done()
@@ -49,8 +48,7 @@ def test_a_new_session_in_pi_is_a_new_session_in_wakeline(home, wakeline, provid
             screen.enter("/new")
             screen.wait_until_gone(answer)
             screen.wait_for("New session started")
-        screen.enter(agent.quit_command)
-        assert screen.exit_status() == 0
+        assert screen.quit(agent.quit_command) == 0
 
     recorded = [wakeline.session(session["id"])["external_session_id"] for session in wakeline.sessions()]
     assert len(recorded) == 2

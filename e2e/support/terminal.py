@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import termios
+import time
 from collections.abc import Iterator, Sequence
 
 import pyte
@@ -65,13 +66,31 @@ class Terminal:
         self.text()
         self._screen.erase_in_display(2)
 
-    def exit_status(self) -> int:
-        def has_ended() -> bool:
-            self.text()
-            return self._process.poll() is not None
+    def quit(self, command: str) -> int:
+        """Gives the exit status. An agent that is still loading its suggestions ignores an Enter."""
+        self.enter(command)
+        pressed_at = time.monotonic()
 
-        wait_for(has_ended, lambda: f"the program is still running:\n{self.text()}")
+        def has_ended() -> bool:
+            nonlocal pressed_at
+            if time.monotonic() > pressed_at + 5:
+                self.press(ENTER)
+                pressed_at = time.monotonic()
+            return self._has_ended()
+
+        wait_for(has_ended, self._still_running)
         return self._process.returncode
+
+    def exit_status(self) -> int:
+        wait_for(self._has_ended, self._still_running)
+        return self._process.returncode
+
+    def _has_ended(self) -> bool:
+        self.text()
+        return self._process.poll() is not None
+
+    def _still_running(self) -> str:
+        return f"the program is still running:\n{self.text()}"
 
 
 @contextlib.contextmanager

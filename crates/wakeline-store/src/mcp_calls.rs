@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use wakeline_analysis::mcp::{self, Link};
 use wakeline_analysis::session::Session;
 use wakeline_analysis::trace::Facts;
-use wakeline_core::{McpCall, OwnerId, Record, SessionId, Time};
+use wakeline_core::{McpCall, OwnerId, Record, SessionId};
 
 use crate::db::{Tx, packed, params};
 use crate::listing::{Conditions, Listing};
@@ -93,17 +93,9 @@ struct Candidates(BTreeMap<OwnerId, BTreeMap<SessionId, Session>>);
 
 impl Candidates {
     fn for_calls<'a>(tx: &mut Tx, calls: impl IntoIterator<Item = &'a McpCall>) -> Result<Self> {
-        // One query for each owner and day, so that calls far apart do not fetch all that lies between.
-        let mut spans: BTreeMap<_, (Time, Time)> = BTreeMap::new();
-        for call in calls {
-            let (from, to) = mcp::candidates_span(call.started_at);
-            let span = spans.entry((call.origin.owner, call.started_at.day())).or_insert((from, to));
-            *span = (span.0.min(from), span.1.max(to));
-        }
+        let spans = calls.into_iter().map(|call| (call.origin.owner, mcp::candidates_span(call.started_at)));
         let mut candidates = Self(BTreeMap::new());
-        for session in
-            sessions::of_owners_between(tx, spans.into_iter().map(|((owner, _), span)| (owner, span)))?
-        {
+        for session in sessions::of_owners_between(tx, spans)? {
             candidates.0.entry(session.owner).or_default().insert(session.id, session);
         }
         Ok(candidates)

@@ -108,7 +108,8 @@ pub fn of_owners_between(
         *end = if overlaps { (*end).max(*to) } else { *end };
         overlaps
     });
-    let sql = "SELECT facts FROM sessions WHERE owner_id = ?1 AND ended_at >= ?2 AND started_at <= ?3";
+    // Without the `+ 0`, SQLite goes by the start, and reads all of the owner's earlier sessions.
+    let sql = "SELECT facts FROM sessions WHERE owner_id = ?1 AND ended_at >= ?2 AND started_at + 0 <= ?3";
     tx.query_each(sql, spans.into_iter().map(|(owner, (from, to))| params![owner, from, to]), |row| {
         row.facts(0)
     })

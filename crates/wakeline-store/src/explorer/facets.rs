@@ -16,6 +16,8 @@ use crate::{Result, bulk};
 
 /// Up to this many sessions of a facet are fetched and sorted. With more, a walk in order soon fills a page.
 const MAX_FETCHED: u64 = 3000;
+/// Up to this many sessions of a facet are each looked up in the others. With more, a walk of `traits` counts faster.
+const MAX_CHECKED: u64 = 30_000;
 const LEADS: &str = "s.id IN (SELECT session_id FROM session_facets WHERE facet = ?)";
 /// Unlike `EXISTS`, no planner turns this into a join that reads all of a common facet.
 const HAS: &str = "(SELECT 1 FROM session_facets WHERE session_id = s.id AND facet = ?) IS NOT NULL";
@@ -61,7 +63,7 @@ impl Wanted {
         let agent = filter.agent.as_deref().filter(|_| given(asked).next().is_some());
         let ranked = given(asked)
             .chain(given([("agent", agent)]))
-            .map(|facet| Ok((reach(tx, facet)?.map(|id| *id.as_bytes()), facet)));
+            .map(|facet| Ok((reach(tx, facet, MAX_FETCHED)?.map(|id| *id.as_bytes()), facet)));
         let mut ranked = ranked.collect::<Result<Vec<_>>>()?;
         ranked.sort_unstable();
         let facets: Vec<_> = ranked.iter().map(|(_, facet)| *facet).collect();
@@ -89,9 +91,12 @@ impl Wanted {
     }
 
     /// How many sessions have all the facets, up to one more than [`crate::MAX_COUNTED`]. `None` if the filter has no
-    /// model, operation or tag.
+    /// model, operation or tag, or if all are common.
     pub fn count_alone(&self, tx: &mut Tx) -> Result<Option<u64>> {
         let Some((rarest, others)) = self.facets.split_first() else { return Ok(None) };
+        if !others.is_empty() && reach(tx, *rarest, MAX_CHECKED)?.is_some() {
+            return Ok(None);
+        }
         let conditions = Conditions::default().and("s.facet = ?", Some(*rarest));
         let conditions =
             others.iter().fold(conditions, |conditions, facet| conditions.and(HAS, Some(*facet)));
@@ -99,11 +104,11 @@ impl Wanted {
     }
 }
 
-/// Where a facet's latest [`MAX_FETCHED`] sessions end, if it has more. Ids start with a time, so the lower this
+/// Where a facet's latest `count` sessions end, if it has more. Ids start with a time, so the lower this
 /// is, the rarer the facet.
-fn reach(tx: &mut Tx, facet: Fingerprint) -> Result<Option<SessionId>> {
+fn reach(tx: &mut Tx, facet: Fingerprint, count: u64) -> Result<Option<SessionId>> {
     let sql = format!(
-        "SELECT session_id FROM session_facets WHERE facet = ?1 ORDER BY session_id DESC LIMIT 1 OFFSET {MAX_FETCHED}"
+        "SELECT session_id FROM session_facets WHERE facet = ?1 ORDER BY session_id DESC LIMIT 1 OFFSET {count}"
     );
     tx.query_one(&sql, params![facet], |row| row.id(0, SessionId::from_bytes))
 }
