@@ -68,11 +68,7 @@ impl Document {
         let edited = match self.format {
             Format::Json => jsonc::set(&self.body, path, value),
             Format::Toml => toml::set(&self.body, path, value).map(|body| self.with_own_newlines(body)),
-            // Wakeline's lines are found one by one, so such a value could not be taken out again.
-            Format::Dotenv if text.is_some_and(|text| text.contains(['\n', '\r'])) => {
-                return Err(format!("`{}` runs over several lines. Put it on one", path.concat()));
-            }
-            Format::Dotenv => Some(self.with_variable(&path.concat(), text)),
+            Format::Dotenv => Some(self.with_variable(&path.concat(), text)?),
             Format::Script => Some(text.unwrap_or_default().into()),
         };
         let name = path.join(".");
@@ -89,15 +85,19 @@ impl Document {
     }
 
     /// The last assignment wins, so the user's own line stays where it is.
-    fn with_variable(&self, name: &str, value: Option<&str>) -> String {
+    fn with_variable(&self, name: &str, value: Option<&str>) -> Result<String, String> {
         let is_ours = |line: &&str| line.starts_with(&format!("{name}=")) && line.trim_end().ends_with(MARK);
         let body: String = self.body.split_inclusive('\n').filter(|line| !is_ours(line)).collect();
         match value.filter(|value| dotenv::parse(&body).get(name).map(String::as_str) != Some(*value)) {
-            None => body,
+            None => Ok(body),
+            // Wakeline's lines are found one by one, so such a value could not be taken out again.
+            Some(value) if value.contains(['\n', '\r']) => {
+                Err(format!("`{name}` runs over several lines. Put it on one"))
+            }
             Some(value) => {
                 let start = if body.is_empty() || body.ends_with('\n') { "" } else { "\n" };
                 let quote = ['\'', '`'].into_iter().find(|quote| !value.contains(*quote)).unwrap_or('"');
-                body + &self.with_own_newlines(format!("{start}{name}={quote}{value}{quote}{MARK}\n"))
+                Ok(body + &self.with_own_newlines(format!("{start}{name}={quote}{value}{quote}{MARK}\n")))
             }
         }
     }

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 use wakeline_launch::Obstacle;
 
+use wakeline_launch::{Agent, ConnectError, Proposal, Receipt, Relay, Setup, Traffic, Wanted};
+
 use crate::{GATEWAY, Machine};
 
 const SETTINGS: &str = "home/.gemini/settings.json";
@@ -107,16 +109,30 @@ fn a_resumed_session_keeps_its_id() {
     }
 }
 
-#[test]
-fn a_key_is_not_added_to_a_value_of_several_lines() {
-    use wakeline_launch::{Agent, Receipt, Relay, Setup, Traffic, Wanted};
-
-    let folder = tempfile::tempdir().unwrap();
-    let (home, server) = (folder.path(), "https://wakeline.test");
-    std::fs::write(home.join(".env"), "GEMINI_CLI_CUSTOM_HEADERS='a:b,\nc:d'\n").unwrap();
+/// Connects it to a gateway, in a home folder whose `.env` holds `text`.
+fn connect_with(home: &std::path::Path, text: &str) -> Result<Proposal, ConnectError> {
+    std::fs::write(home.join(".env"), text).unwrap();
+    let server = "https://wakeline.test";
     let setup = Setup { cwd: home.into(), home: home.into(), root: home.into(), ..Setup::default() };
     let relay = |_: &_| Ok(Relay { url: server.into(), holds_key: true, is_vendor: true });
     let wanted = Wanted { hook: Vec::new(), traffic: Traffic::Gateway { server, key: "key", relay: &relay } };
-    let refusal = Agent::named("gemini").unwrap().connect(&setup, &wanted, &Receipt::default()).err();
-    assert!(refusal.unwrap().to_string().contains("`GEMINI_CLI_CUSTOM_HEADERS` runs over several lines"));
+    Agent::named("gemini").unwrap().connect(&setup, &wanted, &Receipt::default())
+}
+
+#[test]
+fn a_key_is_not_added_to_a_value_of_several_lines() {
+    let home = tempfile::tempdir().unwrap();
+    let refusal = connect_with(home.path(), "GEMINI_CLI_CUSTOM_HEADERS='a:b,\nc:d'\n").err().unwrap();
+    assert!(refusal.to_string().contains("`GEMINI_CLI_CUSTOM_HEADERS` runs over several lines"), "{refusal}");
+}
+
+#[test]
+fn a_key_is_taken_out_again_beside_a_value_that_ends_in_a_line_break() {
+    let (home, text) = (tempfile::tempdir().unwrap(), "GEMINI_CLI_CUSTOM_HEADERS='a:b\n'\n");
+    let proposal = connect_with(home.path(), text).unwrap();
+    let file = proposal.rewrites.iter().find(|file| file.path.ends_with(".env")).unwrap();
+    assert!(file.new.as_ref().unwrap().contains("x-wakeline-key"));
+    std::fs::write(&file.path, format!("{}LATER=1\n", file.new.as_ref().unwrap())).unwrap();
+    let undone = proposal.receipt.undo().unwrap().into_iter().find(|undone| undone.path == file.path);
+    assert_eq!(undone.unwrap().new, Some(format!("{text}LATER=1\n")));
 }
