@@ -91,8 +91,7 @@ impl Store {
         let listing = Listing { order: order(filter.sort, filter.ascending), ..sessions::LISTING };
         self.pool.read(|tx| {
             let (on_columns, wanted) = (conditions(filter), facets::Wanted::by(tx, filter)?);
-            let has_only_facets = on_columns.count_of_clauses() == usize::from(filter.agent.is_some());
-            let counted = if has_only_facets { wanted.count_alone(tx)? } else { None };
+            let counted = if on_columns.is_empty() { wanted.count_alone(tx)? } else { None };
             let conditions = wanted.add_to(on_columns);
             let found = counted.map_or_else(|| conditions.count(tx, listing.from, true), Ok)?;
             conditions.page_of(found, tx, &listing, paging, sessions::stored)
@@ -100,6 +99,7 @@ impl Store {
     }
 }
 
+/// All but those on facets and on the agent, which [`facets::Wanted`] adds.
 fn conditions<'a>(filter: &'a SessionFilter) -> Conditions<'a> {
     let (by_start, by_score) = (filter.sort == SessionSort::Started, filter.sort == SessionSort::Score);
     let word = |word: Option<&'static str>| word.map(Param::from);
@@ -120,7 +120,6 @@ fn conditions<'a>(filter: &'a SessionFilter) -> Conditions<'a> {
             by_start,
         ),
         ("s.team = ?", name(&filter.team), by_start),
-        ("s.agent = ?", name(&filter.agent), by_start),
         ("s.caller = ?", word(filter.caller.map(Into::into)), by_start),
         ("s.outcome = ?", word(filter.outcome.map(Into::into)), by_start),
         ("coalesce(s.score_tenths, -1) >= ?", when(filter.has_score == Some(true)), by_score),

@@ -98,8 +98,8 @@ impl<'a> Conditions<'a> {
         self
     }
 
-    pub fn count_of_clauses(&self) -> usize {
-        self.clauses.len()
+    pub fn is_empty(&self) -> bool {
+        self.clauses.is_empty()
     }
 
     pub fn page<T>(

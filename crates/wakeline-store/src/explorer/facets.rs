@@ -9,7 +9,7 @@ use wakeline_analysis::session::Session;
 use wakeline_core::{Fingerprint, SessionId};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::SessionFilter;
+use super::{SessionFilter, SessionSort};
 use crate::db::{Tx, params};
 use crate::listing::Conditions;
 use crate::{Result, bulk};
@@ -45,16 +45,17 @@ pub fn traits(session: &Session, outcome: OutcomeState) -> i64 {
     bloom(facets(session).chain(own))
 }
 
-/// What a filter asks of a session's facets and traits.
-pub struct Wanted {
+/// What a filter asks of a session's facets, agent and traits.
+pub struct Wanted<'a> {
+    filter: &'a SessionFilter,
     /// The rarest first.
     facets: Vec<Fingerprint>,
     first_is_rare: bool,
     traits: i64,
 }
 
-impl Wanted {
-    pub fn by(tx: &mut Tx, filter: &SessionFilter) -> Result<Self> {
+impl<'a> Wanted<'a> {
+    pub fn by(tx: &mut Tx, filter: &'a SessionFilter) -> Result<Self> {
         let asked = [
             ("model", filter.model.as_deref()),
             ("operation", filter.operation.map(Into::into)),
@@ -76,13 +77,16 @@ impl Wanted {
             filter.outcome.map(Into::into),
         );
         Ok(Self {
+            filter,
             first_is_rare: ranked.first().is_some_and(|(reach, _)| reach.is_none()),
             traits: bloom(facets.iter().copied().chain(own)),
             facets,
         })
     }
 
-    pub fn add_to<'a>(&self, conditions: Conditions<'a>) -> Conditions<'a> {
+    pub fn add_to(&self, conditions: Conditions<'a>) -> Conditions<'a> {
+        let (agent, by_start) = (self.filter.agent.as_ref(), self.filter.sort == SessionSort::Started);
+        let conditions = conditions.and_any([("s.agent = ?", agent.map(Into::into))], by_start);
         let conditions = conditions.and(MAY_HAVE, (self.traits != 0).then_some(self.traits));
         let conditions = if self.first_is_rare { conditions.giving_way() } else { conditions };
         self.facets.iter().enumerate().fold(conditions, |conditions, (position, facet)| {
@@ -94,7 +98,7 @@ impl Wanted {
     /// model, operation or tag, or if all are common.
     pub fn count_alone(&self, tx: &mut Tx) -> Result<Option<u64>> {
         let Some((rarest, others)) = self.facets.split_first() else { return Ok(None) };
-        if !others.is_empty() && reach(tx, *rarest, MAX_CHECKED)?.is_some() {
+        if !others.is_empty() && !self.first_is_rare && reach(tx, *rarest, MAX_CHECKED)?.is_some() {
             return Ok(None);
         }
         let conditions = Conditions::default().and("s.facet = ?", Some(*rarest));
