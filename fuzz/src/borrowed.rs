@@ -8,16 +8,3 @@ pub mod base_url;
 pub mod frames;
 #[path = "../../crates/wakeline-gateway/src/target.rs"]
 pub mod target;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ProviderKind {
-    Anthropic,
-    OpenAi,
-    Azure,
-    Gemini,
-    Bedrock,
-}
-
-pub mod telemetry {
-    pub const OTLP: &str = "/otlp/";
-}

@@ -12,7 +12,6 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use crate::borrowed::{ProviderKind, telemetry};
 use crate::input::Input;
 use crate::targets::TARGETS;
 

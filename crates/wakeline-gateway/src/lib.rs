@@ -31,6 +31,7 @@ pub use intake::Upload;
 pub use keys::{KeySet, Keys};
 pub use meters::{Histogram, Meters, Tally};
 pub use patience::{Patience, Timeouts};
-pub use settings::{Limiter, McpServer, Provider, ProviderKind, Room, Route, Settings};
+pub use settings::{Limiter, McpServer, Provider, Room, Route, Settings};
+pub use target::ProviderKind;
 pub use upstream::Network;
 pub use worker::{Body, Worker};

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use http::HeaderMap;
-use serde::Deserialize;
 use wakeline_core::{Billing, Credential, Name, Request};
 
 use crate::refusal::Refusal;
-use crate::{BaseUrl, Keys, Network};
+use crate::{BaseUrl, Keys, Network, ProviderKind};
 
 /// Says why a request must be refused. It is called on the serving threads, and must not block.
 pub type Limiter = Box<dyn Fn(&Request, Billing) -> Option<String> + Send + Sync>;
@@ -51,17 +50,6 @@ pub struct Provider {
     pub region: Option<String>,
     /// With one, Azure is called by its dated API, and otherwise by `/openai/v1`.
     pub api_version: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::IntoStaticStr)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum ProviderKind {
-    Anthropic,
-    OpenAi,
-    Azure,
-    Gemini,
-    Bedrock,
 }
 
 #[derive(Clone, Debug)]

@@ -4,16 +4,26 @@ use std::borrow::Cow;
 
 use http::{HeaderMap, Method};
 use percent_encoding::percent_decode_str;
+use serde::Deserialize;
 use wakeline_core::Operation;
-
-use crate::ProviderKind;
-use crate::telemetry::OTLP;
 
 /// Claude Code asks this to see whether the network is up.
 pub const HELLO: &str = "/api/hello";
 pub const MCP: &str = "/mcp/";
+pub const OTLP: &str = "/otlp/";
 const GEMINI_VERSIONS: [&str; 3] = ["/v1beta/", "/v1beta1/", "/v1alpha/"];
 const ROOTS: [&str; 6] = ["/v1/", "/model/", "/openai/", "/p/", MCP, OTLP];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ProviderKind {
+    Anthropic,
+    OpenAi,
+    Azure,
+    Gemini,
+    Bedrock,
+}
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Target<'a> {

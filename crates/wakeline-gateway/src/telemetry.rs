@@ -12,8 +12,6 @@ use crate::refusal::{RETRY_AFTER, Refusal};
 use crate::target::Target;
 use crate::{Body, Room, Upload, Worker};
 
-pub const OTLP: &str = "/otlp/";
-
 /// It has a budget and decoders of its own, so that no model request ever waits for telemetry.
 pub struct Telemetry {
     intake: Intake,

@@ -13,8 +13,7 @@ use wakeline_observe::Arrival;
 use crate::auth::Envelope;
 use crate::refusal::Refusal;
 use crate::relay::Relay;
-use crate::target::{HELLO, MCP, Target};
-use crate::telemetry::OTLP;
+use crate::target::{HELLO, MCP, OTLP, Target};
 use crate::upstream::Pool;
 use crate::{Gateway, ProviderKind, Room, Timeouts, Upload, intake};
 
