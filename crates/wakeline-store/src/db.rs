@@ -35,6 +35,8 @@ macro_rules! params {
 }
 pub(crate) use params;
 
+type OnRow<'a> = dyn FnMut(&Row<'_>) -> Result<()> + 'a;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Access {
     Read,
@@ -88,13 +90,9 @@ impl Tx {
         sets: impl IntoIterator<Item = P>,
         mut read: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let (mut sets, mut rows) = (sets.into_iter().peekable(), Vec::new());
-        let mut collect = |row: &Row<'_>| read(row).map(|row| rows.push(row));
-        match self {
-            _ if sets.peek().is_none() => {}
-            Self::Sqlite(connection) => connection.run(sql, sets, &mut collect)?,
-            Self::Postgres(connection) => connection.run(sql, sets, &mut collect)?,
-        }
+        let (sets, mut rows) = (Vec::from_iter(sets), Vec::new());
+        let sets = Vec::from_iter(sets.iter().map(P::as_ref));
+        self.run(sql, &sets, &mut |row| read(row).map(|row| rows.push(row)))?;
         Ok(rows)
     }
 
@@ -122,6 +120,15 @@ impl Tx {
             Self::Postgres(_) => Postgres::FIND_TABLE,
         };
         Ok(self.query_one(sql, params![name], |_| Ok(()))?.is_some())
+    }
+
+    /// Not generic, or each query would have its own copy of both drivers.
+    fn run(&mut self, sql: &str, sets: &[&[Param<'_>]], on_row: &mut OnRow<'_>) -> Result<()> {
+        match self {
+            _ if sets.is_empty() => Ok(()),
+            Self::Sqlite(connection) => connection.run(sql, sets, on_row),
+            Self::Postgres(connection) => connection.run(sql, sets, on_row),
+        }
     }
 
     fn begin(&mut self, access: Access) -> Result<()> {

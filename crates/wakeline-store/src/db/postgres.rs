@@ -10,7 +10,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use wakeline_core::Credential;
 
 use super::pool::Timeouts;
-use super::{Access, Param, Row};
+use super::{Access, OnRow, Param, Row};
 use crate::{Error, Result};
 
 /// A change of the schema may rewrite a large table.
@@ -97,12 +97,7 @@ impl Postgres {
         self.driver.block_on(within(MIGRATION_TIMEOUT, self.client.batch_execute(schema)))
     }
 
-    pub fn run<'a>(
-        &mut self,
-        sql: &str,
-        sets: impl Iterator<Item: AsRef<[Param<'a>]>>,
-        on_row: &mut dyn FnMut(&Row<'_>) -> Result<()>,
-    ) -> Result<()> {
+    pub(super) fn run(&mut self, sql: &str, sets: &[&[Param<'_>]], on_row: &mut OnRow<'_>) -> Result<()> {
         let Self { client, statements, timeouts, driver } = self;
         let limit = timeouts.silence();
         driver.block_on(async {
@@ -110,11 +105,8 @@ impl Postgres {
                 statements.insert(sql.into(), within(limit, client.prepare(&sql.replace('?', "$"))).await?);
             }
             let (client, statement) = (&*client, &statements[sql]);
-            let query = |set| async move {
-                let values: Vec<_> = AsRef::<[Param<'a>]>::as_ref(&set).iter().map(to_sql).collect();
-                client.query_raw(statement, values).await
-            };
-            let mut answers = stream::iter(sets).map(query).buffered(PIPELINE_DEPTH);
+            let queries = sets.iter().map(|set| client.query_raw(statement, set.iter().map(to_sql)));
+            let mut answers = stream::iter(queries).buffered(PIPELINE_DEPTH);
             while let Some(rows) = within(limit, answers.try_next()).await? {
                 let mut rows = std::pin::pin!(rows);
                 while let Some(row) = within(limit, rows.try_next()).await? {

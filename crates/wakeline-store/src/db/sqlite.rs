@@ -4,7 +4,7 @@ use std::path::Path;
 use rusqlite::Connection;
 
 use super::pool::Timeouts;
-use super::{Access, Param, Row};
+use super::{Access, OnRow, Param, Row};
 use crate::{Error, Result};
 
 pub struct Sqlite(pub(super) Connection);
@@ -51,15 +51,10 @@ impl Sqlite {
         Ok(self.0.execute_batch(sql)?)
     }
 
-    pub fn run<'a>(
-        &mut self,
-        sql: &str,
-        sets: impl Iterator<Item: AsRef<[Param<'a>]>>,
-        on_row: &mut dyn FnMut(&Row<'_>) -> Result<()>,
-    ) -> Result<()> {
+    pub(super) fn run(&mut self, sql: &str, sets: &[&[Param<'_>]], on_row: &mut OnRow<'_>) -> Result<()> {
         let mut statement = self.0.prepare_cached(sql)?;
         for set in sets {
-            for (index, param) in (1_usize..).zip(set.as_ref()) {
+            for (index, param) in (1_usize..).zip(*set) {
                 match param {
                     Param::Int(value) => statement.raw_bind_parameter(index, value),
                     Param::Text(value) => statement.raw_bind_parameter(index, value),
