@@ -1,6 +1,7 @@
 //! Lists sessions by any mix of filters, in any order.
 
 mod facets;
+mod values;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

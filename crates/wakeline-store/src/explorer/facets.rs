@@ -7,8 +7,8 @@
 use wakeline_analysis::report::OutcomeState;
 use wakeline_analysis::session::Session;
 use wakeline_core::{Fingerprint, SessionId};
-use xxhash_rust::xxh3::xxh3_64;
 
+use super::values::{Values, facet};
 use super::{SessionFilter, SessionSort};
 use crate::db::{Tx, params};
 use crate::listing::Conditions;
@@ -30,7 +30,9 @@ pub fn index<'a>(tx: &mut Tx, sessions: impl IntoIterator<Item = &'a Session>) -
         tx,
         "session_facets (session_id, facet)",
         "ON CONFLICT DO NOTHING",
-        sessions.into_iter().flat_map(|session| facets(session).map(|facet| params![session.id, facet])),
+        sessions.into_iter().flat_map(|session| {
+            Values::of(session).all().into_iter().map(|facet| params![session.id, facet])
+        }),
     )
 }
 
@@ -42,7 +44,7 @@ pub fn forget(tx: &mut Tx, sessions: impl Iterator<Item = SessionId>) -> Result<
 pub fn traits(session: &Session, outcome: OutcomeState) -> i64 {
     let team = session.totals.team().map(|team| team.as_str());
     let own = columns(team, session.agent.as_deref(), Some(session.caller.into()), Some(outcome.into()));
-    bloom(facets(session).chain(own))
+    bloom(Values::of(session).singles().chain(own))
 }
 
 /// What a filter asks of a session's facets, agent and traits.
@@ -56,14 +58,10 @@ pub struct Wanted<'a> {
 
 impl<'a> Wanted<'a> {
     pub fn by(tx: &mut Tx, filter: &'a SessionFilter) -> Result<Self> {
-        let asked = [
-            ("model", filter.model.as_deref()),
-            ("operation", filter.operation.map(Into::into)),
-            ("tag", filter.tag.as_deref()),
-        ];
-        let agent = filter.agent.as_deref().filter(|_| given(asked).next().is_some());
-        let ranked = given(asked)
-            .chain(given([("agent", agent)]))
+        let asked = Values::asked_by(filter);
+        let ranked = asked
+            .telling()
+            .into_iter()
             .map(|facet| Ok((reach(tx, facet, MAX_FETCHED)?.map(|id| *id.as_bytes()), facet)));
         let mut ranked = ranked.collect::<Result<Vec<_>>>()?;
         ranked.sort_unstable();
@@ -79,7 +77,7 @@ impl<'a> Wanted<'a> {
         Ok(Self {
             filter,
             first_is_rare: ranked.first().is_some_and(|(reach, _)| reach.is_none()),
-            traits: bloom(facets.iter().copied().chain(own)),
+            traits: bloom(asked.singles().chain(own)),
             facets,
         })
     }
@@ -117,33 +115,14 @@ fn reach(tx: &mut Tx, facet: Fingerprint, count: u64) -> Result<Option<SessionId
     tx.query_one(&sql, params![facet], |row| row.id(0, SessionId::from_bytes))
 }
 
-fn facets(session: &Session) -> impl Iterator<Item = Fingerprint> {
-    let models = session.totals.models().map(|model| facet("model", model));
-    let operations = session.totals.operations().map(|operation| facet("operation", operation.into()));
-    let tags = session
-        .tags
-        .iter()
-        .flat_map(|(key, value)| [facet("tag", key), facet("tag", &format!("{key}={value}"))]);
-    // Until a session has requests, its agent can change.
-    let agent = session.agent.as_deref().filter(|_| session.totals.requests > 0);
-    models.chain(operations).chain(tags).chain(given([("agent", agent)]))
-}
-
-fn columns<'a>(
-    team: Option<&'a str>,
-    agent: Option<&'a str>,
-    caller: Option<&'a str>,
-    outcome: Option<&'a str>,
-) -> impl Iterator<Item = Fingerprint> {
-    given([("team", team), ("agent", agent), ("caller", caller), ("outcome", outcome)])
-}
-
-fn given<'a, const N: usize>(values: [(&'a str, Option<&'a str>); N]) -> impl Iterator<Item = Fingerprint> {
-    values.into_iter().filter_map(|(kind, value)| Some(facet(kind, value?)))
-}
-
-fn facet(kind: &str, value: &str) -> Fingerprint {
-    Fingerprint(xxh3_64(format!("{kind}\0{value}").as_bytes()))
+fn columns(
+    team: Option<&str>,
+    agent: Option<&str>,
+    caller: Option<&str>,
+    outcome: Option<&str>,
+) -> Vec<Fingerprint> {
+    let values = [("team", team), ("agent", agent), ("caller", caller), ("outcome", outcome)];
+    values.into_iter().filter_map(|(kind, value)| Some(facet(kind, value?))).collect()
 }
 
 /// Four bits for each value, which suits the ten or so that a session has.

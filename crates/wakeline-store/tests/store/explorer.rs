@@ -49,7 +49,7 @@ fn each_filter_and_order_finds_its_sessions(database: &Database) {
     let id = Name::new(&sessions(&store)[6].session.id.to_string());
 
     type Case<'a> = (&'a str, &'a dyn Fn(&mut SessionFilter));
-    let cases: [Case<'_>; 24] = [
+    let cases: [Case<'_>; 29] = [
         ("d", &|f| f.state = Some(SessionState::Open)),
         ("cba543210", &|f| f.state = Some(SessionState::Finalized)),
         ("dc543210", &|f| f.confidence = Some(Confidence::Low)),
@@ -58,6 +58,11 @@ fn each_filter_and_order_finds_its_sessions(database: &Database) {
         ("c", &|f| f.agent = Some("ci".into())),
         ("a", &|f| f.model = Some("gpt-5.5".into())),
         ("a", &|f| f.operation = Some(Operation::Chat)),
+        ("a", &|f| (f.model, f.operation) = (Some("gpt-5.4".into()), Some(Operation::Chat))),
+        ("c", &|f| (f.agent, f.model) = (Some("ci".into()), Some("unlisted".into()))),
+        ("", &|f| (f.agent, f.model) = (Some("ci".into()), Some("gpt-5.4".into()))),
+        ("", &|f| (f.agent, f.operation) = (Some("ci".into()), Some(Operation::Chat))),
+        ("", &|f| (f.agent, f.model, f.tag) = (Some("ci".into()), Some("unlisted".into()), Some("k".into()))),
         ("c", &|f| f.caller = Some(CallerKind::ServiceAccount)),
         ("b", &|f| f.outcome = Some(OutcomeState::Failed)),
         ("ba", &|f| f.has_score = Some(true)),
