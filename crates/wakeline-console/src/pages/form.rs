@@ -1,7 +1,7 @@
 //! Forms that change something. One that is refused comes back on its own page, with the reason and what was typed.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use maud::{Markup, html};
 use wakeline_core::PayloadPolicy;
@@ -15,7 +15,7 @@ pub struct Refusal {
     failure: Failure,
     /// With the path's parameters.
     typed: BTreeMap<String, String>,
-    is_shown: Cell<bool>,
+    is_shown: OnceLock<()>,
 }
 
 /// Makes the fields of the form that posts to one path.
@@ -33,10 +33,10 @@ pub fn come_back(
         return Err(failure);
     }
     let refusal =
-        Refusal { failure, typed: call.incoming.pairs().unwrap_or_default(), is_shown: Cell::new(false) };
+        Refusal { failure, typed: call.incoming.pairs().unwrap_or_default(), is_shown: OnceLock::new() };
     match page(&Call { incoming: &call.incoming.as_visit(), refusal: Some(&refusal), ..*call }) {
         // Someone else may have removed what the form was for.
-        Ok(screen) if refusal.is_shown.get() => {
+        Ok(screen) if refusal.is_shown.get().is_some() => {
             Ok(Screen::Refused(refusal.failure.status().0, Box::new(screen)))
         }
         _ => Err(refusal.failure),
@@ -92,7 +92,7 @@ impl<'a> Form<'a> {
 
     pub fn problem(&self) -> Markup {
         self.refusal.map_or_else(Markup::default, |refusal| {
-            refusal.is_shown.set(true);
+            refusal.is_shown.get_or_init(|| ());
             problem(&refusal.failure)
         })
     }

@@ -1,5 +1,8 @@
 //! The session explorer.
 
+use std::panic::resume_unwind;
+use std::thread;
+
 use maud::{Markup, html};
 use wakeline_core::Status;
 use wakeline_store::{SessionSort, SessionState};
@@ -51,9 +54,14 @@ const FILTERS: [Filter; 20] = [
 ];
 
 pub fn page(call: &Call<'_>, mut query: SessionQuery) -> Result<Screen, Failure> {
-    let selected = query.session_id.take().map(|id| api::sessions::detail(call, id)).transpose()?;
-    let (incoming, paging, page) =
-        (&call.incoming.without("session_id"), query.paging()?, api::sessions::list(call, query.clone())?);
+    // The session and the list behind it take about as long, mostly in the database.
+    let (selected, page) = thread::scope(|scope| {
+        let selected = query.session_id.take().map(|id| scope.spawn(move || api::sessions::detail(call, id)));
+        let page = api::sessions::list(call, query.clone());
+        (selected.map(|reader| reader.join().unwrap_or_else(|panic| resume_unwind(panic))), page)
+    });
+    let (selected, incoming) = (selected.transpose()?, &call.incoming.without("session_id"));
+    let (paging, page) = (query.paging()?, page?);
     let sorter = |label: &str, sort: SessionSort| {
         let direction = (query.sort == sort).then_some(if query.order == Order::Asc {
             "ascending"
