@@ -79,6 +79,9 @@ struct Options {
     /// A PostgreSQL server to make scratch databases on: `postgres://user@host:port`
     #[arg(long, value_name = "URL", hide = true)]
     postgres: Option<String>,
+    /// A ClickHouse server with no login: `http://address:port`
+    #[arg(long, value_name = "URL", hide = true)]
+    clickhouse: Option<String>,
     /// Where the peers are installed
     #[arg(long, value_name = "FOLDER", hide = true, required_if_eq("peers", "true"))]
     peers_in: Option<PathBuf>,

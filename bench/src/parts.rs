@@ -5,6 +5,7 @@ mod console;
 mod gateway;
 mod governance;
 mod import;
+mod mirror;
 mod soak;
 mod streams;
 mod telemetry;
@@ -28,13 +29,22 @@ pub enum Part {
     Governance,
     /// Transcripts, into the database and up to a server
     Import,
+    /// The ClickHouse mirror: filling it, its triggers' cost to ingest, and catching up
+    Mirror,
     /// Mixed traffic for a long time, on the first engine
     Soak,
 }
 
 impl Part {
-    pub const USUAL: [Self; 6] =
-        [Self::Gateway, Self::Streams, Self::Telemetry, Self::Console, Self::Governance, Self::Import];
+    pub const USUAL: [Self; 7] = [
+        Self::Gateway,
+        Self::Streams,
+        Self::Telemetry,
+        Self::Console,
+        Self::Governance,
+        Self::Import,
+        Self::Mirror,
+    ];
 
     pub fn run(self, options: &Options, report: &mut Report) {
         let measure = match self {
@@ -44,6 +54,7 @@ impl Part {
             Self::Console => console::run,
             Self::Governance => governance::run,
             Self::Import => import::run,
+            Self::Mirror => mirror::run,
             Self::Soak => soak::run,
         };
         let engines = if matches!(self, Self::Streams | Self::Soak) { 1 } else { usize::MAX };

@@ -15,7 +15,8 @@ use crate::timing::{Run, median, timed};
 
 const RUNS: usize = 5;
 const HOOK_RUNS: usize = 20;
-const READING: [&str; 11] = [
+const READING: [&str; 12] = [
+    "completions bash",
     "config check",
     "sessions",
     "sessions last",
@@ -36,7 +37,8 @@ const ONCE: [&str; 4] = [
     "demo --seed-only --dir demo",
 ];
 /// Those that have code of their own, here or in another part.
-const OTHERS: [&str; 8] = ["serve", "import", "connect", "doctor", "hook", "restore", "move", "help"];
+const OTHERS: [&str; 9] =
+    ["serve", "import", "connect", "doctor", "hook", "mirror", "restore", "move", "help"];
 
 pub fn run(
     options: &Options,
