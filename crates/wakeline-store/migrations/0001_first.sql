@@ -62,6 +62,7 @@ CREATE TABLE sessions (
 CREATE INDEX sessions_by_lane ON sessions (conversation, variant, ended_at);
 CREATE INDEX sessions_by_start ON sessions (started_at, id, traits);
 CREATE INDEX sessions_by_owner_and_end ON sessions (owner_id, ended_at, started_at);
+CREATE INDEX sessions_long ON sessions (owner_id, ended_at, started_at) WHERE ended_at - started_at > 86400000;
 CREATE INDEX sessions_by_external_id ON sessions (external_id, owner_id) WHERE external_id IS NOT NULL;
 CREATE INDEX sessions_by_instance ON sessions (instance, started_at, bypasses_gateway) WHERE instance IS NOT NULL;
 CREATE INDEX sessions_open ON sessions (ended_at) WHERE state = 'open';
@@ -81,8 +82,8 @@ CREATE INDEX sessions_in_group_1 ON sessions (group_1, ended_at, id, peer_cost_n
 CREATE INDEX sessions_in_group_2 ON sessions (group_2, ended_at, id, peer_cost_nano, active_ms) WHERE group_2 IS NOT NULL;
 CREATE INDEX sessions_in_group_3 ON sessions (group_3, ended_at, id, peer_cost_nano, active_ms) WHERE group_3 IS NOT NULL;
 
--- A hash of each model, operation and tag of a session, and of its agent. A facet's rows lie together, so that
--- checking many sessions for it reads few pages.
+-- A hash of each model, operation and tag of a session, of its agent, and of some pairs of those. A facet's rows lie
+-- together, so that checking many sessions for it reads few pages.
 CREATE TABLE session_facets (
     session_id BYTEA NOT NULL,
     facet BIGINT NOT NULL,
@@ -97,26 +98,15 @@ CREATE TABLE session_redirects (
 ) /*narrow*/;
 CREATE INDEX session_redirects_by_target ON session_redirects (session_id);
 
--- Usage and cost. The cost in dollars is cost_nano / 1e9 + cost_atto / 1e18.
 -- The three keys find other sources' observations of a request, and are null while its owner has no such source.
 CREATE TABLE requests (
     id BYTEA PRIMARY KEY,
     session_id BYTEA,
     owner_id BYTEA NOT NULL,
-    team TEXT,
     agent TEXT,
     started_at BIGINT NOT NULL,
-    provider TEXT NOT NULL,
     model TEXT,
     outcome TEXT NOT NULL,
-    billing TEXT NOT NULL,
-    fresh_input BIGINT,
-    cache_read BIGINT,
-    cache_write BIGINT,
-    output BIGINT,
-    reasoning BIGINT,
-    cost_nano BIGINT,
-    cost_atto BIGINT,
     awaits_price BIGINT NOT NULL,
     pending_response TEXT,
     ended_at BIGINT NOT NULL,
@@ -200,6 +190,7 @@ CREATE TABLE governance_buckets (
 CREATE INDEX governance_hours ON governance_buckets (started_at) WHERE is_hourly = 1;
 
 -- Sums of `requests` for each UTC day and each mix of the columns up to `billing`, kept in the same transaction.
+-- The cost in dollars is cost_nano / 1e9 + cost_atto / 1e18.
 CREATE TABLE spend (
     id BYTEA PRIMARY KEY,
     day BIGINT NOT NULL,

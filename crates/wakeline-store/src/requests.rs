@@ -1,7 +1,7 @@
 //! Rows of the `requests` table.
 
 use wakeline_analysis::price::PricedRequest;
-use wakeline_core::{Limit, Money, RequestId, SessionId};
+use wakeline_core::{Limit, RequestId, SessionId};
 
 use crate::budgets::uses;
 use crate::db::{Param, Tx, packed, params};
@@ -12,8 +12,7 @@ use crate::{Result, bulk, request_logs, spend};
 pub type Placed<'a> = (&'a PricedRequest, Option<SessionId>);
 
 const TABLE: &str = "
-    requests (id, session_id, owner_id, team, agent, started_at, provider, model, outcome, billing, fresh_input,
-        cache_read, cache_write, output, reasoning, cost_nano, cost_atto, awaits_price, pending_response, facts,
+    requests (id, session_id, owner_id, agent, started_at, model, outcome, awaits_price, pending_response, facts,
         ended_at, response_key, request_key, usage_key)";
 
 pub fn insert(tx: &mut Tx, requests: &[Placed<'_>]) -> Result<()> {
@@ -61,28 +60,17 @@ pub fn of_session(tx: &mut Tx, session: SessionId) -> Result<Vec<PricedRequest>>
     Ok(requests)
 }
 
-fn columns<'a>((priced, session): Placed<'a>, sources: &OwnerSources) -> Result<[Param<'a>; 24]> {
+fn columns<'a>((priced, session): Placed<'a>, sources: &OwnerSources) -> Result<[Param<'a>; 14]> {
     let request = &priced.request;
-    let (usage, cost) = (request.bill.usage(), priced.total().map(Money::columns));
     let [response_key, request_key, usage_key] = sources.stored_keys(request);
     Ok(params![
         request.id,
         session,
         request.origin.owner,
-        request.origin.team.as_ref(),
         request.origin.agent.as_ref(),
         request.started_at,
-        &request.provider,
         request.model.as_ref(),
         <&str>::from(request.outcome),
-        <&str>::from(request.bill.billing),
-        usage.fresh_input,
-        usage.cache_read,
-        usage.cache_write,
-        usage.output,
-        usage.reasoning,
-        cost.map(|(nano, _)| nano),
-        cost.map(|(_, atto)| atto),
         priced.awaits_price(),
         request.response_id.as_ref().filter(|_| request.limits.contains(Limit::ResponsePending)),
         packed(priced)?,

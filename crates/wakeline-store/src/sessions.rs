@@ -108,8 +108,13 @@ pub fn of_owners_between(
         *end = if overlaps { (*end).max(*to) } else { *end };
         overlaps
     });
-    // Without the `+ 0`, SQLite goes by the start, and reads all of the owner's earlier sessions.
-    let sql = "SELECT facts FROM sessions WHERE owner_id = ?1 AND ended_at >= ?2 AND started_at + 0 <= ?3";
+    // Only a session longer than a day can end over a day after the span, so the owner's later ones are not read.
+    // Without the `+ 0`, SQLite goes by the start, and reads all the earlier ones.
+    let sql = "SELECT facts FROM sessions WHERE owner_id = ?1 AND ended_at >= ?2 AND ended_at - started_at > 86400000
+                   AND started_at + 0 <= ?3 AND ended_at - 86400000 > ?3
+               UNION ALL
+               SELECT facts FROM sessions WHERE owner_id = ?1 AND ended_at >= ?2 AND ended_at <= ?3 + 86400000
+                   AND started_at + 0 <= ?3";
     tx.query_each(sql, spans.into_iter().map(|(owner, (from, to))| params![owner, from, to]), |row| {
         row.facts(0)
     })

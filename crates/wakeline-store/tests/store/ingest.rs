@@ -14,6 +14,7 @@ on_both!(
     a_late_request_joins_two_sessions_and_the_newer_id_redirects,
     writers_that_race_count_each_request_once,
     a_block_is_stored_once_per_conversation,
+    an_mcp_call_finds_a_session_that_goes_on_for_days,
     cost_columns_sum_exactly,
     a_price_in_the_configuration_reaches_requests_that_another_process_left_unpriced,
     request_logs_are_found_by_filter_and_id,
@@ -96,12 +97,28 @@ fn with_override(database: &Database, input_mtok: &str) -> Store {
     Store::open(database.location.clone(), serde_json::from_value(terms).unwrap()).unwrap()
 }
 
+fn an_mcp_call_finds_a_session_that_goes_on_for_days(database: &Database) {
+    let store = database.open();
+    store.ingest(&Vec::from_iter((0..=3000).step_by(20).map(|at| turn("a", at)))).unwrap();
+    // The session ends a day after 1558, with the two minutes that a call may come early.
+    let call = |at| {
+        let (id, started_at) = (RequestId::new(minute(at), 0), minute(at));
+        Record::McpCall(Box::new(McpCall { id, started_at, ended_at: started_at, ..McpCall::default() }))
+    };
+    for at in [-10, 1, 1557, 1558, 1559, 3001] {
+        store.ingest(&[call(at)]).unwrap();
+        let latest = store.mcp_calls(Paging { page: 1, page_size: 1 }).unwrap().items.remove(0);
+        let owners = latest.link.map(|(_, sessions)| sessions);
+        assert_eq!(owners, (at > 0).then(|| vec![sessions(&store)[0].session.id]), "{at}");
+    }
+}
+
 fn cost_columns_sum_exactly(database: &Database) {
     let store = with_override(database, "0.000001234567");
     store.ingest(&[request("a", 0, "local"), request("a", 1, "local")]).unwrap();
     assert_eq!(sessions(&store)[0].session.totals.spend.total().unwrap().to_string(), "0.000000002469134");
     let sums = ["cost_nano", "cost_atto"]
-        .map(|column| database.sql(&format!("SELECT sum({column}) FROM requests")).remove(0));
+        .map(|column| database.sql(&format!("SELECT sum({column}) FROM spend")).remove(0));
     assert_eq!(sums, ["2", "469134000"]);
 }
 
