@@ -7,7 +7,7 @@ use http::HeaderMap;
 use serde_json::Value;
 use wakeline_analysis::merge::{Observation, merge};
 use wakeline_analysis::price::PriceBook;
-use wakeline_analysis::report::{Policy, Report, Setting};
+use wakeline_analysis::report::{Policy, Report, Setting, Unranked};
 use wakeline_analysis::session::{self, Lane};
 use wakeline_analysis::tally::Tally;
 use wakeline_analysis::trace::{Facts, Trace};
@@ -147,8 +147,8 @@ pub fn assert_storable(records: &[Record]) {
 
 fn assert_reportable(facts: &Facts) {
     static POLICY: LazyLock<Policy> = LazyLock::new(Policy::default);
-    let setting = Setting { policy: &POLICY, peers: None, is_open: false, now: NOW };
-    let report = Report::of(facts, &Trace::of(facts), &setting);
+    let setting = Setting { policy: &POLICY, is_open: false, now: NOW };
+    let report = Unranked::of(facts, &Trace::of(facts), &setting).among(None);
     Tally::of(&facts.session, &report);
     let found: Money = report.findings.iter().filter_map(|finding| finding.cost_usd).sum();
     assert!(found <= report.cost.usd.unwrap_or_default(), "a dollar counts twice: {report:?}");

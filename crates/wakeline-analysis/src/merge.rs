@@ -34,10 +34,13 @@ pub fn merge(observations: impl IntoIterator<Item = Observation>) -> Vec<Observa
 
 /// For each of `requests`, whether it shares no id and no key with another, so that merging would leave it as
 /// it is. That holds for nearly all of an import, and is far cheaper to find out.
-pub fn have_no_match<'a>(requests: impl Iterator<Item = &'a Request>) -> Vec<bool> {
+pub fn have_no_match<'a>(requests: impl Iterator<Item = &'a Request> + Clone) -> Vec<bool> {
+    // Equal usage never joins two requests of transcripts.
+    let goes_by_usage = requests.clone().any(|request| request.sources != Source::Transcript);
     let (mut is_alone, mut first_with) = (Vec::new(), HashMap::new());
     for (index, request) in requests.enumerate() {
         let Keys { response_id, request_id, usage } = Keys::of(request);
+        let usage = usage.filter(|_| goes_by_usage);
         is_alone.push(true);
         for key in
             [Some(xxh3_64(request.id.as_bytes())), response_id, request_id, usage].into_iter().flatten()

@@ -81,42 +81,43 @@ pub struct Summary {
     pub direct_mcp_calls: Option<u64>,
 }
 
-/// What a report depends on beside the session's own facts.
+/// What a report depends on beside the session's own facts and its peers.
 pub struct Setting<'a> {
     pub policy: &'a Policy,
-    /// The latest earlier sessions of the first group that has enough.
-    pub peers: Option<(Level, &'a [Peer])>,
     pub is_open: bool,
     pub now: Time,
 }
 
-impl Report {
+/// A report that lacks only what depends on other sessions. So many can be made at once, and the facts let go.
+pub struct Unranked {
+    report: Report,
+    pub figures: Peer,
+    is_open: bool,
+    has_id: bool,
+}
+
+impl Unranked {
     pub fn of(facts: &Facts, trace: &Trace<'_>, setting: &Setting<'_>) -> Self {
         let (session, requests, policy) = (&facts.session, &facts.requests, setting.policy);
         let (totals, metrics, outcome) = (&session.totals, &policy.metrics, OutcomeReport::of(requests));
-        let activity = &trace.activity;
+        let (activity, figures) = (&trace.activity, Peer::of(session, trace));
         let (first, last) = (activity.periods().first(), activity.periods().last());
 
         let context = Context::of(requests, policy);
         let penalty = context.as_ref().map_or(0.0, |context| context.penalty_points);
-        let score = Score::of(outcome.factor, &Peer::of(session, trace), setting.peers, penalty);
-        let coverage = Coverage::of(requests, score.comparison.is_some());
-        let (findings, replay) = findings::of(facts, trace, policy);
-        let mut report = Self {
+        let (mut findings, replay) = findings::of(facts, trace, policy);
+        findings.retain(|finding| metrics.allow(finding.kind));
+        let report = Report {
             provisional: false,
             computed_at: setting.now,
-            versions: Versions::of(facts, trace, policy, score.comparison.as_ref()),
+            versions: Versions::of(facts, trace, policy),
             cost: CostReport::of(requests),
             active_ms: activity.millis(),
             elapsed_ms: first.zip(last).map_or(0, |(first, last)| last.1.millis_since(first.0)),
-            confidence: Confidence::of(
-                setting.is_open,
-                session.external_id.is_some(),
-                outcome.state,
-                &score,
-                &coverage,
-            ),
-            data_limits: DataLimit::of(trace, &score),
+            score: Score::of(outcome.factor, &figures, None, penalty),
+            confidence: Confidence::Low,
+            coverage: Coverage::of(requests),
+            data_limits: DataLimit::of(trace),
             logged_requests: facts.logs.iter().flatten().count() as u64,
             sections: Sections {
                 tokens: Section::new(metrics.tokens, || Tokens::of(requests)),
@@ -129,14 +130,24 @@ impl Report {
                 finish_reasons: Section::new(metrics.finish_reasons, || FinishReasons::of(requests)),
             },
             outcome,
-            score,
-            coverage,
             findings,
         };
-        report.findings.retain(|finding| metrics.allow(finding.kind));
-        report
+        Self { report, figures, is_open: setting.is_open, has_id: session.external_id.is_some() }
     }
 
+    /// `peers` are the latest earlier sessions of the first group that has enough.
+    pub fn among(self, peers: Option<(Level, &[Peer])>) -> Report {
+        let Self { mut report, figures, is_open, has_id } = self;
+        let score = Score::of(report.outcome.factor, &figures, peers, report.score.parts.context_penalty);
+        score.comparison.iter().for_each(|comparison| report.versions.compared(comparison));
+        report.coverage.complete(score.comparison.is_some());
+        report.data_limits.extend(DataLimit::of_score(&score));
+        let confidence = Confidence::of(is_open, has_id, report.outcome.state, &score, &report.coverage);
+        Report { score, confidence, ..report }
+    }
+}
+
+impl Report {
     pub fn summary(&self) -> Summary {
         let tools = self.sections.tools.values().ok();
         Summary {

@@ -66,6 +66,10 @@ impl Score {
         }
     }
 
+    pub fn tenths(&self) -> Option<i64> {
+        self.value.map(|score| (score * 10.0).round() as i64)
+    }
+
     /// Takes out what the score could be worked out from.
     pub fn hide_ranks(&mut self) {
         (self.parts.cost_rank, self.parts.time_rank, self.comparison) = (None, None, None);

@@ -61,7 +61,7 @@ impl Tally {
             },
             found: found.into_values().collect(),
             models: models.collect(),
-            score_tenths: report.score.value.map(|score| (score * 10.0).round() as i64),
+            score_tenths: report.score.tenths(),
         }
     }
 }

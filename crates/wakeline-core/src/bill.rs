@@ -24,7 +24,10 @@ pub struct Bill {
 
 impl Bill {
     pub fn usage(&self) -> Usage {
-        self.parts.iter().map(|part| part.usage).sum()
+        match &self.parts[..] {
+            [only] => only.usage,
+            parts => parts.iter().map(|part| part.usage).sum(),
+        }
     }
 }
 

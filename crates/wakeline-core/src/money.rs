@@ -121,8 +121,8 @@ pub struct Rate(u64);
 impl Rate {
     /// `dollars` for `units` tokens or calls. `None` for a negative price, or one above $18 a unit.
     pub fn per(units: u32, dollars: Decimal) -> Option<Self> {
-        let each = Money::from_dollars(dollars.checked_div(units.into())?)?;
-        u64::try_from(each.0).ok().map(Self)
+        let each = (Money::from_dollars(dollars)?.0 + i128::from(units / 2)).checked_div(units.into())?;
+        u64::try_from(each).ok().map(Self)
     }
 
     pub fn times(self, count: u64) -> Money {

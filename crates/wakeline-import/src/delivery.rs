@@ -10,7 +10,7 @@ use crate::ledger::{Cursor, Ledger};
 use crate::survey::File;
 use crate::tally::Tally;
 
-const BATCH_ENTRIES: usize = 8192;
+const BATCH_ENTRIES: usize = 4096;
 
 pub trait Destination {
     type Error: From<io::Error>;

@@ -21,12 +21,12 @@ pub struct Entrant {
 pub struct Peers(HashMap<i64, Vec<Peer>>);
 
 impl Peers {
-    pub fn load(tx: &mut Tx, entrants: &[Entrant]) -> Result<Self> {
-        let (mut peers, mut seeking) = (Self(HashMap::new()), entrants.iter().collect::<Vec<_>>());
+    pub fn load<'a>(tx: &mut Tx, entrants: impl Iterator<Item = &'a Entrant> + Clone) -> Result<Self> {
+        let (mut peers, mut seeking) = (Self(HashMap::new()), Vec::from_iter(entrants.clone()));
         seeking.sort_unstable_by_key(|entrant| entrant.figures.position());
         for level in 0..4 {
             // The batch's own figures come first, and so replace any that an earlier report left.
-            for entrant in entrants.iter().filter(|entrant| entrant.is_peer) {
+            for entrant in entrants.clone().filter(|entrant| entrant.is_peer) {
                 peers.0.entry(entrant.groups[level].key).or_default().push(entrant.figures);
             }
             peers.add_stored(tx, level, &seeking)?;

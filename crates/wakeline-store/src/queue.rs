@@ -156,6 +156,10 @@ fn enqueue_stored(tx: &mut Tx, sessions: Vec<SessionId>) -> Result<usize> {
     Ok(queued.len())
 }
 
+pub fn is_oversized(jobs: &[Job]) -> bool {
+    jobs.iter().any(|job| job.requests > 4 * BATCH_REQUESTS)
+}
+
 /// A job that was queued anew meanwhile stays queued.
 pub fn end(tx: &mut Tx, jobs: &[Job], state: &str, now: Time) -> Result<()> {
     tx.execute_each(

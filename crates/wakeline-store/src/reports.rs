@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use serde::de::DeserializeOwned;
-use wakeline_analysis::report::{OutcomeState, Policy, Report, Setting};
-use wakeline_analysis::score::{Group, Peer};
+use wakeline_analysis::report::{OutcomeState, Policy, Report, Setting, Unranked};
+use wakeline_analysis::score::Group;
 use wakeline_analysis::session::Session;
-use wakeline_analysis::tally::{Place, Tally};
+use wakeline_analysis::tally::Tally;
 use wakeline_analysis::trace::{Facts, Listing, Trace};
 use wakeline_core::{SessionId, Time};
 
@@ -25,12 +25,20 @@ pub struct SessionDetail {
     pub report_is_stale: bool,
 }
 
+/// A report that waits for its peers.
+pub struct Prepared {
+    unranked: Unranked,
+    /// The session's earlier reports, if some of its logs have expired.
+    earlier: Vec<Report>,
+    watermark: i64,
+    entrant: Entrant,
+}
+
 /// A report that is not stored yet.
 pub struct Draft {
     pub report: Report,
     watermark: i64,
     entrant: Entrant,
-    tally: Tally,
 }
 
 impl Store {
@@ -67,7 +75,8 @@ impl Store {
             let has_new_facts = stored.report_watermark != Some(stored.watermark);
             let (report, report_is_stale) = match policy.filter(|_| has_new_facts && facts.is_whole()) {
                 Some(policy) => {
-                    let report = draft_from(tx, &[(&stored, &facts)], &[trace], policy, now)?.pop();
+                    let prepared = prepare(tx, (&stored, &facts, &trace), policy, now)?;
+                    let report = rank(tx, vec![prepared])?.pop();
                     (report.map(|draft| Report { provisional: true, ..draft.report }), false)
                 }
                 None => {
@@ -84,51 +93,40 @@ impl Store {
     }
 }
 
-pub fn draft(
+/// The part of the work that needs the facts.
+pub fn prepare(
     tx: &mut Tx,
-    sessions: &[(&StoredSession, &Facts)],
+    (stored, facts, trace): (&StoredSession, &Facts, &Trace<'_>),
     policy: &Policy,
     now: Time,
-) -> Result<Vec<Draft>> {
-    let traces: Vec<_> = sessions.iter().map(|(_, facts)| Trace::of(facts)).collect();
-    draft_from(tx, sessions, &traces, policy, now)
-}
-
-fn draft_from(
-    tx: &mut Tx,
-    sessions: &[(&StoredSession, &Facts)],
-    traces: &[Trace<'_>],
-    policy: &Policy,
-    now: Time,
-) -> Result<Vec<Draft>> {
-    let entrant = |((stored, Facts { session, .. }), trace): (&(&StoredSession, &Facts), _)| Entrant {
+) -> Result<Prepared> {
+    let (session, is_open) = (&stored.session, stored.state == SessionState::Open);
+    let unranked = Unranked::of(facts, trace, &Setting { policy, is_open, now });
+    let entrant = Entrant {
         groups: Group::all_of(session),
-        figures: Peer::of(session, trace),
+        figures: unranked.figures,
         is_peer: stored.outcome == Some(OutcomeState::Succeeded) && !session.totals.is_only_side_requests(),
     };
-    let entrants: Vec<_> = sessions.iter().zip(traces).map(entrant).collect();
-    let peers = Peers::load(tx, &entrants)?;
-    let lacking_logs = sessions.iter().filter(|(_, facts)| facts.logs.contains(&None));
-    let mut earlier: HashMap<_, Vec<_>> = HashMap::new();
     let sql = "SELECT session_id, body FROM reports WHERE session_id = ?1 ORDER BY revision";
-    for (id, report) in
-        tx.query_each(sql, lacking_logs.map(|(stored, _)| params![stored.session.id]), keyed)?
-    {
-        earlier.entry(id).or_default().push(report);
-    }
-    let drafts = sessions.iter().zip(traces).zip(entrants).map(|(((stored, facts), trace), entrant)| {
-        let setting =
-            Setting { policy, peers: peers.of(&entrant), is_open: stored.state == SessionState::Open, now };
-        let mut report = Report::of(facts, trace, &setting);
-        report.inherit(earlier.remove(&stored.session.id).unwrap_or_default());
-        Draft { tally: Tally::of(&stored.session, &report), report, watermark: stored.watermark, entrant }
-    });
-    Ok(drafts.collect())
+    let if_lacking_logs = facts.logs.contains(&None).then(|| params![session.id]);
+    let earlier = tx.query_each(sql, if_lacking_logs, |row| Ok(keyed(row)?.1))?;
+    Ok(Prepared { unranked, earlier, watermark: stored.watermark, entrant })
+}
+
+/// The part that needs the earlier sessions to have been reported on.
+pub fn rank(tx: &mut Tx, prepared: Vec<Prepared>) -> Result<Vec<Draft>> {
+    let peers = Peers::load(tx, prepared.iter().map(|one| &one.entrant))?;
+    let draft = |Prepared { unranked, earlier, watermark, entrant }| {
+        let mut report = unranked.among(peers.of(&entrant));
+        report.inherit(earlier);
+        Draft { report, watermark, entrant }
+    };
+    Ok(prepared.into_iter().map(draft).collect())
 }
 
 /// Stores each draft, unless its session has changed meanwhile or another worker was quicker.
 pub fn save(tx: &mut Tx, drafts: &[Draft]) -> Result<()> {
-    let columns = |Draft { report, watermark, entrant, tally }: &Draft| {
+    let columns = |Draft { report, watermark, entrant }: &Draft| {
         let [a, b, c, d] = entrant.groups.map(|group| entrant.is_peer.then_some(group.key));
         let (figures, summary) = (entrant.figures, packed(&report.summary())?);
         Ok(params![
@@ -143,7 +141,7 @@ pub fn save(tx: &mut Tx, drafts: &[Draft]) -> Result<()> {
             report.active_ms,
             summary,
             <&str>::from(report.confidence),
-            tally.score_tenths,
+            report.score.tenths(),
             (report.coverage.overall * 100.0 + 1e-9) as i64
         ])
     };
@@ -159,7 +157,7 @@ pub fn save(tx: &mut Tx, drafts: &[Draft]) -> Result<()> {
     let drafts: HashMap<_, _> = drafts.iter().map(|draft| (draft.entrant.figures.session, draft)).collect();
     let (mut bodies, mut counted, mut replaced) = (Vec::new(), Vec::new(), Vec::new());
     for (id, revision, session) in accepted {
-        let Draft { report, tally, .. } = drafts[&id];
+        let report = &drafts[&id].report;
         bodies.push((
             id,
             revision,
@@ -167,7 +165,7 @@ pub fn save(tx: &mut Tx, drafts: &[Draft]) -> Result<()> {
             serde_json::to_string(report).map_err(Error::encoding)?,
         ));
         // A hook may have moved the session since it was read, which leaves its watermark as it is.
-        counted.push((id, Tally { place: Place::of(&session), ..tally.clone() }));
+        counted.push((id, Tally::of(&session, report)));
         replaced.extend((revision > 1).then_some(id));
     }
     let rows = bodies.iter().map(|(id, revision, at, body)| params![*id, *revision, *at, body.as_str()]);

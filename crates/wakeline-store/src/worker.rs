@@ -1,15 +1,16 @@
 //! Finalizes idle sessions and reports on them, a batch at a time. Each step is safe to repeat, and to crash in.
 
-use std::sync::mpsc;
-use std::{iter, thread};
+use std::collections::VecDeque;
+use std::thread;
 
 use wakeline_analysis::report::{OutcomeReport, OutcomeState, Policy};
 use wakeline_analysis::session::{IDLE_GAP, Session};
-use wakeline_analysis::trace::Facts;
+use wakeline_analysis::trace::Trace;
 use wakeline_core::{Clock, Time};
 
 use crate::db::{Tx, params};
 use crate::queue::Job;
+use crate::reports::Prepared;
 use crate::{Result, Store, StoredSession, explorer, facts, queue, reports, requests, sessions};
 
 const IDLE: &str =
@@ -17,8 +18,7 @@ const IDLE: &str =
 
 /// A worker that is asked to stop ends these first.
 const BATCHES_IN_A_ROW: usize = 16;
-
-type Batch = (Vec<Facts>, Vec<StoredSession>);
+const BATCHES_AT_ONCE: usize = 2;
 
 impl Store {
     /// Does some of the work that is due, and says whether there was any. With no `policy`, analysis is off:
@@ -65,31 +65,42 @@ impl Store {
         Ok(())
     }
 
-    /// One thread reads the next batch's facts while this one reports on the last, so each session still finds its
+    /// Threads prepare the next batches while this one ranks and stores the last, so each session still finds its
     /// earlier peers reported.
     fn report_queued(&self, policy: &Policy, now: Time) -> Result<bool> {
-        let Some(first) = self.lease(now)? else { return Ok(false) };
-        let (sender, batches) = mpsc::sync_channel(0);
-        let read_ahead = move || {
-            let later = iter::from_fn(|| self.lease(now).transpose());
-            iter::once(Ok(first))
-                .chain(later)
-                .take(BATCHES_IN_A_ROW)
-                .try_for_each(|jobs| jobs.map(|jobs| drop(sender.send((self.load(&jobs), jobs)))))
-        };
+        let (mut leases, mut failure) = (0, None);
         thread::scope(|scope| {
-            let reader = scope.spawn(read_ahead);
-            batches.into_iter().for_each(|(batch, jobs)| self.report_or_retry(batch, &jobs, policy, now));
-            reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| true)
-        })
+            let (mut ahead, mut is_leasing, mut ready) = (VecDeque::new(), true, None);
+            loop {
+                while is_leasing && has_room(ahead.iter().map(|(jobs, _): &(Vec<Job>, _)| &jobs[..])) {
+                    let jobs = self.lease(now).unwrap_or_else(|error| failure.replace(error).and(None));
+                    leases += usize::from(jobs.is_some());
+                    is_leasing = jobs.is_some() && leases < BATCHES_IN_A_ROW;
+                    ahead.extend(
+                        jobs.map(|jobs| {
+                            (jobs.clone(), scope.spawn(move || self.prepare(&jobs, policy, now)))
+                        }),
+                    );
+                }
+                if let Some((jobs, prepared)) = ready.take() {
+                    self.report_or_retry(prepared, Vec::as_slice(&jobs), policy, now);
+                }
+                let Some((jobs, preparing)) = ahead.pop_front() else { return };
+                ready =
+                    Some((jobs, preparing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))));
+            }
+        });
+        failure.map_or(Ok(leases > 0), Err)
     }
 
-    fn report_or_retry(&self, batch: Result<Batch>, jobs: &[Job], policy: &Policy, now: Time) {
-        match self.await_turn(jobs).and_then(|()| self.report_on(batch, jobs, policy, now)) {
+    fn report_or_retry(&self, prepared: Result<Vec<Prepared>>, jobs: &[Job], policy: &Policy, now: Time) {
+        match self.await_turn(jobs).and_then(|()| self.report_on(prepared?, jobs, now)) {
             Ok(()) => {}
             Err(error) if error.is_rejection() => {
                 for job in jobs.chunks(1) {
-                    if let Err(error) = self.report_on(self.load(job), job, policy, now) {
+                    if let Err(error) =
+                        self.prepare(job, policy, now).and_then(|one| self.report_on(one, job, now))
+                    {
                         tracing::warn!("the report of session {} failed: {error}", job[0].session);
                     }
                 }
@@ -101,26 +112,34 @@ impl Store {
         }
     }
 
-    fn load(&self, jobs: &[Job]) -> Result<Batch> {
+    fn prepare(&self, jobs: &[Job], policy: &Policy, now: Time) -> Result<Vec<Prepared>> {
         self.pool.read(|tx| {
             let mut found = sessions::find(tx, jobs.iter().map(|job| job.session))?;
             let is_unchanged = |stored: &StoredSession| {
                 jobs.iter().any(|job| (job.session, job.watermark) == (stored.session.id, stored.watermark))
             };
             found.retain(is_unchanged);
-            Ok((facts::load(tx, &found)?, found))
+            let whole = found.iter().zip(facts::load(tx, &found)?).filter(|(_, facts)| facts.is_whole());
+            whole
+                .map(|(stored, facts)| {
+                    reports::prepare(tx, (stored, &facts, &Trace::of(&facts)), policy, now)
+                })
+                .collect()
         })
     }
 
     /// Ingest waits only while the reports are stored, and not while they are made.
-    fn report_on(&self, batch: Result<Batch>, jobs: &[Job], policy: &Policy, now: Time) -> Result<()> {
-        let (facts, found) = batch?;
-        let whole: Vec<_> = found.iter().zip(&facts).filter(|(_, facts)| facts.is_whole()).collect();
-        let drafts = self.pool.read(|tx| reports::draft(tx, &whole, policy, now))?;
+    fn report_on(&self, prepared: Vec<Prepared>, jobs: &[Job], now: Time) -> Result<()> {
+        let drafts = self.pool.read(|tx| reports::rank(tx, prepared))?;
         self.pool.write_redoable(|tx| {
             reports::save(tx, &drafts).and_then(|()| queue::end(tx, jobs, "completed", now))
         })
     }
+}
+
+/// Whether another batch may be read while these are. A session that is larger than a batch is read alone.
+fn has_room<'a>(mut batches: impl ExactSizeIterator<Item = &'a [Job]>) -> bool {
+    batches.len() < BATCHES_AT_ONCE && !batches.any(queue::is_oversized)
 }
 
 /// Only the requests themselves tell whether a failure was made good by a retry.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use wakeline_core::{Name, Outcome, Request};
-use xxhash_rust::xxh3::Xxh3Default;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// With no id in common, two observations may end this far apart.
 pub const MATCH_WITHIN: Duration = Duration::from_secs(2 * 60);
@@ -29,12 +29,11 @@ impl Keys {
         if !request.operation.is_inference() {
             return Self::default();
         }
+        let owner = xxh3_64(request.origin.owner.as_bytes());
         let hash = |name: Option<&Name>, numbers: &[u64]| {
-            let mut hasher = Xxh3Default::new();
-            hasher.update(request.origin.owner.as_bytes());
-            numbers.iter().for_each(|number| hasher.update(&number.to_le_bytes()));
-            hasher.update(name.map_or(&[], |name| name.as_bytes()));
-            hasher.digest()
+            let seed =
+                numbers.iter().fold(owner, |seed, number| xxh3_64_with_seed(&number.to_le_bytes(), seed));
+            xxh3_64_with_seed(name.map_or(&[], |name| name.as_bytes()), seed)
         };
         let (usage, agent) = (request.bill.usage(), request.origin.agent.as_ref());
         let by_id = |id: &Option<Name>| id.as_ref().map(|id| hash(Some(id), &[]));

@@ -65,7 +65,7 @@ impl Coverage {
         overall + 1e-9 >= threshold
     }
 
-    pub(super) fn of(requests: &[PricedRequest], has_comparison: bool) -> Self {
+    pub(super) fn of(requests: &[PricedRequest]) -> Self {
         let share = |known: fn(&&PricedRequest) -> bool| {
             ratio(count(requests, known), requests.len() as u64).unwrap_or(0.0)
         };
@@ -80,11 +80,15 @@ impl Coverage {
                     && is_whole
                     && (priced.request.bill.refused || !priced.limits().contains(Limit::ResponseUnreadable))
             }),
-            f64::from(u8::from(has_comparison)),
         ];
-        let [outcome, cost, timing, payload, comparison] = shares;
+        let [outcome, cost, timing, payload] = shares;
         let usage = share(|priced| !priced.limits().contains(Limit::UsageMissing));
-        Self { overall: shares.iter().sum::<f64>() / 5.0, outcome, usage, cost, timing, payload, comparison }
+        Self { overall: 0.0, outcome, usage, cost, timing, payload, comparison: 0.0 }
+    }
+
+    pub(super) fn complete(&mut self, has_comparison: bool) {
+        self.comparison = u8::from(has_comparison).into();
+        self.overall = (self.outcome + self.cost + self.timing + self.payload + self.comparison) / 5.0;
     }
 }
 
@@ -112,7 +116,7 @@ impl Confidence {
 }
 
 impl DataLimit {
-    pub(super) fn of(trace: &Trace<'_>, score: &Score) -> Vec<Self> {
+    pub(super) fn of(trace: &Trace<'_>) -> Vec<Self> {
         let mut counts = BTreeMap::new();
         for turn in &trace.turns {
             let mut limits = turn.priced.limits();
@@ -125,11 +129,14 @@ impl DataLimit {
         counts.extend(
             (trace.ambiguous_mcp_calls > 0).then_some((Limit::McpCallAmbiguous, trace.ambiguous_mcp_calls)),
         );
-        let of_score = match score.comparison {
+        counts.into_iter().map(|(kind, requests)| Self { kind, requests: Some(requests) }).collect()
+    }
+
+    pub(super) fn of_score(score: &Score) -> Option<Self> {
+        let kind = match score.comparison {
             None => Some(Limit::NoComparisonGroup),
             Some(_) => score.parts.cost_rank.is_none().then_some(Limit::CostNotRanked),
         };
-        let counted = counts.into_iter().map(|(kind, requests)| Self { kind, requests: Some(requests) });
-        counted.chain(of_score.map(|kind| Self { kind, requests: None })).collect()
+        kind.map(|kind| Self { kind, requests: None })
     }
 }

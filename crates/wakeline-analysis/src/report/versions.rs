@@ -39,29 +39,15 @@ pub struct Versions {
 }
 
 impl Versions {
-    pub(super) fn of(
-        facts: &Facts,
-        trace: &Trace<'_>,
-        policy: &Policy,
-        comparison: Option<&Comparison>,
-    ) -> Self {
+    pub(super) fn of(facts: &Facts, trace: &Trace<'_>, policy: &Policy) -> Self {
         let direct = || trace.calls.iter().filter_map(|call| Some(call.direct?.0));
         let logged = trace.turns.iter().filter(|turn| turn.log.is_some()).map(|turn| turn.priced.request.id);
         let mut hasher = Xxh3Default::new();
         logged.chain(direct().map(|call| call.id)).for_each(|id| hasher.update(id.as_bytes()));
         let (activity_set, settings, totals) =
             (Fingerprint(hasher.digest()), policy.version(), &facts.session.totals);
-        let snapshot = comparison.map(|comparison| comparison.snapshot_id);
         let cost = totals.spend.total().unwrap_or_default();
-        hasher.update(
-            format!(
-                "{} {settings} {} {cost} {}",
-                facts.session.id,
-                totals.requests,
-                snapshot.unwrap_or_default()
-            )
-            .as_bytes(),
-        );
+        hasher.update(format!("{} {settings} {} {cost}", facts.session.id, totals.requests).as_bytes());
         Self {
             analysis_id: Fingerprint(hasher.digest()),
             report: REPORT_VERSION,
@@ -73,7 +59,12 @@ impl Versions {
             settings,
             input_time: direct().map(|call| call.ended_at).fold(totals.ended_at, Time::max),
             activity_set,
-            comparison_snapshot: snapshot,
+            comparison_snapshot: None,
         }
+    }
+
+    pub(super) fn compared(&mut self, comparison: &Comparison) {
+        self.comparison_snapshot = Some(comparison.snapshot_id);
+        self.analysis_id.0 ^= comparison.snapshot_id.0;
     }
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use wakeline_analysis::price::PriceBook;
-use wakeline_analysis::report::{CacheProfile, Confidence, Context, Policy, Report, Setting};
+use wakeline_analysis::report::{CacheProfile, Confidence, Context, Policy, Report, Setting, Unranked};
 use wakeline_analysis::score::{Level, Peer, Score, ScoreStatus};
 use wakeline_analysis::session::{self, Lane};
 use wakeline_analysis::trace::{Facts, Trace};
@@ -63,7 +63,8 @@ fn report_with(turns: Vec<Logged>, blocks: Vec<Block>, policy: &Policy, peers: &
         mcp_calls: Vec::new(),
     };
     let peers = (!peers.is_empty()).then_some((Level::AgentModelOperationCallerTags, peers));
-    Report::of(&facts, &Trace::of(&facts), &Setting { policy, peers, is_open: false, now: Time::default() })
+    Unranked::of(&facts, &Trace::of(&facts), &Setting { policy, is_open: false, now: Time::default() })
+        .among(peers)
 }
 
 fn report(turns: Vec<Logged>) -> Report {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use wakeline_analysis::findings::{Cause, FindingKind};
-use wakeline_analysis::report::{Policy, Report, Setting};
+use wakeline_analysis::report::{Policy, Setting, Unranked};
 use wakeline_analysis::trace::Trace;
 use wakeline_core::add_known;
 
@@ -176,8 +176,8 @@ fn real_agents_are_blamed_only_for_real_changes() {
             let read = part.usage.cache_read.replace(0);
             part.usage.cache_write = add_known(part.usage.cache_write, read);
         }
-        let setting = Setting { policy: &Policy::default(), peers: None, is_open: false, now };
-        let mut findings = Report::of(&facts, &Trace::of(&facts), &setting).findings;
+        let setting = Setting { policy: &Policy::default(), is_open: false, now };
+        let mut findings = Unranked::of(&facts, &Trace::of(&facts), &setting).among(None).findings;
         findings.retain(|finding| finding.kind == FindingKind::CacheMiss);
         assert!(findings.iter().any(|finding| finding.cause == Cause::Unexplained), "{name}");
         findings.retain(|finding| finding.cause != Cause::Unexplained && !finding.is_expected());
