@@ -1,4 +1,4 @@
-"""The settings that docs/run.md gives for a shared gateway."""
+"""The settings that docs/connect.md gives for connecting by hand."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from support.gateway import OWN_KEY, WAKELINE_KEY, Mode, assert_only_credential,
 from support.setups import with_key
 from support.task import PROMPT, Task
 
-MANUAL = Path(__file__).parent.parent / "docs/run.md"
+MANUAL = Path(__file__).parent.parent / "docs/connect.md"
 
 
 def test_they_work_as_written(agent, home, wakeline, provider, upstream):
