@@ -1,4 +1,4 @@
-//! The four reviews that stand between a deployment and its scores. `docs/calibration.md` is the manual.
+//! The four reviews that stand between a deployment and its scores. `docs/team.md` is the manual.
 //!
 //! No type here holds a score, so nothing made from them can show one early.
 

@@ -1,4 +1,4 @@
-//! A session's report: facts and a policy in, a report out. `docs/reports.md` defines every value.
+//! A session's report: facts and a policy in, a report out. `docs/reports.md` has the formulas.
 
 mod cache;
 mod context;

@@ -1,4 +1,4 @@
-//! Findings over many sessions: daily sums in, a ranking with trends out. `docs/savings.md` defines every value.
+//! Findings over many sessions: daily sums in, a ranking with trends out. `docs/findings.md` has the rules.
 
 mod sum;
 mod wording;
