@@ -125,14 +125,24 @@ fn table(call: &Call<'_>, keys: &[Entry<Key>], base: &str, names_owners: bool) -
 
 fn usage(call: &Call<'_>, kind: TokenKind, key: &str) -> Markup {
     let url = call.console.url(call.incoming);
+    // Where the server holds no key, the user's own credential must stay in place.
+    let holds_key = |protocol: &str| {
+        let default = call.console.agents.providers.iter().find(|offer| offer.protocol.as_str() == protocol);
+        default.is_some_and(|offer| offer.holds_key)
+    };
     let content = html! { @if kind == TokenKind::AdminToken {
         pre { "curl -H 'Authorization: Bearer " (key) "' " (url) "/api/v1/auth/session" }
     } @else {
         h3 { "Claude Code" }
-        pre { "export ANTHROPIC_BASE_URL=" (url) " ENABLE_TOOL_SEARCH=true\nexport CLAUDE_CODE_GATEWAY_HINT_HEADERS=1 ANTHROPIC_AUTH_TOKEN=" (key) }
+        pre {
+            "export ANTHROPIC_BASE_URL=" (url) " ENABLE_TOOL_SEARCH=true CLAUDE_CODE_GATEWAY_HINT_HEADERS=1\n"
+            @if holds_key("anthropic") { "export ANTHROPIC_AUTH_TOKEN=" (key) } @else { "export ANTHROPIC_CUSTOM_HEADERS='x-wakeline-key: " (key) "'" }
+        }
         h3 { "OpenAI clients" }
-        pre { "export OPENAI_BASE_URL=" (url) "/v1\nexport OPENAI_API_KEY=" (key) }
-        p.note { "If you use your own provider key or subscription, keep it, and send this key in the header " code { "x-wakeline-key" } "." }
+        pre {
+            "export OPENAI_BASE_URL=" (url) "/v1\n"
+            @if holds_key("openai") { "export OPENAI_API_KEY=" (key) } @else { "# Keep your own API key, and add this header:\n# x-wakeline-key: " (key) }
+        }
     } };
     card("How to use a key", content)
 }
