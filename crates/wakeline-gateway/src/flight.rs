@@ -1,5 +1,6 @@
 //! Makes sure that a request is recorded, however it ends.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use http::{HeaderMap, StatusCode};
@@ -71,7 +72,12 @@ impl Flight {
 
 impl Drop for Flight {
     fn drop(&mut self) {
-        self.end(Ending::ClientLeft);
+        last_words(|| self.end(Ending::ClientLeft));
         self.gateway.meters.streams.lower();
     }
+}
+
+/// For a drop. A panic in one that another panic has caused would end the process, and every request with it.
+pub fn last_words(record: impl FnOnce()) {
+    _ = catch_unwind(AssertUnwindSafe(record));
 }

@@ -10,6 +10,7 @@ use wakeline_analysis::session::IDLE_GAP;
 use wakeline_core::{SessionId, Time};
 
 use crate::db::{Tx, params};
+use crate::trouble::unless_poisoned;
 use crate::{Result, Store, facts, sessions};
 
 const RUNNING: &str = "FROM sessions WHERE state = 'open' AND ended_at >= ?1";
@@ -50,11 +51,17 @@ impl Store {
         let due = grown.iter().filter(|(_, search)| budgets.is_search_due(search, now));
         let mut results = Vec::new();
         for (id, search) in due.take(SEARCH_BATCH) {
-            let found =
-                self.pool.read(|tx| sessions::find(tx, [*id]).and_then(|found| facts::load(tx, &found)))?;
-            results.extend(found.iter().map(|facts| {
-                params![*id, facts.session.totals.requests, longest_loop(facts), search.searched_requests]
-            }));
+            let longest = unless_poisoned("a session's search for loops", || {
+                let found = self
+                    .pool
+                    .read(|tx| sessions::find(tx, [*id]).and_then(|found| facts::load(tx, &found)))?;
+                Ok(found.first().map(|facts| (facts.session.totals.requests, longest_loop(facts))))
+            })?;
+            // One that cannot be searched keeps its last result, and waits for its next turn as the others do.
+            let longest = longest.unwrap_or(Some((search.requests, search.longest)));
+            results.extend(
+                longest.map(|(requests, longest)| params![*id, requests, longest, search.searched_requests]),
+            );
         }
         if !results.is_empty() {
             let sql = "UPDATE sessions SET searched_requests = ?2, longest_loop = ?3
@@ -74,7 +81,8 @@ fn of_sessions(tx: &mut Tx, budgets: &Budgets, now: Time) -> Result<Vec<Breach>>
     let sql = format!("SELECT facts, longest_loop {RUNNING} AND (cost_nano + 0 >= ?2 OR longest_loop >= ?3)");
     let found =
         tx.query(&sql, params![now - IDLE_GAP, cost.map(|cost| cost.columns().0), repeats], |row| {
-            Ok(budgets.breaches_of_session(&row.facts(0)?, row.int(1)?.unsigned_abs()))
+            let breaches = || Ok(budgets.breaches_of_session(&row.facts(0)?, row.int(1)?.unsigned_abs()));
+            unless_poisoned("a session's budget", breaches).map(Option::unwrap_or_default)
         })?;
     Ok(found.concat())
 }

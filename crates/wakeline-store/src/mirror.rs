@@ -16,7 +16,7 @@ mod tables;
 mod tsv;
 
 use std::sync::{Arc, OnceLock};
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -27,7 +27,8 @@ pub use self::server::Identifier;
 use self::server::Server;
 pub use self::tables::AMOUNTS;
 use crate::db::Pool;
-use crate::{Error, Result, Store};
+use crate::trouble::contained;
+use crate::{Error, Result, Routine, Store, Trouble};
 
 const STEP_INTERVAL: Duration = Duration::from_secs(1);
 /// Between tries while another process has the turn. Each one is a query.
@@ -80,7 +81,8 @@ pub struct Mirror {
     pool: Arc<Pool>,
     server: Server,
     settings: ClickHouse,
-    copier: OnceLock<Thread>,
+    /// The one that copies, and the one that erases.
+    routines: OnceLock<[Routine; 2]>,
     health: Mutex<Health>,
 }
 
@@ -89,7 +91,7 @@ struct Health {
     status: MirrorStatus,
     lag_measured_at: Option<Instant>,
     is_failing: bool,
-    is_falling_back: bool,
+    reading: Trouble,
     /// Set by a read that took too long.
     rests_until: Option<Instant>,
 }
@@ -98,8 +100,8 @@ impl Store {
     /// Connects to nothing yet. A store has one mirror, and keeps the first.
     pub fn mirror_to(&self, settings: ClickHouse) -> Result<&Arc<Mirror>> {
         let (pool, server) = (self.pool.clone(), Server::new(&settings)?);
-        let (copier, health) = Default::default();
-        Ok(self.mirror.get_or_init(|| Arc::new(Mirror { pool, server, settings, copier, health })))
+        let (routines, health) = Default::default();
+        Ok(self.mirror.get_or_init(|| Arc::new(Mirror { pool, server, settings, routines, health })))
     }
 
     pub fn mirror(&self) -> Option<&Arc<Mirror>> {
@@ -127,7 +129,7 @@ impl Mirror {
 
     /// Sends a batch of what ClickHouse lacks.
     pub fn step(&self) -> Result<MirrorStep> {
-        let copied = self.measure().and_then(|_| self.pool.alone("mirror", || self.copy()));
+        let copied = self.measure().and_then(|_| self.pool.alone("mirror", || contained(|| self.copy())));
         let copied = copied.and_then(|step| match step {
             Some(step) => Ok(step),
             // The other process may be waiting for a server that is down.
@@ -152,10 +154,6 @@ impl Mirror {
 
     /// Starts the threads that copy and erase. They end with the store, and nothing has to wait for them.
     pub fn keep_up(self: &Arc<Self>) -> Result<()> {
-        let copier = self.repeat("mirror", "copying to ClickHouse", STEP_INTERVAL, |this| {
-            Ok(this.step()? == MirrorStep::More)
-        })?;
-        _ = self.copier.set(copier);
         let ([soon, late], mut whole_at) = (ERASE_INTERVALS, Instant::now());
         let erase = move |this: &Self| {
             let (now, status) = (Instant::now(), this.status());
@@ -164,27 +162,29 @@ impl Mirror {
             }
             Ok(false)
         };
-        self.repeat("erase", "erasing from ClickHouse", soon, erase).map(drop)
+        let copy = |this: &Self| Ok(this.step()? == MirrorStep::More);
+        _ = self.routines.set([
+            self.repeat("mirror", "copying to ClickHouse", STEP_INTERVAL, copy)?,
+            self.repeat("erase", "erasing from ClickHouse", soon, erase)?,
+        ]);
+        self.copy_now();
+        Ok(())
     }
 
-    /// `work` says whether more is due at once.
+    fn copy_now(&self) {
+        self.routines.get().into_iter().for_each(|[copier, _]| copier.wake());
+    }
+
     fn repeat(
         self: &Arc<Self>,
         name: &str,
         job: &'static str,
         interval: Duration,
         mut work: impl FnMut(&Self) -> Result<bool> + Send + 'static,
-    ) -> Result<Thread> {
-        let (this, mut trouble) = (Arc::downgrade(self), crate::Trouble::default());
-        let run = move || {
-            while let Some(done) = this.upgrade().map(|this| work(&this)) {
-                if trouble.note(job, done) != Some(true) {
-                    thread::park_timeout(interval);
-                }
-            }
-        };
-        let started = thread::Builder::new().name(name.into()).spawn(run).map_err(Error::mirror)?;
-        Ok(started.thread().clone())
+    ) -> Result<Routine> {
+        let this = Arc::downgrade(self);
+        let step = move || this.upgrade().map_or(Ok(false), |this| work(&this));
+        Routine::repeat(name, job, interval, step).map_err(Error::mirror)
     }
 
     fn measure(&self) -> Result<Option<Position>> {

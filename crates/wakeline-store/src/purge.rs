@@ -7,6 +7,7 @@ use std::time::Duration;
 use wakeline_core::{OwnerId, RequestId, Time};
 
 use self::sweep::Sweep;
+use crate::trouble::unless_poisoned;
 use crate::{Result, Store, request_logs, sessions, spend, tallies};
 
 /// A purge writes all the time, so its caller waits this long between batches to let other writers in.
@@ -50,7 +51,10 @@ impl Store {
             Sweep::rows("governance_buckets", "is_hourly = 1 AND started_at < ?1", hours),
         ];
         let analysis = old_analysis(now - retention.queue, now - retention.reports);
-        self.sweep(old_logs(logs).into_iter().chain(analysis).chain(old_usage(usage)).chain(others))
+        let sweeps = old_logs(logs).into_iter().chain(analysis).chain(old_usage(usage)).chain(others);
+        any(sweeps.map(|sweep| {
+            unless_poisoned("a part of retention", || sweep.run(&self.pool)).map(|found| found == Some(true))
+        }))
     }
 
     /// Deletes a batch of all that is stored of `owner`, and says whether there was any.
@@ -81,12 +85,13 @@ impl Store {
             .delete_from("owners", "id");
         let owned = OWNED_TABLES.map(|table| Sweep::rows(table, "owner_id = ?1", owner));
         // The name goes last, so that a deletion that was interrupted can be asked for again.
-        Ok(self.sweep(owned.into_iter().chain(others))? || name.run(&self.pool)?)
+        Ok(any(owned.iter().chain(&others).map(|sweep| sweep.run(&self.pool)))? || name.run(&self.pool)?)
     }
+}
 
-    fn sweep(&self, mut sweeps: impl Iterator<Item = Sweep>) -> Result<bool> {
-        sweeps.try_fold(false, |found_any, sweep| Ok(sweep.run(&self.pool)? || found_any))
-    }
+/// Whether any sweep found something. All get their turn.
+fn any(mut sweeps: impl Iterator<Item = Result<bool>>) -> Result<bool> {
+    sweeps.try_fold(false, |found_any, found| Ok(found? || found_any))
 }
 
 fn old_logs(cutoff: Time) -> [Sweep; 5] {

@@ -19,6 +19,7 @@ use wakeline_core::Record;
 use self::backlog::Backlog;
 pub use self::backlog::{SpoolLimit, SpoolStatus, WhenFull};
 use self::segments::{Claim, SEGMENT_BYTES, Writer};
+use crate::trouble::contained;
 use crate::{Error, Result, Store};
 
 /// How long [`Spool::drain`] waits for a segment that another process is storing. That one may be frozen.
@@ -116,10 +117,10 @@ impl Spool {
                 std::thread::sleep(Duration::from_millis(2));
             }
         }
-        Ok(())
+        self.measure()
     }
 
-    /// As [`drain`](Self::drain), but gives the segments that others are storing, and does not wait for them.
+    /// As [`drain`](Self::drain), but gives the segments that others are storing, and neither waits nor measures.
     pub fn forward(&self, store: &Store) -> Result<Vec<PathBuf>> {
         // What is waiting goes first: while the database is away, there is no point in starting more files.
         match self.store_segments(store) {
@@ -132,8 +133,7 @@ impl Spool {
             self.hand_on(|frames| self.store_frames(store, &path, frames).map(|()| 0))?;
         }
         self.writer.lock().seal().map_err(Error::at(&self.folder))?;
-        let busy = self.store_segments(store)?;
-        self.measure().map(|()| busy)
+        self.store_segments(store)
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut Backlog) -> T) -> T {
@@ -158,7 +158,7 @@ impl Spool {
         let (mut done, mut result) = (0, Ok(()));
         while done < bytes.len() && result.is_ok() {
             let frames = frames::first(&bytes[done..], SEGMENT_BYTES);
-            result = sink(frames).map(|written| {
+            result = contained(|| sink(frames)).map(|written| {
                 self.change(|backlog| backlog.handed_on(frames.len(), written, taken_at));
                 done += frames.len();
             });
@@ -195,7 +195,8 @@ impl Spool {
     }
 
     fn store_frames(&self, store: &Store, path: &Path, bytes: &[u8]) -> Result<()> {
-        let (records, mut unusable) = frames::read(bytes);
+        let (records, mut unusable) =
+            contained(|| Ok(frames::read(bytes))).unwrap_or_else(|_| (Vec::new(), vec![bytes.into()]));
         let rejected = store.ingest(&records)?;
         let count = unusable.len() + rejected.len();
         for position in rejected {
@@ -209,5 +210,21 @@ impl Spool {
             );
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_on_the_way_to_the_disk_loses_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let spool = Spool::open(folder.path().into(), "test".into()).unwrap();
+        let record = Record::Request(Box::default());
+        spool.push(&record);
+        assert!(spool.hand_on(|_| panic!()).is_err() && spool.flush().unwrap());
+        let segment = fs::read(&segments::list(folder.path()).unwrap()[0]).unwrap();
+        assert_eq!((frames::read(&segment).0, spool.status().bytes_in_memory), (vec![record], 0));
     }
 }

@@ -150,11 +150,6 @@ impl Deployment {
         Ok(self.store.work_off(self.policy.as_ref(), &self.clock)?)
     }
 
-    /// Says whether more may be due.
-    pub fn analyse_some(&self) -> wakeline_store::Result<bool> {
-        self.store.work(self.policy.as_ref(), self.clock.now())
-    }
-
     /// Says whether more may have expired.
     pub fn purge_some(&self) -> wakeline_store::Result<bool> {
         self.store.purge(&self.config.retention(), self.clock.now())

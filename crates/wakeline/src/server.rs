@@ -100,7 +100,7 @@ impl Server {
                 console_runtime: console_runtime.clone(),
                 timeouts,
             });
-            server.spawn("worker", runtime, serve(visitors, routes, server.phase.subscribe()))?;
+            server.spawn("connections", runtime, serve(visitors, routes, server.phase.subscribe()))?;
         }
         Ok(server)
     }

@@ -38,16 +38,16 @@ impl Service {
             move |people, secret| keys.replace(deployment.config.key_set(people, secret))
         })?;
         let directory = &start_up.directory;
-        let (callers, sink) = (keys.clone(), deployment.clone());
+        let (callers, sink, providers) = (keys.clone(), deployment.clone(), config.providers()?);
         let agents = Agents {
             caller: Box::new(move |headers| callers.caller(headers)),
             record: Box::new(move |records| sink.spool.put(records)),
             all_projects: config.ai_governance.all_projects,
             retention: config.retention(),
-            providers: crate::connection::relays::offers(&config.providers()?),
+            providers: crate::connection::relays::offers(&providers),
         };
         let settings = Settings {
-            providers: config.providers()?,
+            providers,
             routes: config.routes()?,
             mcp_servers: config.mcp_servers()?,
             keys,
@@ -91,10 +91,9 @@ impl Service {
         for name in deployment.watch.budgets.unmatched(&directory.people()) {
             tracing::warn!("the budget override for `{name}` names no user, service account or team");
         }
-        let mut service = Self::start(&start_up, listener, (settings, webhook), site, workers, |_| {})?;
-        service.recorder.refresh(start_up)?;
+        let service = Self::start(&start_up, listener, (settings, webhook), site, workers, |_| {})?;
         mirror.map(|mirror| mirror.keep_up()).transpose()?;
-        Ok(Self { patience: SERVER_PATIENCE, ..service })
+        Ok(Self { patience: SERVER_PATIENCE.min(service.patience), ..service })
     }
 
     /// A gateway for one agent, on a loopback port of its own. `notice` sees each record as it is made, and may add to it.

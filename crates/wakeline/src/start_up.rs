@@ -56,6 +56,10 @@ impl StartUp {
         Ok(Arc::new(Self { deployment, directory, copy, secret, roster_of, is_done: false.into() }))
     }
 
+    pub fn is_server(&self) -> bool {
+        self.roster_of.is_some()
+    }
+
     /// Fails if the gateway must not start.
     pub fn begin(self: &Arc<Self>) -> Result<()> {
         if !self.has_tie()? {

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::postgres::Postgres;
 use super::sqlite::Sqlite;
 use super::{Access, Location, Tx};
+use crate::trouble::contained;
 use crate::{Error, Result};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -85,9 +86,11 @@ impl Pool {
 
     fn transact<T>(&self, access: Access, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         let mut tx = self.begin(access)?;
-        let result = work(&mut tx).and_then(|value| tx.script("COMMIT").map(|()| value));
+        let result = contained(|| work(&mut tx)).and_then(|value| tx.script("COMMIT").map(|()| value));
         match &result {
             Err(silent @ Error::Silent(_)) => self.note_outage(silent),
+            // It may be in the middle of a statement. Closing it undoes the transaction.
+            Err(Error::Panic) => {}
             // The connection may be the cause. After a failover or a full disk, it can stay read-only for good.
             Err(error @ Error::Postgres(_)) if !error.is_rejection() => _ = tx.script("ROLLBACK"),
             Err(_) if tx.script("ROLLBACK").is_err() => {}

@@ -1,7 +1,7 @@
 //! Chooses who answers a read. ClickHouse does only if it has every change from before the read began, so the
 //! answer is never older than the primary's.
 
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::Mirror;
@@ -68,16 +68,11 @@ impl Mirror {
             agrees.then_some(answer).ok_or_else(|| Error::mirror("it no longer matches the database"))
         });
         let (mut health, now) = (self.health.lock(), Instant::now());
-        match (std::mem::replace(&mut health.is_falling_back, answer.is_err()), &answer) {
-            (false, Err(error)) => tracing::warn!("reading from the database for now: {error}"),
-            (true, Ok(_)) => tracing::info!("reading from ClickHouse again"),
-            _ => {}
-        }
         *(if answer.is_ok() { &mut health.status.reads } else { &mut health.status.fallbacks }) += 1;
         if answer.is_err() && now >= deadline {
             health.rests_until = Some(now + timeout * REST);
         }
-        answer.ok()
+        health.reading.note("reading from ClickHouse", answer)
     }
 
     /// Waits for the changes that were made until now, if one step can bring them.
@@ -92,9 +87,9 @@ impl Mirror {
                 return Ok(position);
             }
             if position.pending() > self.settings.batch_rows as u64 || Instant::now() >= deadline {
-                return Err(Error::mirror(format!("it is {} changes behind", position.pending())));
+                return Err(Error::mirror("it is behind the database"));
             }
-            self.copier.get().into_iter().for_each(Thread::unpark);
+            self.copy_now();
             thread::sleep(POLL_INTERVAL);
         }
     }

@@ -23,6 +23,7 @@ mod governance;
 mod ingest;
 mod mirror;
 mod people;
+mod poison;
 mod replicas;
 mod resumed;
 mod retention;

@@ -14,7 +14,7 @@ use prometheus_client::registry::Registry;
 use wakeline_gateway::{Gateway, Meters};
 use wakeline_store::{Backlog, MirrorStatus, SpoolStatus};
 
-use crate::logging;
+use crate::{logging, panics};
 
 pub struct Scrape {
     pub gateway: Arc<Gateway>,
@@ -53,6 +53,7 @@ impl Collector for Scrape {
             "Lines that the log's reader was too slow for.",
             logging::dropped(),
         )?;
+        page.counter("panics", "Bugs that interrupted a request or a background job.", panics::count())?;
         page.gauge(
             "database_up",
             "1 if the database answered this scrape.",
@@ -66,6 +67,7 @@ impl Collector for Scrape {
     }
 }
 
+/// The library asks this of a collector.
 impl fmt::Debug for Scrape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Scrape")

@@ -1,9 +1,9 @@
 //! TLS on the listener, with a certificate that can be renewed while it runs.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
-use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use parking_lot::RwLock;
@@ -15,7 +15,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
-use wakeline_store::Trouble;
+use wakeline_store::Routine;
 
 const RENEWAL_CHECK: Duration = Duration::from_secs(1);
 const HANDSHAKE_RECORD: u8 = 22;
@@ -27,18 +27,31 @@ pub struct TlsFiles {
     pub key: PathBuf,
 }
 
-pub struct Tls(Arc<RwLock<TlsAcceptor>>);
+pub struct Tls {
+    acceptor: Arc<RwLock<TlsAcceptor>>,
+    _renewal: Routine,
+}
 
 /// The certificate's file and the key's.
 type Texts = [Vec<u8>; 2];
 
 impl Tls {
     pub fn start(files: TlsFiles) -> Result<Self> {
-        let texts = files.read()?;
-        let acceptor = Arc::new(RwLock::new(files.parse(&texts)?));
-        let watched = Arc::downgrade(&acceptor);
-        thread::Builder::new().name("certificate".into()).spawn(move || files.watch(texts, &watched))?;
-        Ok(Self(acceptor))
+        let mut in_use = files.read()?;
+        let acceptor = Arc::new(RwLock::new(files.parse(&in_use)?));
+        let shared = acceptor.clone();
+        let renew = move || -> Result<bool> {
+            // It compares the bytes, since a renewal may swap a link or keep a file's time.
+            let texts = files.read()?;
+            if texts != in_use {
+                *shared.write() = files.parse(&texts)?;
+                in_use = texts;
+                tracing::info!("the renewed TLS certificate is in use");
+            }
+            Ok(false)
+        };
+        let _renewal = Routine::repeat("certificate", "renewing the TLS certificate", RENEWAL_CHECK, renew)?;
+        Ok(Self { acceptor, _renewal })
     }
 
     pub(super) async fn accept(&self, mut stream: TcpStream) -> Option<TlsStream<TcpStream>> {
@@ -50,7 +63,7 @@ impl Tls {
             _ = tokio::io::copy(&mut stream.take(1 << 20), &mut tokio::io::sink()).await;
             return None;
         }
-        let accepting = self.0.read().accept(stream);
+        let accepting = self.acceptor.read().accept(stream);
         accepting.await.inspect_err(|error| tracing::debug!("a TLS handshake failed: {error}")).ok()
     }
 }
@@ -58,23 +71,6 @@ impl Tls {
 impl TlsFiles {
     pub fn check(&self) -> Result<()> {
         self.parse(&self.read()?).map(drop)
-    }
-
-    /// It compares the bytes, since a renewal may swap a link or keep a file's time.
-    fn watch(&self, mut in_use: Texts, acceptor: &Weak<RwLock<TlsAcceptor>>) {
-        let mut trouble = Trouble::default();
-        while let Some(acceptor) = acceptor.upgrade() {
-            let renewed = self.read().and_then(|texts| {
-                if texts != in_use {
-                    *acceptor.write() = self.parse(&texts)?;
-                    in_use = texts;
-                    tracing::info!("the renewed TLS certificate is in use");
-                }
-                Ok(())
-            });
-            trouble.note("renewing the TLS certificate", renewed);
-            thread::sleep(RENEWAL_CHECK);
-        }
     }
 
     fn read(&self) -> Result<Texts> {

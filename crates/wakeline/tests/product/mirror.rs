@@ -84,6 +84,7 @@ users: [{{ email: ada@example.com, platform_admin: true, admin_tokens: [{ADMIN_T
     }
     serving.signal("TERM");
     let log = std::io::read_to_string(serving.child.stderr.take().unwrap()).unwrap();
-    let times = ["reading from the database for now", "copying to ClickHouse failed", "hunter2"];
-    assert_eq!(times.map(|text| log.matches(text).count()), [1, 1, 0], "{log}");
+    let times = ["reading from ClickHouse failed", "copying to ClickHouse failed", "hunter2"];
+    // A read that comes before the first try to copy fails for another cause.
+    assert!(matches!(times.map(|text| log.matches(text).count()), [1 | 2, 1, 0]), "{log}");
 }

@@ -57,7 +57,7 @@ fn traffic_is_counted_under_labels_that_no_request_chooses() {
         ]
     );
     assert_eq!([figures["overhead_seconds_count"], figures["overhead_seconds_bucket{le=+Inf}"]], [3.0, 3.0]);
-    assert!(figures["overhead_seconds_sum"] > 0.0);
+    assert!(figures["overhead_seconds_sum"] > 0.0 && figures["panics_total"] == 0.0);
     assert!(figures.keys().all(|series| !series.contains("private") && !series.contains("ada")));
 }
 
