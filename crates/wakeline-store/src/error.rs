@@ -30,6 +30,8 @@ pub enum Error {
     Driver(String),
     #[error("a value could not be stored or read back: {0}")]
     Encoding(String),
+    #[error("Wakeline has a bug here, and panicked")]
+    Panic,
     #[error(
         "the database has format {found}, and this Wakeline knows formats up to {known}: upgrade Wakeline"
     )]
@@ -50,7 +52,7 @@ impl Error {
             Self::Postgres(error) => error
                 .code()
                 .is_some_and(|state| ["22", "23", "54", "P0"].iter().any(|c| state.code().starts_with(c))),
-            Self::Encoding(_) => true,
+            Self::Encoding(_) | Self::Panic => true,
             _ => false,
         }
     }

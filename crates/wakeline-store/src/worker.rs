@@ -10,6 +10,7 @@ use wakeline_core::{Clock, Time};
 
 use crate::db::{Tx, params};
 use crate::queue::Job;
+use crate::trouble::unless_poisoned;
 use crate::{Result, Store, StoredSession, explorer, facts, queue, reports, requests, sessions};
 
 const IDLE: &str =
@@ -39,12 +40,13 @@ impl Store {
             return Ok(0);
         }
         self.pool.write_redoable(|tx| {
-            let idle: Vec<(Session, i64)> =
-                tx.query(&format!("{IDLE} LIMIT 1000"), params![cutoff], |row| {
-                    Ok((row.facts(0)?, row.int(1)?))
-                })?;
+            let idle = tx.query(&format!("{IDLE} LIMIT 1000"), params![cutoff], |row| {
+                unless_poisoned("an idle session", || Ok((row.facts::<Session>(0)?, row.int(1)?)))
+            })?;
+            let idle = Vec::from_iter(idle.into_iter().flatten());
             let outcomes = idle.iter().map(|(session, _)| {
-                let outcome = outcome(tx, session)?;
+                let outcome = unless_poisoned("a session's outcome", || outcome(tx, session))?;
+                let outcome = outcome.unwrap_or(OutcomeState::Unknown);
                 Ok(params![session.id, <&str>::from(outcome), explorer::traits(session, outcome)])
             });
             let outcomes = outcomes.collect::<Result<Vec<_>>>()?;
