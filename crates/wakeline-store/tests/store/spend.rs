@@ -1,3 +1,4 @@
+use wakeline_analysis::price::MAX_COST;
 use wakeline_core::*;
 use wakeline_store::{Dimension, SpendFilter, Store};
 
@@ -7,7 +8,8 @@ use crate::facts::*;
 on_both!(
     sums_follow_repeats_and_new_prices_exactly,
     spend_stays_with_the_team_and_the_day_of_each_request,
-    any_period_has_the_sum_of_its_requests
+    any_period_has_the_sum_of_its_requests,
+    what_is_past_the_ceiling_is_unknown_and_spoils_no_sum,
 );
 
 fn sums(store: &Store, filter: &SpendFilter, by: Dimension) -> Vec<String> {
@@ -80,4 +82,52 @@ fn any_period_has_the_sum_of_its_requests(database: &Database) {
         let found = rows.iter().map(|row| (row.requests, row.spend.total()));
         assert_eq!(Vec::from_iter(found), Vec::from_iter(expected), "{period:?}");
     }
+}
+
+fn what_is_past_the_ceiling_is_unknown_and_spoils_no_sum(database: &Database) {
+    let (store, all) = (database.open(), SpendFilter::default());
+    let of_team = |team: &str, change: fn(&mut Bill)| {
+        with(turn(team, 0), |request, _| {
+            request.origin.team = Some(team.into());
+            change(&mut request.bill);
+        })
+    };
+    let grown =
+        seen_by(Source::Transcript, &of_team("grown", |bill| bill.parts[0].usage.fresh_input = Some(7)));
+    let records = [
+        of_team("at it", |bill| bill.parts[0].usage.output = Some(66_666_500)),
+        of_team("dear", |bill| bill.parts[0].usage.output = Some(66_666_501)),
+        of_team("large", |bill| bill.parts[0].usage.cache_read = Some(100_000_000)),
+        of_team("many parts", |bill| {
+            bill.parts[0].usage.cache_read = Some(1_000_000);
+            bill.parts = vec![bill.parts[0].clone(); 100];
+        }),
+        of_team("searches", |bill| bill.web_searches = 1 << 32),
+        of_team("stated", |bill| {
+            (bill.catalog, bill.reported_cost) = ("openrouter".into(), "1000.01".parse().ok())
+        }),
+        of_team("sound", |bill| {
+            bill.parts[0].usage.reasoning = Some(1 << 32);
+            bill.parts[0].lifetimes = Some(Lifetimes::of(Lifetime::OneHour, 1 << 32));
+        }),
+        // A request that is sent again keeps its rates.
+        grown.clone(),
+        with(grown, |request, _| request.bill.parts[0].usage.output = Some(1 << 32)),
+    ];
+    store_each(&store, &records, 1);
+    let rows = store.spend(&all, &[Dimension::Team]).unwrap();
+    let figures =
+        rows.iter().map(|row| (row.key[0].as_deref().unwrap(), row.output_tokens, row.spend.total()));
+    let expected = [
+        ("at it", Some(66_666_500), Some(MAX_COST)),
+        ("dear", Some(66_666_501), None),
+        ("grown", None, None),
+        ("large", None, None),
+        ("many parts", None, None),
+        ("searches", Some(100), None),
+        ("sound", Some(100), "0.004".parse().ok()),
+        ("stated", Some(100), None),
+    ];
+    assert_eq!(Vec::from_iter(figures), expected);
+    assert!(MAX_COST.columns().0.checked_mul(9_000_000).is_some());
 }

@@ -172,3 +172,20 @@ fn codex_under_a_subscription_with_a_stream_that_fails() {
     let expected = json!([["failed", "subscription", "unpriced"], ["succeeded", "subscription", "partial"]]);
     assert_eq!(each_log(&gateway, "outcome billing pricing"), expected);
 }
+
+#[test]
+fn spans_with_absurd_usage_count_as_unknown_and_leave_the_totals_right() {
+    let gateway = Gateway::start();
+    gateway.turn(&[]);
+    let absurd =
+        chat(1 << 32, json!({"gen_ai.request.model": "o1-pro", "gen_ai.usage.output_tokens": 1_u64 << 32}));
+    gateway.export(&traces("triage", &Vec::from_iter((1..=3000).map(|id| span(id, 0, absurd.clone())))));
+    let latest = &gateway.admin("request-logs?page_size=1").json()["items"][0];
+    assert_eq!(pick(latest, "usage cost_usd"), json!([null, null]));
+    assert!(latest["data_limits"].to_string().contains("implausible"), "{latest}");
+    let [sum] = &gateway.deployment.store.spend(&Default::default(), &[]).unwrap()[..] else { panic!() };
+    assert_eq!(
+        (sum.requests, sum.spend.priced_requests, sum.spend.total()),
+        (3001, 1, "0.0021".parse().ok())
+    );
+}
