@@ -2,12 +2,14 @@
 
 mod book;
 mod catalog;
+mod ceiling;
 mod cost;
 mod overlay;
 mod terms;
 
 pub use book::PriceBook;
 pub use catalog::{Catalog, CatalogError};
+pub use ceiling::MAX_COST;
 pub(crate) use cost::written_by_rate;
 pub use cost::{Cost, PricedRequest, Pricing, Quote, Rates};
 pub use terms::{Discount, Dollars, Override, Percent, PriceTerms};

@@ -41,6 +41,7 @@ pub enum Limit {
     PromptPartial,
     RequestsNotRecorded,
     OnlyCopyFound,
+    Implausible,
 }
 
 pub type Limits = EnumSet<Limit>;
@@ -101,6 +102,9 @@ impl Limit {
                 "Transcripts leave out some requests, such as titles, routing, most retries and some compactions."
             }
             Self::OnlyCopyFound => "Only a fork's copy of the request was found, so its calls are unknown.",
+            Self::Implausible => {
+                "A token count or the cost is past what one request can have, so it is unknown."
+            }
             Self::ModelNotPriced => "No price is known for the model.",
             Self::TierNotPriced => "No price is known for the service tier, speed or region that was used.",
             Self::RateMissing => "The model's price has no rate for something that was used.",

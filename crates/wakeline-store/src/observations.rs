@@ -94,7 +94,7 @@ impl Changes {
         }
         // A request that was priced keeps its rates.
         let priced = match formers.iter().find(|former| former.is_priced_like(&request)) {
-            Some(former) => PricedRequest { request, quote: former.quote.clone() },
+            Some(former) => PricedRequest::new(request, former.quote.clone()),
             None => book.price(request),
         };
         match formers.first().filter(|_| formers.len() == 1).and_then(|only| only.amended_to(&priced)) {

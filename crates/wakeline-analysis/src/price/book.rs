@@ -77,7 +77,7 @@ impl PriceBook {
             }
         };
         let rates = request.bill.parts.iter().enumerate().map(quote_part).collect();
-        PricedRequest { request, quote: Quote { rates, limits, below_tier } }
+        PricedRequest::new(request, Quote { rates, limits, below_tier })
     }
 
     fn quote(&self, request: &Request, part: &Part) -> Result<PartQuote, Limit> {

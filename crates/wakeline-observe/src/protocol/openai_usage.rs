@@ -6,9 +6,6 @@ use wakeline_core::{Lifetimes, Limit, Money, Part, Usage};
 use super::Answer;
 use crate::json::Json;
 
-/// No real request comes near this. One absurd charge would ruin every sum that it is in.
-const MAX_DOLLARS: u32 = 10_000;
-
 /// The names of the members that differ between the two protocols.
 pub struct Spelling {
     pub input: &'static str,
@@ -110,6 +107,5 @@ fn lifetimes(split: Json<'_>) -> Option<Lifetimes> {
 
 fn dollars(number: Json<'_>) -> Option<Money> {
     let text = str::from_utf8(number.raw()).ok()?;
-    let dollars = text.parse().or_else(|_| Decimal::from_scientific(text)).ok()?;
-    Money::from_dollars(dollars).filter(|_| dollars <= MAX_DOLLARS.into())
+    Money::from_dollars(text.parse().or_else(|_| Decimal::from_scientific(text)).ok()?)
 }

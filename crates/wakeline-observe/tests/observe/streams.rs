@@ -81,14 +81,14 @@ fn a_response_split_at_any_byte_gives_the_same_facts() {
 }
 
 #[test]
-fn a_stated_charge_that_no_request_could_have_is_unknown() {
+fn a_stated_charge_may_have_an_exponent_but_no_sign() {
     let stated = |cost: &str| {
         let body = format!(r#"{{"choices":[],"usage":{{"prompt_tokens":7,"cost":{cost}}}}}"#);
         let begun = crate::begin(&OBSERVER, "ada@example.com", Operation::Chat, &[], b"{}");
         crate::answer(begun, &[], [body.as_bytes()]).0.bill.reported_cost.map(|cost| cost.to_string())
     };
     assert_eq!(stated("2.5e3").as_deref(), Some("2500"));
-    assert_eq!(["10000.01", "1e10", "18446744073709551615.01", "-1"].map(stated), [None, None, None, None]);
+    assert_eq!(stated("-1"), None);
 }
 
 #[test]
