@@ -1,5 +1,5 @@
 //! Who was in the configuration that was last served. Someone whom it no longer lists cannot get in. What they had in
-//! the database is kept for a while, since the cause may be a typo, and then ends, since their email may pass to another.
+//! the database is kept just long enough to undo a mistake, and then ends, since their email may pass to another.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -12,21 +12,26 @@ use crate::db::{Tx, params};
 use crate::{Error, Result, Store, settings};
 
 const ROSTER: &str = "roster";
-const GRACE: Duration = Duration::from_hours(7 * 24);
+/// Nothing tells someone who comes back from a new holder of their email, except that a slip is mended soon.
+const GRACE: Duration = Duration::from_hours(1);
+/// A file that drops most people at once is far more likely the wrong one, and a stray server can go unnoticed.
+const GRACE_FOR_MOST: Duration = Duration::from_hours(7 * 24);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Roster {
     /// When its file was last changed.
     changed_at: Time,
     owners: BTreeSet<OwnerId>,
-    /// Those who have left and may still come back, and since when.
+    /// Those who have left and may still come back, and until when.
     #[serde(default)]
     absent: BTreeMap<OwnerId, Time>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Change {
-    Left,
+    Left {
+        with_most: bool,
+    },
     Returned,
     Expired,
     /// A server with an older file may have given an earlier holder of the name something.
@@ -82,15 +87,18 @@ impl Roster {
 
     /// Takes over the absent of `old`, and gives what has happened to whom.
     fn follow(&mut self, old: &Self, now: Time) -> Vec<(OwnerId, Change)> {
-        let left = old.owners.difference(&self.owners).map(|id| (*id, Change::Left));
+        let left = old.owners.difference(&self.owners);
+        let with_most = 2 * left.clone().count() > old.owners.len();
+        let left = left.map(|id| (*id, Change::Left { with_most }));
         let joined = self.owners.difference(&old.owners).filter(|id| !old.absent.contains_key(id));
         let mut changes: Vec<_> = left.clone().chain(joined.map(|id| (*id, Change::Joined))).collect();
-        self.absent = left.map(|(id, _)| (id, now)).collect();
-        for (&id, &since) in &old.absent {
+        let until = now + if with_most { GRACE_FOR_MOST } else { GRACE };
+        self.absent = left.map(|(id, _)| (id, until)).collect();
+        for (&id, &until) in &old.absent {
             match self.owners.contains(&id) {
-                _ if since + GRACE < now => changes.push((id, Change::Expired)),
+                _ if until < now => changes.push((id, Change::Expired)),
                 true => changes.push((id, Change::Returned)),
-                false => _ = self.absent.insert(id, since),
+                false => _ = self.absent.insert(id, until),
             }
         }
         changes
@@ -101,13 +109,16 @@ impl Change {
     /// Gives the audit log's action and detail, unless there is nothing to do.
     fn apply(self, id: OwnerId, people: &mut People) -> Option<(&'static str, &'static str)> {
         let told = match (self, people.owners.get_mut(&id)) {
-            (Self::Left, stored) => {
+            (Self::Left { with_most }, stored) => {
                 // An entry from before they were in the configuration must not let them back in.
                 stored.into_iter().for_each(|stored| stored.active = false);
-                (
-                    "access.suspended",
-                    "left the configuration, and keeps their keys and password if back within 7 days",
-                )
+                let detail = match with_most {
+                    true => "left the configuration, and keeps their keys and password if back within 7 days",
+                    false => {
+                        "left the configuration, and keeps their keys and password if back within an hour"
+                    }
+                };
+                ("access.suspended", detail)
             }
             (Self::Returned, _) => {
                 ("access.restored", "came back to the configuration, with their keys and password")
@@ -115,7 +126,7 @@ impl Change {
             // An admin has taken them on in the console.
             (Self::Expired, Some(stored)) if stored.active => return None,
             (Self::Joined, Some(_)) => return None,
-            (Self::Expired, _) => ("access.ended", "was out of the configuration for over 7 days"),
+            (Self::Expired, _) => ("access.ended", "was not back in the configuration in time"),
             (Self::Joined, None) => (
                 "access.ended",
                 "is new to the configuration, and gets nothing of an earlier holder of the name",
@@ -147,16 +158,8 @@ fn carry_out(tx: &mut Tx, changes: &[(OwnerId, Change)], now: Time) -> Result<Ve
         let name = "SELECT name FROM owners WHERE id = ?1";
         let name = tx.query_one(name, params![id], |row| Ok(row.text(0)?.map(Name::new)))?.flatten();
         let (actor, subject) = ("configuration".into(), name.unwrap_or_default());
-        audit(
-            tx,
-            entries.push_mut(AuditEntry {
-                at: now,
-                actor,
-                action: action.into(),
-                subject,
-                detail: detail.into(),
-            }),
-        )?;
+        let entry = AuditEntry { at: now, actor, action: action.into(), subject, detail: detail.into() };
+        audit(tx, entries.push_mut(entry))?;
     }
     save(tx, &before, &after).map(|()| entries)
 }

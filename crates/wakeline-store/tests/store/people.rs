@@ -10,7 +10,7 @@ on_both!(
     a_change_is_stored_whole_or_not_at_all,
     a_user_and_a_subject_are_tied_one_to_one,
     guesses_come_back_one_at_a_time,
-    access_ends_a_week_after_someone_left_the_newest_configuration,
+    access_ends_unless_leaving_the_newest_configuration_is_undone_in_time,
 );
 
 pub fn entry() -> AuditEntry {
@@ -71,13 +71,13 @@ fn guesses_come_back_one_at_a_time(database: &Database) {
     assert_eq!([5, 5, 99, 99, 99].map(wait), [0, 5, 0, 0, 5]);
 }
 
-fn access_ends_a_week_after_someone_left_the_newest_configuration(database: &Database) {
+fn access_ends_unless_leaving_the_newest_configuration_is_undone_in_time(database: &Database) {
     let (store, bob, key) = (database.open(), Owner::new(CallerKind::User, "bob"), TokenHash::of(b"k"));
     let [with, without, stub] = [&["ada", "bob"][..], &["ada"], &[]].map(|names| {
         let owners = names.iter().map(|name| Owner::new(CallerKind::User, name));
         People { owners: owners.map(|owner| (owner.id, owner)).collect(), ..People::default() }
     });
-    let day = |day: i64| minute(day * 24 * 60);
+    let hour = |hour: i64| minute(hour * 60);
     let stored = || store.people_unless(None).unwrap().unwrap();
     let give = |owners: &People| {
         store
@@ -92,27 +92,29 @@ fn access_ends_a_week_after_someone_left_the_newest_configuration(database: &Dat
     };
     // Whether Bob has a password and a key. A start without the database must come to the same people.
     let keeps = |(people, changed, now)| {
-        let foreseen = stored().under(people, day(now));
-        store.adopt_roster(people, day(changed), day(now)).unwrap();
+        let foreseen = stored().under(people, hour(now));
+        store.adopt_roster(people, hour(changed), hour(now)).unwrap();
         assert_eq!(stored().people, foreseen);
         let has_password = store.password_hash(bob.id).unwrap().is_some();
         assert_eq!(has_password, !foreseen.tokens[&key].revoked);
         has_password
     };
     give(&stub);
-    let typos = [
-        (&with, 2, 2),
-        (&without, 1, 3),
-        (&with, 2, 20),
-        (&stub, 21, 21),
-        (&without, 22, 22),
-        (&with, 28, 28),
-    ];
-    assert_eq!(typos.map(keeps), [true; 6]);
-    assert_eq!([(&without, 30, 30), (&without, 30, 37), (&with, 38, 38)].map(keeps), [true, true, false]);
+    let older_file = [(&with, 2, 2), (&without, 1, 3), (&with, 2, 500)];
+    let slip = [(&without, 501, 501), (&with, 502, 502)];
+    let wrong_file = [(&stub, 600, 600), (&without, 601, 601), (&with, 768, 768)];
+    assert_eq!(
+        (older_file.map(keeps), slip.map(keeps), wrong_file.map(keeps)),
+        ([true; 3], [true; 2], [true; 3])
+    );
+    assert_eq!(
+        [(&without, 800, 800), (&with, 802, 802)].map(keeps),
+        [true, false],
+        "the email has a new holder"
+    );
 
     give(&with);
-    assert!(keeps((&without, 40, 40)));
+    assert!(keeps((&stub, 900, 900)));
     assert_eq!(stored().people.active_user(bob.id), None);
-    assert!(!keeps((&without, 40, 48)));
+    assert!(!keeps((&stub, 900, 1069)));
 }

@@ -83,7 +83,7 @@ fn guesses_are_slowed_in_every_process_and_keep_nobody_else_out() {
 }
 
 #[test]
-fn someone_who_left_the_configuration_keeps_their_ways_in_for_a_week() {
+fn when_most_leave_the_configuration_they_keep_their_ways_in_for_a_week() {
     let gateway = Gateway::start();
     let (browser, key) = (with_password(&gateway), new_key(&gateway, BOB));
     let ways_in = |gateway: &Gateway| {
