@@ -42,15 +42,6 @@ impl Done {
 }
 
 impl Directory {
-    pub fn open(
-        configured: People,
-        store: &Store,
-        on_change: impl Fn(&People) + Send + Sync + 'static,
-    ) -> wakeline_store::Result<Arc<Self>> {
-        let directory = Self::recalled(configured, People::default(), on_change, |_| {});
-        directory.refresh(store).map(|()| directory)
-    }
-
     /// It goes by `stored` until the first refresh. `keep` gets each edition before that takes effect.
     pub fn recalled(
         configured: People,

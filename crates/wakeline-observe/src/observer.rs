@@ -35,6 +35,20 @@ pub struct Arrival<'a> {
     pub wire_bytes: u64,
 }
 
+impl<'a> Arrival<'a> {
+    /// One that came uncompressed and without tags, at the time of its id.
+    pub fn new(
+        id: RequestId,
+        caller: &'a Caller,
+        operation: Operation,
+        headers: &'a HeaderMap,
+        body: &'a [u8],
+    ) -> Self {
+        let (at, wire_bytes, (tags, model, streamed)) = (id.time(), body.len() as u64, Default::default());
+        Self { id, at, caller, operation, headers, tags, model, streamed, body: Some(body), wire_bytes }
+    }
+}
+
 pub struct Begun {
     pub exchange: Exchange,
     pub edits: Edits,

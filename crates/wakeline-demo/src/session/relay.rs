@@ -169,18 +169,9 @@ impl Session<'_, '_> {
         headers: &'r HeaderMap,
         body: &'r str,
     ) -> Arrival<'r> {
-        Arrival {
-            id: RequestId::new(self.at, id),
-            at: self.at,
-            caller: &self.caller,
-            operation,
-            headers,
-            tags: self.tags.clone(),
-            model: None,
-            streamed: None,
-            body: Some(body.as_bytes()),
-            wire_bytes: body.len() as u64,
-        }
+        let plain =
+            Arrival::new(RequestId::new(self.at, id), &self.caller, operation, headers, body.as_bytes());
+        Arrival { tags: self.tags.clone(), ..plain }
     }
 
     fn headers(&self, mut pairs: Vec<(&'static str, String)>) -> HeaderMap {

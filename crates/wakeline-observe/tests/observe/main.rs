@@ -28,18 +28,7 @@ fn arrival<'a>(
     headers: &'a HeaderMap,
     body: &'a [u8],
 ) -> Arrival<'a> {
-    Arrival {
-        id: RequestId::default(),
-        at: Time::default(),
-        caller,
-        operation,
-        headers,
-        tags: Tags::default(),
-        model: None,
-        streamed: None,
-        body: Some(body),
-        wire_bytes: 0,
-    }
+    Arrival::new(RequestId::default(), caller, operation, headers, body)
 }
 
 fn begin(
