@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use http::HeaderMap;
 use serde_json::Value;
 use wakeline_analysis::merge::{Observation, merge};
-use wakeline_analysis::price::PriceBook;
+use wakeline_analysis::price::{MAX_COST, PriceBook};
 use wakeline_analysis::report::{Policy, Report, Setting};
 use wakeline_analysis::session::{self, Lane};
 use wakeline_analysis::tally::Tally;
@@ -34,19 +34,8 @@ pub static CALLER: LazyLock<Caller> = LazyLock::new(|| {
 
 /// The request of the `turn`th minute.
 pub fn arrival<'a>(turn: usize, operation: Operation, headers: &'a HeaderMap, body: &'a [u8]) -> Arrival<'a> {
-    let at = NOW + std::time::Duration::from_mins(turn as u64);
-    Arrival {
-        id: RequestId::new(at, 0),
-        at,
-        caller: &CALLER,
-        operation,
-        headers,
-        tags: Tags::default(),
-        model: None,
-        streamed: None,
-        body: Some(body),
-        wire_bytes: 0,
-    }
+    let id = RequestId::new(NOW + std::time::Duration::from_mins(turn as u64), 0);
+    Arrival::new(id, &CALLER, operation, headers, body)
 }
 
 pub fn served(operation: Operation) -> Served {
@@ -123,8 +112,7 @@ pub fn assert_storable(records: &[Record]) {
     for Observation { request, log } in merge(observations) {
         logs.insert(request.id, log);
         let priced = BOOK.price(request);
-        let cost = priced.total().unwrap_or_default();
-        assert!(cost.columns().0 < i64::MAX / 2, "two costs of {cost} are more than a sum can hold");
+        assert!(priced.total() <= Some(MAX_COST), "{priced:?}");
         if priced.request.operation.is_inference() {
             lanes.entry(Lane::of(&priced.request)).or_default().push(priced);
         }

@@ -13,23 +13,14 @@ const MAX_REDIRECTS: usize = 5;
 
 /// The error says what went wrong, without the URL.
 pub async fn fetch(mut url: BaseUrl, network: &Network, max_bytes: usize) -> Result<Vec<u8>, String> {
-    let pool = Arc::new(Pool::default());
     for _ in 0..=MAX_REDIRECTS {
-        let request =
-            Request::get(url.join("", None)).header(header::USER_AGENT, "wakeline").body(Full::default());
-        let request = request.map_err(|error| error.to_string())?;
-        let (head, download) =
-            pool.send(&url.origin, network, request).await.map_err(|f| f.cause)?.into_parts();
-        if let Some(location) = head.headers.get(header::LOCATION).filter(|_| head.status.is_redirection()) {
-            let location = String::from_utf8_lossy(location.as_bytes());
-            let origin = format!("{}://{}", url.origin.scheme, url.origin.authority);
-            url = if location.starts_with('/') { origin + &location } else { location.into() }.parse()?;
-            continue;
-        }
-        if !head.status.is_success() {
-            return Err(format!("the server answered {}", head.status));
-        }
-        return download.collect(max_bytes).await;
+        let answer = send(&url, Request::get("/"), Vec::new(), network, max_bytes).await?;
+        let location = answer.headers().get(header::LOCATION).filter(|_| answer.status().is_redirection());
+        let Some(location) = location.map(|location| String::from_utf8_lossy(location.as_bytes())) else {
+            return body_of(answer);
+        };
+        let origin = format!("{}://{}", url.origin.scheme, url.origin.authority);
+        url = if location.starts_with('/') { origin + &location } else { location.into() }.parse()?;
     }
     Err("it redirects too often".into())
 }
@@ -42,7 +33,10 @@ pub async fn post_form(
     max_bytes: usize,
 ) -> Result<Vec<u8>, String> {
     let request = Request::post("/").header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
-    let answer = send(url, request, form.into(), network, max_bytes).await?;
+    body_of(send(url, request, form.into(), network, max_bytes).await?)
+}
+
+fn body_of(answer: Response<Vec<u8>>) -> Result<Vec<u8>, String> {
     match answer.status().is_success() {
         true => Ok(answer.into_body()),
         false => Err(format!("the server answered {}", answer.status())),

@@ -149,14 +149,8 @@ fn gemini<'a>(method: &Method, path: &'a str) -> Option<Target<'a>> {
         Some("countTokens") => (Operation::CountTokens, false),
         _ => {
             let rest = GEMINI_VERSIONS.iter().find_map(|version| path.strip_prefix(version))?;
-            (
-                if under_v1(method, rest).operation == Operation::Models {
-                    Operation::Models
-                } else {
-                    Operation::Other
-                },
-                false,
-            )
+            let lists_models = under_v1(method, rest).operation == Operation::Models;
+            (if lists_models { Operation::Models } else { Operation::Other }, false)
         }
     };
     Some(Target {

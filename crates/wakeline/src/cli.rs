@@ -14,7 +14,7 @@ use crate::commands::{
     prices, recompute, report, run, serve, sessions,
 };
 use crate::config::Config;
-use crate::logging;
+use crate::{logging, panics};
 
 const START: &str = "Start with:
   wakeline import          # what your agents have cost so far, and why
@@ -92,8 +92,8 @@ pub fn main() -> ExitCode {
     }
     let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     logging::start(&cli.log);
-    let done = dispatch(cli);
-    done.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
+    panics::log_from_now();
+    dispatch(cli).unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
         // The reader, such as `head`, has seen enough.
         Some(error) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         _ if logging::is_json() => {
@@ -115,26 +115,27 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
             // Writing straight to a closed pipe would panic.
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command(), "wakeline", &mut script);
-            Ok(io::stdout().write_all(&script).map(|()| ExitCode::SUCCESS)?)
+            io::stdout().write_all(&script)?;
         }
-        Command::Demo(args) => demo::run(args).map(|()| ExitCode::SUCCESS),
-        Command::Run(args) => run::run(config()?, args),
-        Command::Connect(args) => connect::run(cli.config, args).map(|()| ExitCode::SUCCESS),
-        Command::Doctor(args) => doctor::run(args),
-        Command::Hook(args) => Ok(hook::run(args)),
-        Command::Serve(args) => serve::run(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::Import(args) => import::run(config, args).map(|()| ExitCode::SUCCESS),
-        Command::Sessions(args) => sessions::run(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::Report(args) => report::run(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::Open(args) => open::run(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::Prices(args) => prices::run(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::Calibrate(args) => calibrate::run(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::RecomputeAgentAnalysis(args) => recompute::run(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::DeleteOwner(args) => delete_owner::run(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::Backup(args) => backup::back_up(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::Restore(args) => backup::restore(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::Move(args) => backup::move_to_postgres(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::Mirror(args) => mirror::run(config()?, args).map(|()| ExitCode::SUCCESS),
-        Command::Config(command) => configuration::run(config()?, command).map(|()| ExitCode::SUCCESS),
+        Command::Demo(args) => demo::run(args)?,
+        Command::Run(args) => return run::run(config()?, args),
+        Command::Connect(args) => connect::run(cli.config, args)?,
+        Command::Doctor(args) => return doctor::run(args),
+        Command::Hook(args) => return Ok(hook::run(args)),
+        Command::Serve(args) => serve::run(config()?, args)?,
+        Command::Import(args) => import::run(config, args)?,
+        Command::Sessions(args) => sessions::run(config()?, args)?,
+        Command::Report(args) => report::run(config()?, args)?,
+        Command::Open(args) => open::run(config()?, args)?,
+        Command::Prices(args) => prices::run(config()?, args)?,
+        Command::Calibrate(args) => calibrate::run(config()?, args)?,
+        Command::RecomputeAgentAnalysis(args) => recompute::run(config()?, args)?,
+        Command::DeleteOwner(args) => delete_owner::run(config()?, args)?,
+        Command::Backup(args) => backup::back_up(config()?, args)?,
+        Command::Restore(args) => backup::restore(config()?, args)?,
+        Command::Move(args) => backup::move_to_postgres(config()?, args)?,
+        Command::Mirror(args) => mirror::run(config()?, args)?,
+        Command::Config(command) => configuration::run(config()?, command)?,
     }
+    Ok(ExitCode::SUCCESS)
 }

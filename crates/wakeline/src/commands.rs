@@ -24,12 +24,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use tokio::runtime::{self, Runtime};
 use wakeline_core::Clock;
 use wakeline_gateway::Network;
 
 use crate::config::Config;
 use crate::deployment::Deployment;
+
+const HOW_TO_START: &str = "Start with `wakeline import` or `wakeline run -- claude`";
 
 /// Opens the store, with all that was due already done.
 fn up_to_date(config: Config) -> Result<Arc<Deployment>> {
@@ -49,9 +50,4 @@ fn read_bounded(path: &Path, limit: usize) -> Result<Vec<u8>> {
         .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
     Ok(bytes)
-}
-
-/// For a command's own waiting. The gateway has runtimes of its own.
-pub fn runtime() -> Result<Runtime> {
-    Ok(runtime::Builder::new_current_thread().enable_all().build()?)
 }

@@ -2,7 +2,9 @@
 
 mod analysis;
 mod budgets;
+mod callers;
 mod clickhouse;
+mod database;
 mod fault;
 mod mcp;
 mod oidc;
@@ -14,17 +16,12 @@ mod spool;
 mod starter;
 
 use std::fs::File;
-use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Deserializer};
-use serde_saphyr::Spanned;
 use wakeline_analysis::price::PriceTerms;
-use wakeline_core::PayloadPolicy;
-use wakeline_gateway::BaseUrl;
-use wakeline_store::{DEFAULT_TIMEOUT, Location};
+use wakeline_core::{PayloadPolicy, Time};
 
 pub use self::analysis::Analysis;
 use self::analysis::{Governance, Retention};
@@ -34,7 +31,7 @@ use self::people::TeamEntry;
 pub use self::people::UserEntry;
 use self::providers::{ModelEntry, ProviderEntry};
 pub use self::secret::Secret;
-pub use self::server::Timeouts;
+pub use self::server::{Bind, Server, Timeouts};
 
 pub const FILE_NAME: &str = "gateway.yaml";
 
@@ -46,7 +43,7 @@ pub struct Config {
     #[serde(deserialize_with = "section")]
     pub server: Server,
     #[serde(deserialize_with = "section")]
-    database: Database,
+    database: database::Database,
     clickhouse: Option<clickhouse::ClickHouseEntry>,
     #[serde(deserialize_with = "section")]
     pub spool: spool::SpoolEntry,
@@ -78,33 +75,6 @@ pub struct Config {
     pub usage: Retention,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Server {
-    pub bind: Bind,
-    /// Where browsers and agents reach the server, if that is not `bind`.
-    pub public_url: Option<BaseUrl>,
-    pub trusted_proxies: wakeline_console::Proxies,
-    pub tls: Option<server::TlsEntry>,
-    metrics_token: Option<Spanned<Secret>>,
-    #[serde(deserialize_with = "section")]
-    pub timeouts: Timeouts,
-}
-
-/// A host and a port.
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Bind(pub String);
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Database {
-    url: Option<Spanned<Secret>>,
-    /// Holds the spool and the deployment secret.
-    state_dir: Option<PathBuf>,
-    timeout_seconds: Option<NonZeroU16>,
-}
-
 impl Config {
     /// The file that was named, else the one in the user's data folder, which is written on first use.
     ///
@@ -133,42 +103,17 @@ impl Config {
         Ok(config)
     }
 
-    pub fn database(&self) -> Result<Location, Fault> {
-        let Some(entry) = &self.database.url else {
-            return Ok(Location::Sqlite(self.resolve("wakeline.db")));
+    /// By the inode's time where there is one, since putting an old copy back is a change too.
+    pub fn changed_at(&self) -> Result<Time> {
+        let file = self.path.metadata().with_context(|| format!("cannot read {}", self.path.display()))?;
+        #[cfg(unix)]
+        let millis = {
+            use std::os::unix::fs::MetadataExt;
+            file.ctime() * 1000 + file.ctime_nsec() / 1_000_000
         };
-        let url = self.reveal(entry, "database.url")?;
-        match url.expose().split_once(':') {
-            Some(("postgres" | "postgresql", _)) => Ok(Location::Postgres(url)),
-            Some(("sqlite", rest)) => {
-                let file = rest.strip_prefix("//").unwrap_or(rest).split('?').next().unwrap_or_default();
-                if file.is_empty() || file == ":memory:" {
-                    return Err(self.fault(
-                        entry,
-                        "database.url",
-                        "it must name a file, as sqlite://wakeline.db does",
-                    ));
-                }
-                Ok(Location::Sqlite(self.resolve(file)))
-            }
-            _ => Err(self.fault(entry, "database.url", "it must start with sqlite:// or postgres://")),
-        }
-    }
-
-    /// How long the database may be silent.
-    pub fn database_timeout(&self) -> Duration {
-        self.database
-            .timeout_seconds
-            .map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.get().into()))
-    }
-
-    /// By default it belongs to the database, so that two databases never share a spool.
-    pub fn state_dir(&self, database: &Location) -> PathBuf {
-        match (&self.database.state_dir, database) {
-            (Some(folder), _) => self.resolve(folder),
-            (None, Location::Sqlite(file)) => file.with_added_extension("state"),
-            (None, Location::Postgres(_)) => self.path.with_extension("state"),
-        }
+        #[cfg(not(unix))]
+        let millis = file.modified()?.duration_since(std::time::UNIX_EPOCH)?.as_millis().try_into()?;
+        Ok(Time::from_millis(millis))
     }
 
     /// A relative path is relative to the configuration's folder.
@@ -183,22 +128,4 @@ impl Config {
 /// A section whose keys are all commented out is as good as an absent one.
 fn section<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(yaml: D) -> Result<T, D::Error> {
     Option::deserialize(yaml).map(Option::unwrap_or_default)
-}
-
-impl Default for Bind {
-    fn default() -> Self {
-        Self("127.0.0.1:8080".into())
-    }
-}
-
-impl TryFrom<String> for Bind {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let is_address = |(host, port): (&str, &str)| {
-            !host.is_empty() && !host.contains('/') && port.parse::<u16>().is_ok()
-        };
-        let is_valid = text.rsplit_once(':').is_some_and(is_address);
-        is_valid.then_some(Self(text)).ok_or("expected a host and a port, such as 127.0.0.1:8080")
-    }
 }

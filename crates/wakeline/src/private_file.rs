@@ -12,27 +12,21 @@ pub fn create(path: &Path, content: impl FnOnce() -> String) -> Result<bool> {
     if path.exists() {
         return Ok(false);
     }
-    let write = || {
-        let file = draft(path, content().as_bytes())?;
-        file.as_file().sync_all()?;
-        match file.persist_noclobber(path) {
-            Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            persisted => persisted.map(|_| true).map_err(|failed| failed.error),
-        }
+    let write = || match synced(draft(path, content().as_bytes())?)?.persist_noclobber(path) {
+        Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        persisted => persisted.map(|_| true).map_err(|failed| failed.error),
     };
     write().with_context(|| cannot_write(path))
 }
 
 /// Replaces `path` without waiting for the disk.
 pub fn put(path: &Path, content: &[u8]) -> Result<()> {
-    let write = || draft(path, content)?.persist(path).map(drop).map_err(|failed| failed.error);
-    write().with_context(|| cannot_write(path))
+    persist(draft(path, content), path)
 }
 
 /// Replaces `path` with content that is on the disk.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
-    let file = draft(path, content).and_then(|file| file.as_file().sync_all().map(|()| file));
-    Replacement { path: path.into(), draft: Some(file.with_context(|| cannot_write(path))?) }.apply()
+    persist(draft(path, content).and_then(synced), path)
 }
 
 pub fn create_folder(path: &Path) -> io::Result<()> {
@@ -72,17 +66,16 @@ impl Replacement {
             permissions
                 .filter(|_| !holds_secret)
                 .map_or(Ok(()), |kept| file.as_file().set_permissions(kept))?;
-            file.as_file().sync_all().map(|()| file)
+            synced(file)
         };
         Ok(Self { draft: Some(write().with_context(|| cannot_write(&path))?), path })
     }
 
     pub fn apply(self) -> Result<()> {
-        let done = match self.draft {
-            Some(file) => file.persist(&self.path).map(drop).map_err(|failed| failed.error),
-            None => fs::remove_file(&self.path),
-        };
-        done.with_context(|| cannot_write(&self.path))
+        match self.draft {
+            Some(file) => persist(Ok(file), &self.path),
+            None => fs::remove_file(&self.path).with_context(|| cannot_write(&self.path)),
+        }
     }
 }
 
@@ -91,6 +84,14 @@ fn draft(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     create_folder(folder)?;
     let mut file = NamedTempFile::new_in(folder)?;
     file.write_all(content).map(|()| file)
+}
+
+fn synced(file: NamedTempFile) -> io::Result<NamedTempFile> {
+    file.as_file().sync_all().map(|()| file)
+}
+
+fn persist(draft: io::Result<NamedTempFile>, path: &Path) -> Result<()> {
+    draft.and_then(|file| Ok(file.persist(path).map(drop)?)).with_context(|| cannot_write(path))
 }
 
 fn cannot_write(path: &Path) -> String {

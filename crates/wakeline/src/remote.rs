@@ -9,6 +9,8 @@ use serde_json::Value;
 use wakeline_core::{Credential, Name};
 use wakeline_gateway::{BaseUrl, Network};
 
+use crate::waiting;
+
 pub const KEY_VARIABLE: &str = "WAKELINE_KEY";
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -82,12 +84,8 @@ impl Remote {
             .header(header::AUTHORIZATION, format!("Bearer {}", self.key.expose()))
             .header(header::CONTENT_TYPE, "application/json");
         let call = wakeline_gateway::send(&url, request, body, &self.network, MAX_ANSWER_BYTES);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let answer = runtime.block_on(async { tokio::time::timeout(self.patience, call).await });
-        // Dropping it would wait for a name lookup that hangs.
-        runtime.shutdown_background();
-        answer
-            .map_err(|_| anyhow!("the server did not answer within {} seconds", self.patience.as_secs()))?
-            .map_err(|problem| anyhow!("cannot reach {}: {problem}", self.url))
+        waiting::within(self.patience, call)
+            .map_err(|problem| anyhow!("cannot reach {}: {problem}", self.url))?
+            .ok_or_else(|| anyhow!("the server did not answer within {} seconds", self.patience.as_secs()))
     }
 }

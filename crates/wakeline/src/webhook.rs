@@ -13,6 +13,8 @@ use wakeline_core::{Clock, Credential, Time};
 use wakeline_gateway::{BaseUrl, Network, send};
 use wakeline_store::{Alert, Store};
 
+use crate::waiting;
+
 const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 
@@ -65,18 +67,14 @@ impl Webhook {
             let signature = hmac::sign(key, format!("{id}.{seconds}.{body}").as_bytes());
             request = request.header("webhook-signature", format!("v1,{}", STANDARD.encode(signature)));
         }
-        let runtime = crate::commands::runtime().map_err(|error| error.to_string())?;
-        let sent = send(&self.url, request, body.into(), &self.network, MAX_ANSWER_BYTES);
-        let answer = runtime.block_on(async { tokio::time::timeout(TIMEOUT, sent).await });
-        // A name that is still being looked up must not hold this thread.
-        runtime.shutdown_background();
-        match answer {
-            Ok(Ok(answer)) if answer.status().is_success() => Ok(()),
-            Ok(Ok(answer)) => Err(format!("it answered {}", answer.status().as_u16())),
+        match waiting::within(TIMEOUT, send(&self.url, request, body.into(), &self.network, MAX_ANSWER_BYTES))
+        {
+            Ok(Some(answer)) if answer.status().is_success() => Ok(()),
+            Ok(Some(answer)) => Err(format!("it answered {}", answer.status().as_u16())),
+            Ok(None) => Err("it did not answer in time".into()),
             // The cause itself can name the host.
-            Ok(Err(cause)) if cause.contains("certificate") => Err("its certificate was not accepted".into()),
-            Ok(Err(_)) => Err("it could not be reached".into()),
-            Err(_) => Err("it did not answer in time".into()),
+            Err(cause) if cause.contains("certificate") => Err("its certificate was not accepted".into()),
+            Err(_) => Err("it could not be reached".into()),
         }
     }
 }

@@ -15,8 +15,8 @@ use wakeline_store::Location;
 
 use crate::config::{Config, Secret};
 use crate::deployment::{Deployment, SECRET_FILE, SECRET_VARIABLE};
-use crate::private_file;
 use crate::signals::Signals;
+use crate::{private_file, waiting};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +34,7 @@ pub struct MoveArgs {
 pub fn back_up(config: Config, Args { file }: Args) -> Result<()> {
     ensure!(fs::symlink_metadata(&file).is_err(), "{} exists, and a backup replaces nothing", file.display());
     let source = config.database()?;
-    let (deployment, runtime) = (open_existing(config)?, super::runtime()?);
+    let (deployment, runtime) = (open_existing(config)?, waiting::runtime()?);
     // A database that takes no more writes is the one most in need of a backup.
     if let Err(error) = deployment.spool.drain(&deployment.store) {
         writeln!(io::stderr(), "wakeline: the backup will lack what waits in the spool: {error}")?;

@@ -1,3 +1,5 @@
+//! Deletes all that is stored of one owner.
+
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, ensure};

@@ -83,7 +83,6 @@ fn count(deployment: &Deployment) -> Result<u64> {
 
 fn greet(deployment: &Deployment, address: SocketAddr) -> Result<()> {
     let (url, mut out) = (open::server_url(&deployment.config, address), Vec::new());
-    std::fs::write(deployment.state_dir.join(open::ADDRESS_FILE), address.to_string())?;
     writeln!(out, "Wakeline is listening on {url}\nConfiguration: {}", deployment.config.path.display())?;
     writeln!(out, "\nSign in (each link works once, within 15 minutes):")?;
     for (role, email) in [("Platform admin", PLATFORM_ADMIN), ("Team admin", TEAM_ADMIN), ("Member", MEMBER)]

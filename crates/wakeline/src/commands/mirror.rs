@@ -1,3 +1,5 @@
+//! Shows, fills or forgets the copy in ClickHouse.
+
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};

@@ -9,6 +9,7 @@ use wakeline_console::words::counted;
 use wakeline_core::{Clock, Time};
 
 use crate::config::Config;
+use crate::waiting;
 
 const MAX_CATALOG_BYTES: usize = 32 << 20;
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(60);
@@ -85,10 +86,8 @@ fn read(path: &str) -> Result<Vec<u8>> {
 
 fn download(url: &str) -> Result<Vec<u8>> {
     let (url, network) = (url.parse().map_err(|problem: &str| anyhow!(problem))?, super::own_network()?);
-    let fetch = async {
-        tokio::time::timeout(DOWNLOAD_TIMEOUT, wakeline_gateway::fetch(url, &network, MAX_CATALOG_BYTES))
-            .await
-    };
-    let fetched = super::runtime()?.block_on(fetch).unwrap_or_else(|_| Err("it timed out".into()));
+    let fetched =
+        waiting::within(DOWNLOAD_TIMEOUT, wakeline_gateway::fetch(url, &network, MAX_CATALOG_BYTES));
+    let fetched = fetched.and_then(|bytes| bytes.ok_or("it timed out".into()));
     fetched.map_err(|cause| anyhow!("the download failed: {cause}"))
 }

@@ -13,6 +13,7 @@ use jiff::tz::TimeZone;
 use wakeline_core::Clock;
 use wakeline_store::{Dimension, SpendRow};
 
+use super::HOW_TO_START;
 use crate::config::Config;
 use crate::deployment::Deployment;
 
@@ -104,9 +105,7 @@ pub fn run(config: Config, args: Args) -> Result<()> {
     match (args.json, args.csv) {
         (true, _) => print::json(&mut out, &report)?,
         (_, true) => print::csv(&mut out, &report)?,
-        _ if stored.is_none() => {
-            writeln!(out, "No requests yet. Start with `wakeline import` or `wakeline run -- claude`.")?
-        }
+        _ if stored.is_none() => writeln!(out, "No requests yet. {HOW_TO_START}.")?,
         _ if report.rows.is_empty() => writeln!(out, "No requests in that period.")?,
         _ => print::table(&mut out, &report)?,
     }

@@ -8,11 +8,10 @@ use wakeline_console::words;
 use wakeline_core::{Name, SessionId};
 use wakeline_store::{Paging, SessionFilter};
 
+use super::HOW_TO_START;
 use crate::config::Config;
 use crate::deployment::Deployment;
 use crate::terminal::{self, print_json};
-
-const HOW_TO_START: &str = "Start with `wakeline import` or `wakeline run -- claude`";
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -71,7 +71,7 @@ impl Config {
             if id.value.trim().is_empty() {
                 return Err(self.fault(id, key(), "it is empty"));
             }
-            if let Some(line) = lines.insert(id.value.to_lowercase(), id.referenced.line()) {
+            if let Some(line) = lines.insert(id.value.trim().to_lowercase(), id.referenced.line()) {
                 return Err(self.fault(id, key(), format!("`{}` is already used on line {line}", id.value)));
             }
         }

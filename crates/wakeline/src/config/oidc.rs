@@ -9,6 +9,7 @@ use wakeline_core::Name;
 use wakeline_gateway::{BaseUrl, Network, fetch, post_form};
 
 use super::{Config, Fault, Secret};
+use crate::waiting;
 
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -64,15 +65,10 @@ impl Config {
     }
 }
 
-/// The console calls it on one of its runtime's blocking threads.
 fn send(network: &Network, url: BaseUrl, form: Option<String>) -> Result<Vec<u8>, String> {
-    let answer = async {
-        match form {
-            Some(form) => post_form(&url, form, network, MAX_ANSWER_BYTES).await,
-            None => fetch(url, network, MAX_ANSWER_BYTES).await,
-        }
+    let answer = match form {
+        Some(form) => waiting::within(TIMEOUT, post_form(&url, form, network, MAX_ANSWER_BYTES)),
+        None => waiting::within(TIMEOUT, fetch(url, network, MAX_ANSWER_BYTES)),
     };
-    let in_time =
-        async { tokio::time::timeout(TIMEOUT, answer).await.map_err(|_| "it did not answer in time")? };
-    tokio::runtime::Handle::current().block_on(in_time)
+    answer?.ok_or("it did not answer in time".into())
 }

@@ -4,10 +4,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 use wakeline_core::{
-    Caller, CallerKind, Credential, DeploymentSecret, Inspection, Name, Owner, OwnerId, PayloadPolicy,
-    People, Role, Team, Time, Token, TokenKind,
+    CallerKind, Credential, Name, Owner, OwnerId, PayloadPolicy, People, Role, Team, Token, TokenKind,
 };
-use wakeline_gateway::KeySet;
 
 use super::{Config, Fault, Secret};
 
@@ -140,19 +138,6 @@ impl Config {
         }
     }
 
-    /// By the inode's time where there is one, since putting an old copy back is a change too.
-    pub fn changed_at(&self) -> Result<Time> {
-        let file = self.path.metadata().with_context(|| format!("cannot read {}", self.path.display()))?;
-        #[cfg(unix)]
-        let millis = {
-            use std::os::unix::fs::MetadataExt;
-            file.ctime() * 1000 + file.ctime_nsec() / 1_000_000
-        };
-        #[cfg(not(unix))]
-        let millis = file.modified()?.duration_since(std::time::UNIX_EPOCH)?.as_millis().try_into()?;
-        Ok(Time::from_millis(millis))
-    }
-
     /// The users and teams, without the tokens, whose secrets only a server needs to look up.
     pub fn roster(&self) -> People {
         let team = |entry: &TeamEntry| Team {
@@ -213,41 +198,6 @@ impl Config {
             }
         }
         Ok(people)
-    }
-
-    pub fn caller(&self, people: &People, owner: &Owner, secret: &DeploymentSecret) -> Caller {
-        let team = owner.team.as_ref().and_then(|team| people.teams.get(team));
-        let policies = [
-            self.payload_policy,
-            owner.payload_policy,
-            // A team that has left the configuration may have forbidden reading payloads.
-            owner
-                .team
-                .as_ref()
-                .map(|_| team.map_or(PayloadPolicy::HeadersOnly, |team| team.payload_policy))
-                .unwrap_or_default(),
-        ];
-        let inspection = match self.agent_analysis.is_enabled() {
-            _ if policies.contains(&PayloadPolicy::HeadersOnly) => Inspection::HeadersOnly,
-            true => Inspection::Full,
-            false => Inspection::Metadata,
-        };
-        Caller {
-            owner: owner.id,
-            kind: owner.kind,
-            team: team.map(|team| team.id.clone()),
-            namespace: team.and_then(|team| team.groups.first().cloned()),
-            key: secret.owner_key(owner.id),
-            inspection,
-        }
-    }
-
-    pub fn key_set(&self, people: &People, secret: &DeploymentSecret) -> KeySet {
-        let caller = |hash| Some(self.caller(people, people.holder(hash, TokenKind::GatewayKey)?, secret));
-        KeySet {
-            callers: people.tokens.keys().filter_map(|hash| Some((*hash, caller(hash)?))).collect(),
-            withheld: people.tokens.keys().copied().collect(),
-        }
     }
 
     /// Whether `value` is one of the keys that can be looked up here.

@@ -43,15 +43,8 @@ impl ProviderEntry {
     /// The configured region, else the one in a Bedrock host's name, else the environment's.
     fn region(&self) -> Option<String> {
         let in_host = || {
-            Some(
-                self.base_url
-                    .as_ref()?
-                    .host()
-                    .split('.')
-                    .skip_while(|label| !label.starts_with("bedrock-runtime"))
-                    .nth(1)?
-                    .into(),
-            )
+            let mut labels = self.base_url.as_ref()?.host().split('.');
+            labels.find(|label| label.starts_with("bedrock-runtime")).and(labels.next()).map(String::from)
         };
         let in_environment = || {
             ["AWS_REGION", "AWS_DEFAULT_REGION"]
@@ -98,24 +91,21 @@ impl Config {
 
     fn provider(&self, key: &str, entry: &ProviderEntry) -> Result<Provider, Fault> {
         let (kind, region) = (entry.r#type, entry.region());
+        let fault = |problem: &str| self.fault(&entry.id, key, problem);
         for (name, value, owner) in [
             ("region", &entry.region, ProviderKind::Bedrock),
             ("api_version", &entry.api_version, ProviderKind::Azure),
         ] {
             if value.is_some() && kind != owner {
-                return Err(self.fault(
-                    &entry.id,
-                    key,
-                    format!("`{name}` is only for type {}", owner.name()),
-                ));
+                return Err(fault(&format!("`{name}` is only for type {}", owner.name())));
             }
         }
         let needs_region =
             kind == ProviderKind::Bedrock && (entry.api_key.is_none() || entry.base_url.is_none());
         if needs_region && region.is_none() {
-            return Err(self.fault(&entry.id, key, "it needs a `region`, such as us-east-1"));
+            return Err(fault("it needs a `region`, such as us-east-1"));
         }
-        let base_url = entry.base_url().ok_or_else(|| self.fault(&entry.id, key, "it needs a `base_url`"))?;
+        let base_url = entry.base_url().ok_or_else(|| fault("it needs a `base_url`"))?;
         let vendor_subscription =
             kind.vendor_subscription_url().filter(|_| kind.vendor_url().as_ref() == Some(&base_url));
         Ok(Provider {
@@ -161,30 +151,17 @@ impl Config {
     pub fn routes(&self) -> Result<HashMap<Name, Vec<Route>>, Fault> {
         let mut all = HashMap::new();
         for (index, model) in self.models.iter().enumerate() {
+            let key = format!("models[{index}].routes");
             if model.routes.value.is_empty() {
-                return Err(self.fault(
-                    &model.routes,
-                    format!("models[{index}].routes"),
-                    "it needs at least one route",
-                ));
+                return Err(self.fault(&model.routes, key, "it needs at least one route"));
             }
             let route = |(position, entry): (usize, &RouteEntry)| {
-                let provider =
-                    self.providers.iter().position(|p| p.id.value == entry.provider.value).ok_or_else(
-                        || {
-                            let key = format!("models[{index}].routes[{position}].provider");
-                            self.fault(
-                                &entry.provider,
-                                key,
-                                format!("there is no provider `{}`", entry.provider.value),
-                            )
-                        },
-                    )?;
-                Ok(Route {
-                    provider,
-                    upstream_model: entry.upstream_model.clone(),
-                    priced_as: entry.priced_as.clone(),
-                })
+                let RouteEntry { provider: id, upstream_model, priced_as } = entry;
+                let Some(provider) = self.providers.iter().position(|it| it.id.value == id.value) else {
+                    let problem = format!("there is no provider `{}`", id.value);
+                    return Err(self.fault(id, format!("{key}[{position}].provider"), problem));
+                };
+                Ok(Route { provider, upstream_model: upstream_model.clone(), priced_as: priced_as.clone() })
             };
             let routes = model.routes.value.iter().enumerate().map(route).collect::<Result<_, _>>()?;
             all.insert(Name::model(&model.id.value).unwrap_or_default(), routes);

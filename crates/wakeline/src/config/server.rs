@@ -1,4 +1,4 @@
-//! `server.timeouts`, `server.tls` and `server.metrics_token`.
+//! `server`.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,11 +7,30 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 use wakeline_core::TokenHash;
+use wakeline_gateway::BaseUrl;
 
-use super::{Config, Fault};
+use super::{Config, Fault, Secret, section};
 use crate::server::TlsFiles;
 
 const MAX_TIMEOUT: Duration = Duration::from_hours(24);
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    pub bind: Bind,
+    /// Where browsers and agents reach the server, if that is not `bind`.
+    pub public_url: Option<BaseUrl>,
+    pub trusted_proxies: wakeline_console::Proxies,
+    pub tls: Option<TlsEntry>,
+    metrics_token: Option<Spanned<Secret>>,
+    #[serde(deserialize_with = "section")]
+    pub timeouts: Timeouts,
+}
+
+/// A host and a port.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Bind(pub String);
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -40,6 +59,24 @@ pub struct Limit(pub Duration);
 pub struct TlsEntry {
     certificate: Spanned<PathBuf>,
     key: PathBuf,
+}
+
+impl Default for Bind {
+    fn default() -> Self {
+        Self("127.0.0.1:8080".into())
+    }
+}
+
+impl TryFrom<String> for Bind {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_address = |(host, port): (&str, &str)| {
+            !host.is_empty() && !host.contains('/') && port.parse::<u16>().is_ok()
+        };
+        let is_valid = text.rsplit_once(':').is_some_and(is_address);
+        is_valid.then_some(Self(text)).ok_or("expected a host and a port, such as 127.0.0.1:8080")
+    }
 }
 
 impl Default for Timeouts {

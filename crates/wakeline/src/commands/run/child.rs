@@ -8,9 +8,8 @@ use anyhow::Result;
 use tokio::process::Command;
 use wakeline_launch::Launch;
 
-use crate::commands::runtime;
 use crate::signals::{self, Signals};
-use crate::surroundings;
+use crate::{surroundings, waiting};
 
 /// The statuses that a shell gives.
 pub const CANNOT_START: u8 = 126;
@@ -22,7 +21,7 @@ pub fn wait_for(program: &OsStr, launch: Launch) -> Result<u8> {
     let found = cfg!(windows).then(|| surroundings::on_path(program).into_iter().next()).flatten();
     let mut command = Command::new(found.unwrap_or_else(|| program.into()));
     command.args(&launch.args).envs(&launch.env);
-    runtime()?.block_on(async {
+    waiting::runtime()?.block_on(async {
         let mut signals = Signals::stops_and_hangups()?;
         let mut child = match command.spawn() {
             Ok(child) => child,
