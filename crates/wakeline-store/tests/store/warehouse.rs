@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use hyper_util::rt::TokioExecutor;
 use wakeline_core::Credential;
 use wakeline_store::{ClickHouse, Store};
 
@@ -42,7 +43,10 @@ impl Warehouse {
 
     fn try_sql(&self, sql: &str) -> clickhouse::error::Result<String> {
         let ClickHouse { url, database, user, password, .. } = &self.settings;
-        let client = clickhouse::Client::default().with_url(url).with_user(user.clone().unwrap());
+        // The default client would read the system's certificates each time.
+        let plain = hyper_util::client::legacy::Client::builder(TokioExecutor::new()).build_http();
+        let client =
+            clickhouse::Client::with_http_client(plain).with_url(url).with_user(user.clone().unwrap());
         let client = client.with_password(password.as_ref().map_or("", Credential::expose));
         let query = client.query_raw(&sql.replace("{db}", &database.to_string()));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();

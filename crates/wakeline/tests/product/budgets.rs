@@ -120,10 +120,7 @@ fn a_team_shares_its_budget() {
 #[test]
 fn a_limit_holds_by_itself_and_lifts_on_time_with_the_database_broken() {
     let gateway = with_budgets(ONE_TURN_A_DAY);
-    assert!((0..400).any(|_| {
-        std::thread::sleep(Duration::from_millis(50));
-        gateway.turn(&[]).status() == 400
-    }));
+    crate::operations::eventually(|| gateway.turn(&[]).status() == 400);
     let database = rusqlite::Connection::open(gateway.folder.path().join("wakeline.db")).unwrap();
     database.execute_batch("ALTER TABLE budget_uses RENAME TO away").unwrap();
     assert!(gateway.deployment.watch.refresh().is_err());

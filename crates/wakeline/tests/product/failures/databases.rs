@@ -30,7 +30,7 @@ pub fn schema_url() -> String {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Line {
     Good,
-    /// Each round trip takes 40 ms.
+    /// Each round trip takes 10 ms.
     Slow,
     /// Connections are closed.
     Cut,
@@ -75,7 +75,7 @@ fn carry(mut from: TcpStream, mut to: TcpStream, line: &Mutex<Line>) {
     let (mut buffer, mut is_dead) = ([0; 8192], to.set_nodelay(true).is_err());
     while let Ok(length @ 1..) = from.read(&mut buffer) {
         let line = *line.lock();
-        thread::sleep(Duration::from_millis(if line == Line::Slow { 20 } else { 0 }));
+        thread::sleep(Duration::from_millis(if line == Line::Slow { 5 } else { 0 }));
         is_dead |= line == Line::Silent;
         if line == Line::Cut || !is_dead && to.write_all(&buffer[..length]).is_err() {
             break;
