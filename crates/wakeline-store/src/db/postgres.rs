@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -145,10 +146,13 @@ fn to_sql<'a>(param: &'a Param<'_>) -> &'a dyn ToSql {
 }
 
 async fn open(mut config: Config) -> Result<Client> {
+    // Reading the system's certificates takes longer than connecting does.
+    static TLS: LazyLock<Option<MakeRustlsConnect>> =
+        LazyLock::new(|| MakeRustlsConnect::with_native_certs().ok().map(|(tls, _)| tls));
     if config.get_ssl_mode() != SslMode::Disable {
-        let connected = match MakeRustlsConnect::with_native_certs() {
-            Ok((tls, _)) => config.connect(tls).await.map_err(Error::from),
-            Err(_) => Err(driver_error("no trusted certificates were found")),
+        let connected = match TLS.clone() {
+            Some(tls) => config.connect(tls).await.map_err(Error::from),
+            None => Err(driver_error("no trusted certificates were found")),
         };
         match connected {
             Ok((client, connection)) => {
