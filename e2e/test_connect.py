@@ -170,3 +170,26 @@ def test_signing_in_through_a_browser_makes_a_key(home, wakeline, tmp_path):
         page.goto("/admin/account")
         expect(page.get_by_role("cell", name="wakeline connect")).to_be_visible()
         wakeline.output("doctor")
+
+
+def test_over_tls_doctor_tells_who_distrusts_the_server(home, wakeline, provider, proxy, authority):
+    agent = with_key(Pi(home))
+    task, issued = Task(agent, provider), authority.issue_cert("127.0.0.1")
+    home.write("chain.pem", issued.cert_chain_pems[0].bytes().decode())
+    home.write("key.pem", issued.private_key_pem.bytes().decode())
+    home.write("ada.key", WAKELINE_KEY)
+    wakeline.configure(
+        server={"tls": {"certificate": "chain.pem", "key": "key.pem"}},
+        database={"url": "sqlite://wakeline.db"},
+        providers=[{"id": "anthropic", "type": "anthropic"}],
+        users=[{"email": "ada@example.com", "platform_admin": True, "keys": ["file.ada.key"]}],
+        teams=[{"id": "platform", "groups": ["acme/platform"]}],
+    )
+
+    with wakeline.serve(HTTPS_PROXY=home.env.pop("HTTPS_PROXY")) as server:
+        connect(wakeline, "pi", "--server", server.url)
+        task.assert_answered(home.run(agent.headless(PROMPT)))
+        assert ended_session(wakeline)["sources"] == ["gateway", "hook"]
+        for variable in ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"]:
+            checked = home.run(["env", "-u", variable, wakeline.binary, "doctor"])
+            assert (checked.returncode, variable in checked.stdout) == (1, True)

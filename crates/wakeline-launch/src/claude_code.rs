@@ -12,6 +12,7 @@ pub const AGENT: Agent = Agent {
     name: "claude",
     title: "Claude Code",
     harness: "claude-code",
+    runs_on_node: false,
     survey,
     folder: |setup| setup.cwd.clone(),
     connector: connect::CONNECTOR,

@@ -11,8 +11,15 @@ use crate::env::{proxy_bypass, value_of};
 use crate::key::has_wakeline_key;
 use crate::{Agent, Launch, Obstacle, Protocol, Setup, Survey, Upstream, json};
 
-pub const AGENT: Agent =
-    Agent { name: "codex", title: "Codex", harness: "codex", survey, folder, connector: connect::CONNECTOR };
+pub const AGENT: Agent = Agent {
+    name: "codex",
+    title: "Codex",
+    harness: "codex",
+    runs_on_node: false,
+    survey,
+    folder,
+    connector: connect::CONNECTOR,
+};
 
 const BUILT_IN: &str = "openai";
 const PROVIDER_KEYS: [&str; 3] = ["model_provider", "model_providers", "openai_base_url"];

@@ -23,6 +23,7 @@ pub const AGENT: Agent = Agent {
     name: "gemini",
     title: "Gemini CLI",
     harness: "gemini-cli",
+    runs_on_node: true,
     survey,
     folder: |setup| setup.cwd.clone(),
     connector: connect::CONNECTOR,

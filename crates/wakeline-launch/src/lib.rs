@@ -42,6 +42,8 @@ pub struct Agent {
     pub title: &'static str,
     /// Its name in records.
     pub harness: &'static str,
+    /// It then trusts Node's certificates, and not the system's.
+    pub runs_on_node: bool,
     pub survey: fn(&Setup) -> Result<Survey, Obstacle>,
     /// The folder that it will work in.
     pub folder: fn(&Setup) -> PathBuf,

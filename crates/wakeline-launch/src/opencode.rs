@@ -21,6 +21,7 @@ pub const AGENT: Agent = Agent {
     name: "opencode",
     title: "OpenCode",
     harness: "opencode",
+    runs_on_node: false,
     survey,
     folder: config::start_folder,
     connector: Connector { plan, check },

@@ -21,6 +21,7 @@ pub const AGENT: Agent = Agent {
     name: "pi",
     title: "Pi",
     harness: "pi",
+    runs_on_node: true,
     survey,
     folder: |setup| setup.cwd.clone(),
     connector: Connector { plan, check: |_, _| Ok(Vec::new()) },

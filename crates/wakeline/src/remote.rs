@@ -85,7 +85,12 @@ impl Remote {
             .header(header::CONTENT_TYPE, "application/json");
         let call = wakeline_gateway::send(&url, request, body, &self.network, MAX_ANSWER_BYTES);
         waiting::within(self.patience, call)
-            .map_err(|problem| anyhow!("cannot reach {}: {problem}", self.url))?
+            .map_err(|problem| anyhow!("cannot reach {}: {problem}{}", self.url, hint(&problem)))?
             .ok_or_else(|| anyhow!("the server did not answer within {} seconds", self.patience.as_secs()))
     }
+}
+
+fn hint(problem: &str) -> &'static str {
+    const TRUST: &str = ". Its authority is neither in this machine's trust store nor in SSL_CERT_FILE";
+    if problem.contains("UnknownIssuer") { TRUST } else { "" }
 }

@@ -13,7 +13,7 @@ use crate::{Error, Result, Store, settings};
 
 const ROSTER: &str = "roster";
 /// Nothing tells someone who comes back from a new holder of their email, except that a slip is mended soon.
-const GRACE: Duration = Duration::from_hours(1);
+const GRACE: Duration = Duration::from_hours(24);
 /// A file that drops most people at once is far more likely the wrong one, and a stray server can go unnoticed.
 const GRACE_FOR_MOST: Duration = Duration::from_hours(7 * 24);
 
@@ -114,9 +114,7 @@ impl Change {
                 stored.into_iter().for_each(|stored| stored.active = false);
                 let detail = match with_most {
                     true => "left the configuration, and keeps their keys and password if back within 7 days",
-                    false => {
-                        "left the configuration, and keeps their keys and password if back within an hour"
-                    }
+                    false => "left the configuration, and keeps their keys and password if back within a day",
                 };
                 ("access.suspended", detail)
             }

@@ -101,14 +101,14 @@ fn access_ends_unless_leaving_the_newest_configuration_is_undone_in_time(databas
     };
     give(&stub);
     let older_file = [(&with, 2, 2), (&without, 1, 3), (&with, 2, 500)];
-    let slip = [(&without, 501, 501), (&with, 502, 502)];
+    let slip = [(&without, 501, 501), (&with, 525, 525)];
     let wrong_file = [(&stub, 600, 600), (&without, 601, 601), (&with, 768, 768)];
     assert_eq!(
         (older_file.map(keeps), slip.map(keeps), wrong_file.map(keeps)),
         ([true; 3], [true; 2], [true; 3])
     );
     assert_eq!(
-        [(&without, 800, 800), (&with, 802, 802)].map(keeps),
+        [(&without, 800, 800), (&with, 825, 825)].map(keeps),
         [true, false],
         "the email has a new holder"
     );

@@ -1,5 +1,7 @@
 //! Checks each connected agent, from its settings to the database that it reports to.
 
+mod certificates;
+
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -98,6 +100,7 @@ fn examine(agent: &Agent, setup: &Setup, folder: &Path, connection: &Connection)
             }
         });
     }
+    lines.extend(server.and_then(|server| certificates::distrust(agent, server)).map(Line::Fault));
     let delivered = queue
         .turn()
         .map_err(Into::into)
@@ -142,6 +145,9 @@ fn unreachable(target: &Target, error: &anyhow::Error) -> Fault {
         Target::Local(_) => Fault::new(problem, "Run `wakeline config check`, and correct what it reports."),
         Target::Server(server) if remote::status_of(error) == Some(StatusCode::UNAUTHORIZED) => {
             Fault::outdated(format!("{} no longer accepts its key", server.url))
+        }
+        Target::Server(_) if problem.contains("invalid peer certificate") => {
+            Fault::new(problem, "Trust the authority of the server's certificate, or have that renewed.")
         }
         Target::Server(_) => Fault::new(
             problem,

@@ -249,3 +249,14 @@ fn a_refused_form_comes_back_with_its_reason_and_what_was_typed() {
         assert_eq!((page.status(), counts, page.text().contains(shown[1])), (status, [1, 1], true), "{path}");
     }
 }
+
+#[test]
+fn the_account_page_replaces_a_credential_only_where_the_server_holds_one() {
+    for (providers, holds_keys) in [(PASS_THROUGH, false), (PROVIDERS, true)] {
+        let gateway = Gateway::with(providers);
+        let asked = gateway.anonymous("GET", "/admin/account");
+        let page = asked.header("authorization", &format!("Bearer {ADMIN_TOKEN}")).send();
+        let shown = ["ANTHROPIC_AUTH_TOKEN=YOUR_KEY", "OPENAI_API_KEY=YOUR_KEY", "x-wakeline-key: YOUR_KEY"];
+        assert_eq!(shown.map(|line| page.text().contains(line)), [holds_keys, holds_keys, !holds_keys]);
+    }
+}
