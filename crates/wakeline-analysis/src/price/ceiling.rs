@@ -16,7 +16,7 @@ impl PricedRequest {
     pub fn new(request: Request, quote: Quote) -> Self {
         let mut priced = Self { request, quote };
         priced.drop_implausible_usage();
-        if priced.total() > Some(MAX_COST) {
+        if priced.total().max(priced.statement()) > Some(MAX_COST) {
             let rates = vec![None; priced.quote.rates.len()];
             priced.quote = Quote { rates, limits: Limit::Implausible.into(), ..Quote::default() };
         }
@@ -31,7 +31,7 @@ impl PricedRequest {
             request.limits |= Limit::Implausible | Limit::UsageMissing;
         }
         // A merge can take these from another source, so none of them may cost a request its usage.
-        let mut has_dropped = bill.reported_cost.take_if(|cost| *cost > MAX_COST).is_some();
+        let mut has_dropped = false;
         let counts = bill.parts.iter_mut().map(|part| &mut part.usage.reasoning);
         for count in counts.chain([&mut request.context_tokens]) {
             has_dropped |= count.take_if(|count| *count > MAX_TOKENS).is_some();

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wakeline_core::{Lifetime, Limit, Limits, Money, Part, Rate, Request};
 
+use super::MAX_COST;
+
 /// The catalog provider whose responses state what they were charged.
 const STATES_ITS_CHARGE: &str = "openrouter";
 
@@ -129,6 +131,10 @@ impl PricedRequest {
     }
 
     fn stated(&self) -> Option<Money> {
+        self.statement().filter(|cost| *cost <= MAX_COST)
+    }
+
+    pub(super) fn statement(&self) -> Option<Money> {
         self.request.bill.reported_cost.filter(|_| self.request.bill.catalog.as_str() == STATES_ITS_CHARGE)
     }
 }

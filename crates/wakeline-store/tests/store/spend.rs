@@ -104,7 +104,11 @@ fn what_is_past_the_ceiling_is_unknown_and_spoils_no_sum(database: &Database) {
         }),
         of_team("searches", |bill| bill.web_searches = 1 << 32),
         of_team("stated", |bill| {
-            (bill.catalog, bill.reported_cost) = ("openrouter".into(), "1000.01".parse().ok())
+            (bill.catalog, bill.reported_cost) = ("openrouter".into(), "1000.01".parse().ok());
+            bill.priced_as = Some("openai/gpt-4o".into());
+        }),
+        of_team("unstated", |bill| {
+            (bill.catalog, bill.priced_as) = ("openrouter".into(), Some("openai/gpt-4o".into()))
         }),
         of_team("sound", |bill| {
             bill.parts[0].usage.reasoning = Some(1 << 32);
@@ -127,6 +131,7 @@ fn what_is_past_the_ceiling_is_unknown_and_spoils_no_sum(database: &Database) {
         ("searches", Some(100), None),
         ("sound", Some(100), "0.004".parse().ok()),
         ("stated", Some(100), None),
+        ("unstated", Some(100), "0.0035".parse().ok()),
     ];
     assert_eq!(Vec::from_iter(figures), expected);
     assert!(MAX_COST.columns().0.checked_mul(9_000_000).is_some());
