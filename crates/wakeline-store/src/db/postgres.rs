@@ -1,5 +1,5 @@
 use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -138,11 +138,8 @@ fn to_sql<'a>(param: &'a Param<'_>) -> &'a dyn ToSql {
 }
 
 async fn open(mut config: Config) -> Result<Client> {
-    // Reading the system's certificates takes longer than connecting does.
-    static TLS: LazyLock<Option<MakeRustlsConnect>> =
-        LazyLock::new(|| MakeRustlsConnect::with_native_certs().ok().map(|(tls, _)| tls));
     if config.get_ssl_mode() != SslMode::Disable {
-        let connected = match TLS.clone() {
+        let connected = match tls() {
             Some(tls) => config.connect(tls).await.map_err(Error::from),
             None => Err(driver_error("no trusted certificates were found")),
         };
@@ -161,6 +158,13 @@ async fn open(mut config: Config) -> Result<Client> {
     let (client, connection) = config.ssl_mode(SslMode::Disable).connect(NoTls).await?;
     tokio::spawn(connection);
     Ok(client)
+}
+
+/// Reading the system's certificates takes longer than connecting does, so it succeeds only once.
+fn tls() -> Option<MakeRustlsConnect> {
+    static TLS: OnceLock<MakeRustlsConnect> = OnceLock::new();
+    let read = || MakeRustlsConnect::with_native_certs().ok().map(|(tls, _)| TLS.get_or_init(|| tls));
+    TLS.get().or_else(read).cloned()
 }
 
 /// The server answered, so the connection itself was good.
