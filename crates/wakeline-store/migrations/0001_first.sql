@@ -475,14 +475,15 @@ CREATE TABLE score_sums (
     PRIMARY KEY (day, team, agent, band)
 ) /*narrow*/;
 
--- A queued job may be taken from `due_at` on, and taking it moves that to the end of its lease.
+-- A queued job may be leased from `due_at` on. Leased jobs are reported on in the order of their `lease`.
 -- For a job that is completed or has failed, `due_at` is when it ended.
 CREATE TABLE analysis_jobs (
     session_id BYTEA PRIMARY KEY,
     watermark BIGINT NOT NULL,
     state TEXT NOT NULL,
     attempts BIGINT NOT NULL,
-    due_at BIGINT NOT NULL
+    due_at BIGINT NOT NULL,
+    lease BIGINT NOT NULL
 ) /*narrow*/;
 CREATE INDEX analysis_jobs_by_state ON analysis_jobs (state, due_at);
 

@@ -13,8 +13,11 @@ impl Store {
     pub fn backlog(&self) -> Result<Backlog> {
         self.pool.read(|tx| {
             let sql = "SELECT count(*) FROM analysis_jobs WHERE state = ?1";
-            let counts = tx.query_each(sql, [params!["queued"], params!["failed"]], |row| row.int(0))?;
-            Ok(Backlog { queued: counts[0], failed: counts[1] })
+            let counts =
+                tx.query_each(sql, ["queued", "leased", "failed"].map(|state| params![state]), |row| {
+                    row.int(0)
+                })?;
+            Ok(Backlog { queued: counts[0] + counts[1], failed: counts[2] })
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Finalizes idle sessions and reports on them, a batch at a time. Each step is safe to repeat, and to crash in.
 
 use std::collections::VecDeque;
-use std::thread;
+use std::{iter, thread};
 
 use wakeline_analysis::report::{OutcomeReport, OutcomeState, Policy};
 use wakeline_analysis::session::{IDLE_GAP, Session};
@@ -9,7 +9,7 @@ use wakeline_analysis::trace::Trace;
 use wakeline_core::{Clock, Time};
 
 use crate::db::{Tx, params};
-use crate::queue::Job;
+use crate::queue::{Batch, Job};
 use crate::reports::Prepared;
 use crate::trouble::unless_poisoned;
 use crate::{Result, Store, StoredSession, explorer, facts, queue, reports, requests, sessions};
@@ -70,47 +70,61 @@ impl Store {
     /// Threads prepare the next batches while this one ranks and stores the last, so each session still finds its
     /// earlier peers reported.
     fn report_queued(&self, policy: &Policy, now: Time) -> Result<bool> {
-        let (mut leases, mut failure) = (0, None);
-        thread::scope(|scope| {
-            let (mut ahead, mut is_leasing, mut ready) = (VecDeque::new(), true, None);
+        let mut held = VecDeque::<Batch>::new();
+        let reported = thread::scope(|scope| {
+            let mut leases = iter::from_fn(|| self.lease(now).transpose()).fuse().take(BATCHES_IN_A_ROW);
+            let (mut preparing, mut prepared, mut has_worked) = (VecDeque::new(), None, false);
             loop {
-                while is_leasing && has_room(ahead.iter().map(|(jobs, _): &(Vec<Job>, _)| &jobs[..])) {
-                    let jobs = self.lease(now).unwrap_or_else(|error| failure.replace(error).and(None));
-                    leases += usize::from(jobs.is_some());
-                    is_leasing = jobs.is_some() && leases < BATCHES_IN_A_ROW;
-                    ahead.extend(
-                        jobs.map(|jobs| {
-                            (jobs.clone(), scope.spawn(move || self.prepare(&jobs, policy, now)))
-                        }),
-                    );
+                let is_reading_much =
+                    |held: &VecDeque<Batch>, count| held.iter().rev().take(count).any(Batch::is_oversized);
+                while preparing.len() < BATCHES_AT_ONCE && !is_reading_much(&held, preparing.len()) {
+                    let Some(batch) = leases.next().transpose()? else { break };
+                    held.push_back(batch.clone());
+                    preparing.push_back(scope.spawn(move || self.prepare(&batch.jobs, policy, now)));
                 }
-                if let Some((jobs, prepared)) = ready.take() {
-                    self.report_or_retry(prepared, Vec::as_slice(&jobs), policy, now);
+                if let Some((prepared, batch)) = prepared.take().zip(held.front()) {
+                    self.finish_before(batch.lease, policy, now)?;
+                    self.report_or_put_off(prepared, &batch.jobs, policy, now)?;
+                    has_worked = held.pop_front().is_some();
                 }
-                let Some((jobs, preparing)) = ahead.pop_front() else { return };
-                ready =
-                    Some((jobs, preparing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))));
+                let Some(next) = preparing.pop_front() else { return Ok(has_worked) };
+                prepared = Some(next.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             }
         });
-        failure.map_or(Ok(leases > 0), Err)
+        match reported {
+            Ok(false) => self.finish_before(self.next_lease()?, policy, now).map(|()| false),
+            _ => reported.inspect_err(|_| _ = held.iter().try_for_each(|batch| self.forgive(&batch.jobs))),
+        }
     }
 
-    fn report_or_retry(&self, prepared: Result<Vec<Prepared>>, jobs: &[Job], policy: &Policy, now: Time) {
-        match self.await_turn(jobs).and_then(|()| self.report_on(prepared?, jobs, now)) {
-            Ok(()) => {}
-            Err(error) if error.is_rejection() => {
-                for job in jobs.chunks(1) {
-                    if let Err(error) =
-                        self.prepare(job, policy, now).and_then(|one| self.report_on(one, job, now))
-                    {
-                        tracing::warn!("the report of session {} failed: {error}", job[0].session);
-                    }
-                }
+    /// Sees to it that the batches before `lease` are reported, whoever holds them.
+    fn finish_before(&self, lease: i64, policy: &Policy, now: Time) -> Result<()> {
+        if !self.await_turn(lease)? {
+            while let Some(Batch { jobs, .. }) = self.take_over(lease, now)? {
+                let reported = self.report_or_put_off(self.prepare(&jobs, policy, now), &jobs, policy, now);
+                reported.inspect_err(|_| _ = self.forgive(&jobs))?;
             }
-            Err(error) => {
-                tracing::warn!("reports failed, and will be tried again: {error}");
-                _ = self.forgive(jobs);
+        }
+        Ok(())
+    }
+
+    /// It fails only when the database itself is at fault.
+    fn report_or_put_off(
+        &self,
+        prepared: Result<Vec<Prepared>>,
+        jobs: &[Job],
+        policy: &Policy,
+        now: Time,
+    ) -> Result<()> {
+        match (prepared.and_then(|prepared| self.report_on(prepared, jobs, now)), jobs) {
+            (Err(error), [job]) if error.is_rejection() => {
+                tracing::warn!("the report of session {} failed: {error}", job.session);
+                self.put_off(job, now)
             }
+            (Err(error), _) if error.is_rejection() => jobs
+                .chunks(1)
+                .try_for_each(|job| self.report_or_put_off(self.prepare(job, policy, now), job, policy, now)),
+            (reported, _) => reported,
         }
     }
 
@@ -137,11 +151,6 @@ impl Store {
             reports::save(tx, &drafts).and_then(|()| queue::end(tx, jobs, "completed", now))
         })
     }
-}
-
-/// Whether another batch may be read while these are. A session that is larger than a batch is read alone.
-fn has_room<'a>(mut batches: impl ExactSizeIterator<Item = &'a [Job]>) -> bool {
-    batches.len() < BATCHES_AT_ONCE && !batches.any(queue::is_oversized)
 }
 
 /// Only the requests themselves tell whether a failure was made good by a retry.

@@ -15,9 +15,11 @@ pub struct Skills {
     pub listed: Option<u64>,
     pub loaded: Vec<Name>,
     pub abandoned: Vec<Name>,
-    /// In the prompt that held the most of them.
+    /// Of the list of skills, in the prompt that held the most of them.
     pub description_tokens: Option<u64>,
+    /// Of the instructions that were loaded.
     pub body_tokens: Option<u64>,
+    /// Of the other files that were read from skills' folders.
     pub resource_tokens: Option<u64>,
     pub by_skill: Vec<Skill>,
 }

@@ -154,7 +154,8 @@ fn a_full_database_costs_neither_a_record_nor_a_report() {
          CREATE TRIGGER no_room BEFORE INSERT ON requests EXECUTE FUNCTION no_room()",
     );
     assert!(store.ingest(&[turn("b", 0)]).is_err());
-    (4..12).for_each(|step| work(&store, Some(&Policy::default()), step * 10));
+    store.finalize_idle(true, minute(40)).unwrap();
+    assert!((0..8).all(|_| store.work(Some(&Policy::default()), minute(40)).is_err()));
     database.sql("DROP FUNCTION no_room CASCADE");
     work(&store, Some(&Policy::default()), 200);
     assert_eq!(database.count("reports"), 1);

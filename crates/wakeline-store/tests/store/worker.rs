@@ -15,6 +15,7 @@ on_both!(
     other_settings_make_a_report_stale_until_it_is_recomputed,
     sessions_finalized_with_analysis_off_can_be_recomputed_in_steps,
     a_job_that_keeps_failing_is_given_up_and_holds_no_other_back,
+    the_jobs_of_a_worker_that_died_are_done_in_their_place,
     workers_that_race_write_each_report_once,
     peers_are_earlier_successes_of_the_first_group_with_six,
     a_group_holds_the_latest_500_however_the_work_was_batched,
@@ -125,7 +126,6 @@ fn a_job_that_keeps_failing_is_given_up_and_holds_no_other_back(database: &Datab
         work(&store, Some(&policy), at);
         database.sql("SELECT state || ' ' || attempts FROM analysis_jobs ORDER BY session_id").join(", ")
     };
-    // Until its lease ends, a job looks the same whether its worker is busy or has died.
     assert_eq!(
         [after(40), after(44), after(45)],
         ["queued 1, completed 1", "queued 1, completed 1", "queued 2, completed 1"]
@@ -137,10 +137,32 @@ fn a_job_that_keeps_failing_is_given_up_and_holds_no_other_back(database: &Datab
     assert_eq!(store.recompute(&policy, None, 100).unwrap(), Recomputed { matched: 1, enqueued: 1 });
 }
 
+fn the_jobs_of_a_worker_that_died_are_done_in_their_place(database: &Database) {
+    let (store, policy) = (database.open(), Policy::default());
+    store.ingest(&Vec::from_iter((0..12).map(|n| turn(&n.to_string(), n)))).unwrap();
+    store.finalize_idle(true, minute(99)).unwrap();
+    // The first batch has met one death, and the second so many that its last job is given up.
+    for (lease, attempts, before) in [(7, 1, 5), (8, 2, 9), (8, 5, 10)] {
+        database.sql(&format!(
+            "UPDATE analysis_jobs SET state = 'leased', lease = {lease}, attempts = {attempts}
+             WHERE state = 'queued' AND due_at < {}",
+            minute(before).millis()
+        ));
+    }
+    work(&store, Some(&policy), 99);
+    let peers = |report: &Report| report.score.comparison.as_ref().map_or(0, |group| group.size);
+    assert_eq!(Vec::from_iter(reports(&store).iter().map(peers)), [0, 0, 0, 0, 0, 0, 6, 7, 8, 8, 9, 10]);
+    assert_eq!((database.count("reports"), database.count("analysis_jobs WHERE state = 'failed'")), (11, 1));
+
+    store.recompute(&policy, None, 100).unwrap();
+    database.sql("UPDATE analysis_jobs SET state = 'leased' WHERE state = 'queued'");
+    work(&store, Some(&policy), 99);
+    assert_eq!(database.count("reports"), 12, "they are done also when nothing else is due");
+}
+
 fn workers_that_race_write_each_report_once(database: &Database) {
     database.open().ingest(&(0..450).map(|n| turn(&n.to_string(), n)).collect::<Vec<_>>()).unwrap();
     thread::scope(|scope| {
-        // To each worker, the leases of those before it have run out.
         for at in [1000, 1010, 1020] {
             scope.spawn(move || work(&database.open(), Some(&Policy::default()), at));
         }

@@ -89,7 +89,7 @@ fn a_database_that_hangs_holds_up_no_probe_and_no_traffic() {
     let database = Database::postgres();
     let Location::Postgres(url) = &database.location else { unreachable!() };
     let gateway = Gateway::with(&format!("{PROVIDERS}database: {{ url: '{}' }}", url.expose()));
-    database.sql("INSERT INTO analysis_jobs VALUES ('a', 0, 'queued', 0, 9e15), ('b', 0, 'queued', 0, 9e15), ('c', 0, 'failed', 5, 9e15)");
+    database.sql("INSERT INTO analysis_jobs VALUES ('a', 0, 'queued', 0, 9e15, 0), ('b', 0, 'queued', 0, 9e15, 0), ('c', 0, 'failed', 5, 9e15, 0)");
     let read = |names: [&str; 4]| {
         let figures = figures(&gateway);
         names.map(|name| figures.get(name).copied())
