@@ -21,14 +21,24 @@ use crate::workload::Workload;
 const SESSIONS: u64 = 370_000;
 /// With how many times faster than GitLab's queries each must be answered.
 const GROUPS: [(&str, f64); 2] = [("middle", 20.0), ("large", 200.0)];
-const PAGES: [&str; 7] = [
+const PAGES: [&str; 6] = [
     "/admin/governance?group=middle",
     "/admin/governance?group=middle&timeframe=30d",
     "/admin/governance?group=large",
     "/admin/governance?group=large&timeframe=30d",
     "/admin/governance?group=middle&find=p12",
-    "/admin/observability/agent-sessions?group=large",
     "/admin/machines",
+];
+/// `{month}` and `{day}` stand for the dates that the dashboard's links have.
+const EXPLORER: [&str; 8] = [
+    "group=large",
+    "group=middle",
+    "project=large/p0",
+    "class=external",
+    "group=large&harness=codex",
+    "group=large&sort=cost",
+    "group=large&{month}",
+    "group=large&class=external&{day}",
 ];
 
 pub fn run(options: &Options, engine: Engine, report: &mut Report) -> Result<()> {
@@ -59,13 +69,14 @@ pub fn run(options: &Options, engine: Engine, report: &mut Report) -> Result<()>
         );
     }
     for path in PAGES {
-        console::time(
-            server,
-            path,
-            ADMIN_TOKEN,
-            Some(PAGE_MS.borrowed_if(!path.contains("sessions"))),
-            report,
-        );
+        console::time(server, path, ADMIN_TOKEN, Some(PAGE_MS.borrowed_if(true)), report);
+    }
+    let dates = |span: &str| baselines[span].as_str().context("there are no dates");
+    for filter in EXPLORER {
+        let filter = filter.replace("{month}", dates("month")?).replace("{day}", dates("day")?);
+        let path = format!("/admin/observability/agent-sessions?page_size=200&{filter}");
+        // The target is for a million sessions.
+        console::time(server, &path, ADMIN_TOKEN, Some(PAGE_MS.borrowed_if(sessions > 1_000_000)), report);
     }
 
     let declared = until_counted(server, |server, count| {

@@ -55,7 +55,11 @@ pub const ORGANISATIONS: [Organisation; 2] = [
 pub fn fill_and_count(store: &Store, sql: &Sql, sessions: u64, now: Time) -> Result<Value> {
     let recent = seed::recent(store, sql, sessions, now)?;
     seed::history(sql, recent, sessions, now)?;
-    let mut figures = json!({});
+    let dates = |timeframe| {
+        let windows = Windows::new(timeframe, now);
+        format!("started_from={}&started_before={}", windows.from, windows.until())
+    };
+    let mut figures = json!({ "month": dates(Timeframe::Last30Days), "day": dates(Timeframe::Last24Hours) });
     for organisation in ORGANISATIONS.iter().filter(|_| sql.is_postgres()) {
         let count = |_| {
             let started = Instant::now();

@@ -60,7 +60,7 @@ CREATE TABLE sessions (
     facts BYTEA NOT NULL
 );
 CREATE INDEX sessions_by_lane ON sessions (conversation, variant, ended_at);
-CREATE INDEX sessions_by_start ON sessions (started_at, id, traits);
+CREATE INDEX sessions_by_start ON sessions (started_at, id, traits, instance);
 CREATE INDEX sessions_by_owner_and_end ON sessions (owner_id, ended_at, started_at);
 CREATE INDEX sessions_long ON sessions (owner_id, ended_at, started_at) WHERE ended_at - started_at > 86400000;
 CREATE INDEX sessions_by_external_id ON sessions (external_id, owner_id) WHERE external_id IS NOT NULL;
@@ -68,8 +68,8 @@ CREATE INDEX sessions_by_instance ON sessions (instance, started_at, bypasses_ga
 CREATE INDEX sessions_open ON sessions (ended_at) WHERE state = 'open';
 CREATE INDEX sessions_by_owner ON sessions (owner_id, started_at, id, traits);
 CREATE INDEX sessions_by_caller ON sessions (caller, started_at, id, traits);
-CREATE INDEX sessions_by_agent ON sessions (agent, started_at, id, traits);
-CREATE INDEX sessions_by_team ON sessions (team, started_at, id, traits) WHERE team IS NOT NULL;
+CREATE INDEX sessions_by_agent ON sessions (agent, started_at, id, traits, instance);
+CREATE INDEX sessions_by_team ON sessions (team, started_at, id, traits, instance) WHERE team IS NOT NULL;
 CREATE INDEX sessions_by_outcome ON sessions (outcome, started_at, id, traits) WHERE outcome IS NOT NULL;
 CREATE INDEX sessions_by_confidence ON sessions (confidence, started_at, id, traits);
 CREATE INDEX sessions_by_coverage ON sessions (coverage_percent) WHERE coverage_percent IS NOT NULL;

@@ -15,13 +15,13 @@ use crate::listing::{Conditions, Listing};
 use crate::{Page, Paging, Result, SessionState, Store, StoredSession, sessions};
 
 /// Whose data may be seen: that of the team, and that of the owner. With neither, everyone's.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scope {
     pub team: Option<Name>,
     pub owner: Option<OwnerId>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct SessionFilter {
     pub scope: Scope,
     pub state: Option<SessionState>,
@@ -76,15 +76,33 @@ impl Scope {
     }
 }
 
+impl SessionFilter {
+    /// Its span, if that is whole UTC days, and it asks for nothing else beside a selection.
+    fn only_days(&self) -> Option<[Time; 2]> {
+        let Self { started_from, started_before, sort, ascending, .. } = *self;
+        let bare = Self {
+            counted: self.counted.clone(),
+            started_from,
+            started_before,
+            sort,
+            ascending,
+            ..Self::default()
+        };
+        let span = [started_from?, started_before?];
+        (*self == bare && span.iter().all(|at| at.since_midnight().is_zero())).then_some(span)
+    }
+}
+
 impl Store {
-    /// Exact, and so as slow as there are many.
+    /// Exact, and so as slow as there are many, unless governance has counted just these.
     pub fn count_sessions(&self, filter: &SessionFilter) -> Result<u64> {
         self.pool.read(|tx| {
-            facets::Wanted::by(tx, filter)?.add_to(conditions(filter)).count(
-                tx,
-                sessions::LISTING.from,
-                false,
-            )
+            if let Some((selection, days)) = filter.counted.as_ref().zip(filter.only_days()) {
+                return selection.count_on(tx, days);
+            }
+            let others = facets::Wanted::by(tx, filter)?.add_to(conditions(filter));
+            let all = filter.counted.iter().fold(others, |all, selection| selection.add_to(all));
+            all.count(tx, sessions::LISTING.from, false)
         })
     }
 
@@ -92,15 +110,22 @@ impl Store {
         let listing = Listing { order: order(filter.sort, filter.ascending), ..sessions::LISTING };
         self.pool.read(|tx| {
             let (on_columns, wanted) = (conditions(filter), facets::Wanted::by(tx, filter)?);
-            let counted = if on_columns.is_empty() { wanted.count_alone(tx)? } else { None };
+            let has_only_facets = on_columns.is_empty();
             let conditions = wanted.add_to(on_columns);
-            let found = counted.map_or_else(|| conditions.count(tx, listing.from, true), Ok)?;
+            let (conditions, found) = match &filter.counted {
+                Some(selection) => selection.narrow(tx, conditions, filter.only_days())?,
+                None => {
+                    let counted = if has_only_facets { wanted.count_alone(tx)? } else { None };
+                    let found = counted.map_or_else(|| conditions.count(tx, listing.from, true), Ok)?;
+                    (conditions, found)
+                }
+            };
             conditions.page_of(found, tx, &listing, paging, sessions::stored)
         })
     }
 }
 
-/// All but those on facets and on the agent, which [`facets::Wanted`] adds.
+/// All but those that [`facets::Wanted`] and a [`crate::Selection`] add.
 fn conditions<'a>(filter: &'a SessionFilter) -> Conditions<'a> {
     let (by_start, by_score) = (filter.sort == SessionSort::Started, filter.sort == SessionSort::Score);
     let word = |word: Option<&'static str>| word.map(Param::from);
@@ -138,7 +163,6 @@ fn conditions<'a>(filter: &'a SessionFilter) -> Conditions<'a> {
         .scope
         .conditions(by_start)
         .and_any([("s.external_id = ?", name(&filter.any_id)), (own, own_id)], false);
-    conditions = filter.counted.iter().fold(conditions, |all, counted| counted.add_to(all));
     for (clause, value, is_in_order) in single {
         conditions = conditions.and_any([(clause, value)], is_in_order);
     }

@@ -28,6 +28,8 @@ use crate::{Error, Result, Store};
 const HOURS_FROM: Horizon = Horizon("governance_hours_from");
 /// The last 24 hours and those before them, with room for clocks that differ.
 const HOURS_KEPT: Duration = Duration::from_hours(72);
+/// For the parameters of [`bucket_range`].
+const BUCKETS: &str = "SELECT sums, instances, started_at FROM governance_buckets WHERE id >= ?1 AND id < ?2 AND is_external <> ?3";
 
 impl Store {
     /// With no `scope`, of everything. With no `class`, of both.
@@ -37,13 +39,10 @@ impl Store {
         class: Option<Class>,
         windows: &Windows,
     ) -> Result<Metrics> {
-        let [from, until] = [windows.previous_from, windows.until()]
-            .map(|at| bucket_id(scope, windows.step, at, Class::Internal).map(|id| Param::Id(Some(id))));
-        let sql = "SELECT sums, instances, started_at FROM governance_buckets WHERE id >= ?1 AND id < ?2 AND is_external <> ?3";
-        let params = [from?, until?, other_than(class)];
+        let params = bucket_range(scope, class, windows.step, [windows.previous_from, windows.until()])?;
         let buckets = self.analyse(|source| match source {
             Source::Primary(tx) => {
-                tx.query(sql, &params, |row| Ok((Time::from_millis(row.int(2)?), bucket(row)?)))
+                tx.query(BUCKETS, &params, |row| Ok((Time::from_millis(row.int(2)?), bucket(row)?)))
             }
             Source::Mirror(..) => {
                 mirrored::buckets(source, &Selection { scope: scope.cloned(), class }, windows)
@@ -57,6 +56,17 @@ impl Store {
         let cutoff = Step::Day.floor(now - HOURS_KEPT);
         HOURS_FROM.advance(&self.pool, cutoff).map(|()| cutoff)
     }
+}
+
+fn bucket_range(
+    scope: Option<&Container>,
+    class: Option<Class>,
+    step: Step,
+    span: [Time; 2],
+) -> Result<[Param<'static>; 3]> {
+    let [from, until] =
+        span.map(|at| bucket_id(scope, step, at, Class::Internal).map(|id| Param::Id(Some(id))));
+    Ok([from?, until?, other_than(class)])
 }
 
 /// The value of `is_external` that `class` leaves out.

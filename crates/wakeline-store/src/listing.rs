@@ -36,7 +36,7 @@ impl<T> Page<T> {
 }
 
 /// Conditions whose text is fixed and whose values are all parameters.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Conditions<'a> {
     /// Each with whether its index, if it has one, gives rows in the listing's order.
     clauses: Vec<(String, bool)>,

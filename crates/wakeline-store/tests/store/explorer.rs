@@ -1,9 +1,10 @@
 use std::time::Duration;
 
+use wakeline_analysis::governance::Container;
 use wakeline_analysis::report::{Confidence, OutcomeState, Policy};
 use wakeline_core::*;
 use wakeline_store::{
-    Paging, RequestFilter, Retention, Scope, SessionFilter, SessionSort, SessionState, Store,
+    Paging, RequestFilter, Retention, Scope, Selection, SessionFilter, SessionSort, SessionState, Store,
 };
 
 use crate::database::Database;
@@ -88,9 +89,16 @@ fn each_filter_and_order_finds_its_sessions(database: &Database) {
 
 fn a_count_stops_at_ten_thousand_and_the_pages_stay_right(database: &Database) {
     let store = database.open();
+    // So many owners are so many instances that a group's are not all read.
+    let numbered = |number: i64, at| {
+        with(turn(&format!("<{number}>"), at), |request, _| {
+            request.origin.owner = OwnerId::of_user(&(number % 2100).to_string());
+            request.origin.project = Some(if number < 10_000 { "acme/calc" } else { "other/calc" }.into());
+        })
+    };
     let records: Vec<_> = (0..10_001)
-        .map(|at| turn(&format!("<{at}>"), at))
-        .chain([turn("<5>", 6), request("other", 20_000, "other")])
+        .map(|at| numbered(at, at))
+        .chain([numbered(5, 6), request("other", 20_000, "other")])
         .collect();
     store.ingest(&records).unwrap();
     let total = |started_from| {
@@ -105,6 +113,29 @@ fn a_count_stops_at_ten_thousand_and_the_pages_stay_right(database: &Database) {
         (f.model, f.caller, f.sort) = (Some("gpt-5.4".into()), Some(CallerKind::User), SessionSort::Requests)
     };
     assert_eq!(found(&store, 3, common), "<5><10000><9999>");
+    let within = |(group, from): (Option<&str>, Option<i64>)| {
+        let counted = Some(Selection { scope: group.map(|path| Container::Group(path.into())), class: None });
+        let filter = SessionFilter { counted, started_from: from.map(minute), ..SessionFilter::default() };
+        let page = store.sessions(&filter, Paging { page: 1, page_size: 1 }).unwrap();
+        format!(
+            "{} {} {}",
+            page.items[0].session.external_id.as_ref().unwrap(),
+            page.total,
+            page.total_is_capped
+        )
+    };
+    assert_eq!(
+        [(None, None), (Some("acme"), None), (Some("acme"), Some(9000)), (Some("other"), None)].map(within),
+        ["other 10000 true", "<9999> 10000 false", "<9999> 1000 false", "<10000> 1 false"]
+    );
+    let first_day = SessionFilter {
+        counted: Some(Selection::default()),
+        started_from: Some(minute(-720)),
+        started_before: Some(minute(720)),
+        ..SessionFilter::default()
+    };
+    let page = store.sessions(&first_day, Paging { page: 8, page_size: 100 }).unwrap();
+    assert_eq!((page.items.len(), page.total), (20, 720));
     let with_operation = |model: &str| {
         let (model, operation) = (Some(model.into()), Some(Operation::default()));
         let filter = SessionFilter { model, operation, ..SessionFilter::default() };

@@ -191,7 +191,7 @@ fn counts(metrics: &Metrics) -> Vec<u64> {
     all.flat_map(|figures| [figures.sessions, figures.agents]).collect()
 }
 
-/// The rankings and the explorer do not read the buckets.
+/// The rankings and the explorer do not read the buckets, except for whole days.
 fn assert_found_one_by_one(store: &Store, selection: Selection, windows: &Windows, figures: &Figures) {
     let uses = store.instance_use(&selection, windows).unwrap();
     let filter =
@@ -204,6 +204,8 @@ fn assert_found_one_by_one(store: &Store, selection: Selection, windows: &Window
         ],
         [figures.agents, figures.sessions, figures.sessions]
     );
+    let whole_days = SessionFilter { started_before: Some(windows.until()), ..filter };
+    assert_eq!(store.count_sessions(&whole_days).unwrap(), figures.sessions);
 }
 
 fn counts_agree_with_the_sessions_through_late_hooks_joins_and_deletions(database: &Database, store: &Store) {
