@@ -40,6 +40,8 @@ type OnRow<'a> = dyn FnMut(&Row<'_>) -> Result<()> + 'a;
 #[derive(Clone, Copy, PartialEq)]
 enum Access {
     Read,
+    /// A read of a few rows by their keys.
+    Lookup,
     Write,
     /// A write whose commit does not wait for the disk.
     Redoable,

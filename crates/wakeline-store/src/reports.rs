@@ -66,7 +66,7 @@ impl Store {
         policy: Option<&Policy>,
         now: Time,
     ) -> Result<Option<SessionDetail>> {
-        self.pool.read(|tx| {
+        self.pool.look_up(|tx| {
             let found = sessions::find(tx, [id])?;
             let facts = facts::load(tx, &found)?;
             let Some((stored, facts)) = found.into_iter().zip(facts).next() else { return Ok(None) };

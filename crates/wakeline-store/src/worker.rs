@@ -129,7 +129,7 @@ impl Store {
     }
 
     fn prepare(&self, jobs: &[Job], policy: &Policy, now: Time) -> Result<Vec<Prepared>> {
-        self.pool.read(|tx| {
+        self.pool.look_up(|tx| {
             let mut found = sessions::find(tx, jobs.iter().map(|job| job.session))?;
             let is_unchanged = |stored: &StoredSession| {
                 jobs.iter().any(|job| (job.session, job.watermark) == (stored.session.id, stored.watermark))
@@ -146,7 +146,7 @@ impl Store {
 
     /// Ingest waits only while the reports are stored, and not while they are made.
     fn report_on(&self, prepared: Vec<Prepared>, jobs: &[Job], now: Time) -> Result<()> {
-        let drafts = self.pool.read(|tx| reports::rank(tx, prepared))?;
+        let drafts = self.pool.look_up(|tx| reports::rank(tx, prepared))?;
         self.pool.write_redoable(|tx| {
             reports::save(tx, &drafts).and_then(|()| queue::end(tx, jobs, "completed", now))
         })

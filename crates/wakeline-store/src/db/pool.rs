@@ -74,6 +74,11 @@ impl Pool {
         self.transact(Access::Read, work)
     }
 
+    /// As [`read`](Self::read), where every query has an index that finds its few rows.
+    pub fn look_up<T>(&self, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+        self.transact(Access::Lookup, work)
+    }
+
     /// Writers take turns, across processes too, so `work` may read and then write without further locks.
     pub fn write<T>(&self, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         self.transact(Access::Write, work)

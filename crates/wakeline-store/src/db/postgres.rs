@@ -64,14 +64,17 @@ impl Postgres {
     /// has frozen, sooner if others wait for it. Compiling a query would take longer than running one that fills a page.
     pub(super) fn begin(&mut self, access: Access) -> Result<()> {
         let (idle, lock) = (self.timeouts.silence().as_millis(), self.timeouts.lock().as_millis());
+        // A plan that scans a table while it is small would stay in use as it grows, until the next statistics.
+        let may_scan = access == Access::Read;
         let limits = |idle| {
-            format!("SET LOCAL idle_in_transaction_session_timeout = {idle}; SET LOCAL lock_timeout = {lock}")
+            format!(
+                "SET LOCAL jit = off; SET LOCAL enable_seqscan = {may_scan};
+                 SET LOCAL idle_in_transaction_session_timeout = {idle}; SET LOCAL lock_timeout = {lock}"
+            )
         };
-        if access == Access::Read {
+        if matches!(access, Access::Read | Access::Lookup) {
             let limits = limits(idle * 30);
-            return self.script(&format!(
-                "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off; {limits}"
-            ));
+            return self.script(&format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {limits}"));
         }
         let hurry = if access == Access::Redoable { "; SET LOCAL synchronous_commit = off" } else { "" };
         let begun = self.script(&format!(

@@ -37,7 +37,7 @@ impl Sqlite {
     /// their own, which in a file costs more than they do. A read may sort too much for memory.
     pub(super) fn begin(access: Access) -> &'static str {
         match access {
-            Access::Read => "PRAGMA temp_store = FILE; BEGIN",
+            Access::Read | Access::Lookup => "PRAGMA temp_store = FILE; BEGIN",
             Access::Write => "PRAGMA temp_store = MEMORY; PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
             Access::Redoable => "PRAGMA temp_store = MEMORY; PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
         }
